@@ -12,6 +12,7 @@ Json = dict[str, Any]  # not imported, since clients load this module and start 
 MAIN = "main"  # the owner's one conversation
 # Nothing is pushed to these: they follow the event stream.
 LIVE_CHANNELS = ("api", "program", "terminal", "web")
+SENT_BY = "sent by the extension: "  # the stamp in ``## Now``, followed by its name
 
 MAX_TEXT_CHARS = 1_000_000
 MAX_ATTACHMENT_BYTES = 20 * 2**20
@@ -68,6 +69,8 @@ class Inbound:
     # A tool's name and arguments, to pass the gate with no model. Whoever submits this grants the
     # sender that tool.
     call: tuple[str, Json] | None = None
+    extension: str = ""  # the one that sent it. Its words are not the owner's, and never a command
+    steers: bool = False  # an extension's message joins the running turn, whoever began that
 
 
 @dataclass(frozen=True, slots=True)

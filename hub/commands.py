@@ -45,12 +45,14 @@ async def _start(call: Invocation) -> str:
 
 
 async def _help(hub: "Hub", call: Invocation) -> str:
-    commands = hub.commands.offered_to(call.item.message.sender)
+    message = call.item.message
+    commands = hub.commands.offered_to(message.sender, message.address.chat)
     return "\n".join(f"/{command.name} – {command.description}" for command in commands)
 
 
 async def _new(call: Invocation) -> str:
-    await call.conversation.start_session(call.item.id)
+    conversation = call.conversation
+    await conversation.switch_session(call.item, conversation.session_after(call.item.id), "new")
     return _("Started a fresh conversation. The old one is kept.")
 
 

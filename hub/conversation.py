@@ -2,13 +2,14 @@
 
 import asyncio
 import bisect
-from collections.abc import AsyncIterator, Sequence
+import contextvars
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import asdict, dataclass, replace
 from sqlite3 import Connection
 from typing import TYPE_CHECKING, Any
 
-from hub.channel import File, Reply
+from hub.channel import File, Inbound, Reply
 from hub.events import Event, HubEventType
 from hub.journal import inbox, state
 from hub.journal.inbox import Accepted, Ending
@@ -39,14 +40,33 @@ class Choices:
     damage: str = ""  # why the stored ones could not be read, until a new session starts
 
 
+class ActingCalls:
+    """The calls above tier 0 that are running."""
+
+    def __init__(self) -> None:
+        self.none_left = asyncio.Event()
+        self.none_left.set()
+        self._keys: set[str] = set()
+
+    def add(self, key: str) -> None:
+        self._keys.add(key)
+        self.none_left.clear()
+
+    def discard(self, key: str) -> None:
+        self._keys.discard(key)
+        if not self._keys:
+            self.none_left.set()
+
+
 class Conversation:
     def __init__(self, hub: "Hub", name: str, choices: Choices) -> None:
         self.name = name
         self.choices = choices
         self.queue: list[Accepted] = []  # the first is being worked on
         self.news = asyncio.Event()  # set when there is something new for a waiting turn
-        self.no_tool_acts = asyncio.Event()  # clear while a tool above tier 0 runs
-        self.no_tool_acts.set()
+        self.acting = ActingCalls()
+        self._deferred: list[Callable[[], Awaitable[None]]] = []
+        self._opening = asyncio.Lock()
         self._session: Session | None = None  # kept open between turns
         self._hub = hub
         self._worker: asyncio.Task[None] | None = None
@@ -55,44 +75,80 @@ class Conversation:
 
     @property
     def is_idle(self) -> bool:
-        return not self.queue and not self._changing.locked()
+        return not (self.queue or self._deferred or self._changing.locked())
 
     def texts(self) -> list[Accepted]:
         """The waiting messages that are meant for the model to answer."""
         return [item for item in self.queue if _is_text(item)]
 
     def same_window(self) -> list[Accepted]:
-        """The first message, and the text from its sender and window that steers its turn."""
+        """The first message, and the text that steers its turn."""
         head, *rest = self.queue
         together = [head]
         for item in rest if head.message.kind == "message" else ():
             if command_in(item.message):  # what follows a /new must not overtake it
                 break
-            same_place = item.message.address == head.message.address
-            if same_place and item.message.sender == head.message.sender and _is_text(item):
+            if _is_text(item) and _steers(item.message, head.message):
                 together.append(item)
         return together
 
     def wake(self) -> None:
         self.news.set()
-        if self.queue and not (self._changing.locked() or self._is_working() or self._closed):
-            self._worker = asyncio.create_task(self._work())
+        is_held = self._changing.locked() or self._is_working() or self._closed
+        if (self.queue or self._deferred) and not is_held:
+            self._worker = asyncio.create_task(self._work(), context=contextvars.Context())
+
+    def defer(self, work: Callable[[], Awaitable[None]]) -> None:
+        """Do ``work``, which must not raise, before the next message. A stop drops it."""
+        self._deferred.append(work)
+        self.wake()
+
+    async def finish_deferred(self) -> None:
+        if self._deferred and self._worker and not self.queue:
+            await asyncio.wait([self._worker])
 
     async def choose(self, **changes: Any) -> None:
         async with self._change():
             await uninterrupted(self._adopt(replace(self.choices, **changes)))
 
-    async def start_session(self, cause: str, **changes: Any) -> None:
+    def session_after(self, cause: str) -> str:
         """``cause`` is the id of the message that asks for it, so a replay starts the same one."""
-        await self.choose(session=f"{self.name}@{cause}", damage="", **changes)
+        return f"{self.name}@{cause}"
+
+    async def start_session(self, cause: str, **changes: Any) -> None:
+        await self.choose(session=self.session_after(cause), damage="", **changes)
+
+    async def before_move(self, item: Accepted, reason: str, target: str = "") -> None:
+        """Raise ``TauError`` if an extension wants the conversation to stay where it is."""
+        await self._hub.hooks.before_move(self, item, reason, target)
+
+    async def switch_session(
+        self,
+        item: Accepted,
+        session: str,
+        reason: str,
+        prepare: Callable[[], Awaitable[object]] | None = None,
+    ) -> None:
+        """Go on in ``session``, after ``prepare`` has filled it. A replay changes nothing."""
+        if session == self.choices.session and not self.choices.damage:
+            return
+        await self.before_move(item, reason, session)
+        if prepare:
+            await prepare()
+        await self._hub.hooks.leave_session(self, item, reason)
+        try:
+            await self.choose(session=session, damage="")
+        finally:
+            await self._hub.hooks.enter_session(self, item, reason)
 
     async def open_session(self) -> Session:
-        """Only for the message that is being worked on: a session has one writer."""
-        if self.choices.damage:
-            raise DamagedRecordError(self.choices.damage)
-        if not self._session or self._session.name != self.choices.session:
-            self._session = await Session.open(self._hub.agent.store, self.choices.session)
-        return self._session
+        """The one object that writes to the current session."""
+        async with self._opening:
+            if self.choices.damage:
+                raise DamagedRecordError(self.choices.damage)
+            if not self._session or self._session.name != self.choices.session:
+                self._session = await Session.open(self._hub.agent.store, self.choices.session)
+            return self._session
 
     async def stop(self, command: Accepted) -> bool:
         """End the turn that was running when ``command`` arrived; whether there was one."""
@@ -132,7 +188,7 @@ class Conversation:
     async def close(self) -> None:
         """Give a tool that acts a moment to finish: cut short, its outcome would be unknown."""
         self._closed = True
-        await wait_for_event(self.no_tool_acts, FINISH_TOOLS_WITHIN_S)
+        await wait_for_event(self.acting.none_left, FINISH_TOOLS_WITHIN_S)
         await self._halt()
 
     async def say(self, about: Accepted, key: str, message: Reply | File) -> None:
@@ -180,6 +236,7 @@ class Conversation:
         """Cancel the work in hand. It can be resumed, since its state is all stored."""
         if self._worker:
             await cancel_all([self._worker])
+        self._deferred.clear()
 
     def _has_work_before(self, command: Accepted) -> bool:
         return bool(self.queue) and self.queue[0].seq < command.seq
@@ -192,12 +249,19 @@ class Conversation:
         self.choices = choices
 
     async def _work(self) -> None:
-        await self._hub.services.settled.wait()  # they bring tools, commands and channels
-        while self.queue:
-            try:
+        await self._hub.ready.wait()
+        while self.queue or self._deferred:
+            if self._deferred:
+                await self._deferred[0]()
+                del self._deferred[0]
+            else:
                 await Runner(self._hub, self, self.queue[0]).run()
-            finally:
-                self.no_tool_acts.set()
+
+
+def _steers(message: Inbound, head: Inbound) -> bool:
+    if message.extension:
+        return message.steers
+    return (message.address, message.sender) == (head.address, head.sender)
 
 
 def _is_text(item: Accepted) -> bool:

@@ -74,6 +74,12 @@ class Conversations:
                     return await uninterrupted(live.withdraw(item))
         return False
 
+    def open(self, name: str) -> Conversation:
+        """Use it at once: one that is idle may be dropped from memory."""
+        found = self._live.pop(name, None) or Conversation(self._hub, name, self.choices_of(name))
+        self._live[name] = found
+        return found
+
     def is_open(self, name: str) -> bool:
         """Whether its history may be held in memory."""
         return name in self._live
@@ -87,6 +93,10 @@ class Conversations:
         stored = (session.partition("@")[0] for session in await self._hub.agent.store.sessions())
         known = (n for n in (*self._choices, *self._live) if not self.choices_of(n).for_task)
         return sorted({*stored, *known})
+
+    async def finish_deferred(self) -> None:
+        for conversation in list(self._live.values()):
+            await conversation.finish_deferred()
 
     async def close(self) -> None:
         self._closed = True
@@ -103,8 +113,9 @@ class Conversations:
         queued = {}
         for item in items:
             message = item.message
-            conversation = self._open(message.conversation)
+            conversation = self.open(message.conversation)
             about = {"id": item.id, "text": message.text, "sender": message.sender.name}
+            about |= {"extension": message.extension} if message.extension else {}
             conversation.publish(item, "message", about)
             if self._overtakes(item):
                 task = asyncio.create_task(Runner(self._hub, conversation, item).run())
@@ -123,13 +134,9 @@ class Conversations:
 
     def _overtakes(self, item: Accepted) -> bool:
         command = command_in(item.message)
-        is_early = item.recovered or not self._hub.services.settled.is_set()
-        return command is not None and self._hub.commands.overtakes(command[0], is_early)
-
-    def _open(self, name: str) -> Conversation:
-        found = self._live.pop(name, None) or Conversation(self._hub, name, self.choices_of(name))
-        self._live[name] = found
-        return found
+        is_early = item.recovered or not self._hub.ready.is_set()
+        window = item.message.address.chat
+        return command is not None and self._hub.commands.overtakes(command[0], window, is_early)
 
     def _forget_idle(self) -> None:
         in_use = set(self._controls.values())

@@ -28,6 +28,7 @@ from hub.quarantine import Quarantine
 from hub.rules import Rules
 from hub.slash import CommandTable
 from hub.trail import Trail
+from hub.turn_hooks import TurnHooks
 from tau_core.agent.build import build_agent
 from tau_core.agent.turn import Grant
 from tau_core.components import HUB_SERVICES, own_version
@@ -66,6 +67,8 @@ class Hub:
         self.program_turns = ProgramTurns(self)
         self.notifier = Notifier(self)
         self.services = Services(self)
+        self.hooks = TurnHooks()
+        self.ready = asyncio.Event()  # for turns: the tools, commands and extensions are in place
         self.grants: dict[str, Grant] = {}  # by the id of a program as a sender
         self.last_crash: Json | None = None
         self._started = time.monotonic()
@@ -177,12 +180,16 @@ class Hub:
     def _start_chores(self) -> None:
         config = self.config
         chores: list[Coroutine[Any, Any, None]] = [
-            self.services.discover(HUB_SERVICES.enabled(config.components.hub.services)),
+            self._get_ready(),
             self.trail.flush_forever(),
             prune_forever(self.journal, copies_folder(config.home), config.hub.keep_days),
             forget_unnamed_forever(self),
         ]
         self._chores = [asyncio.create_task(chore) for chore in chores]
+
+    async def _get_ready(self) -> None:
+        await self.services.discover(HUB_SERVICES.enabled(self.config.components.hub.services))
+        self.ready.set()
 
     async def _halt_work(self) -> None:
         await asyncio.gather(

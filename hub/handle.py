@@ -31,6 +31,7 @@ class HubHandle:
         self.config = hub.config
         self.state = StateStore(hub.journal, slot.name)
         self.temporary = hub.lock.record.temporary  # started by `tau chat`, and gone with it
+        self.agent = hub.agent
         self.sessions = hub.agent.store
         self.program_turns = hub.program_turns
         self.notifier = hub.notifier

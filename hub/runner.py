@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from hub.channel import Inbound, Reply
+from hub.channel import SENT_BY, Inbound, Reply
 from hub.journal import approvals, outlast
 from hub.journal.inbox import Accepted, Ending
 from hub.quarantine import STRIKES
@@ -93,7 +93,7 @@ class Runner:
 
     async def _run_command(self, name: str, argument: str) -> None:
         item = self._item
-        command = self._hub.commands.find(name, item.message.sender)
+        command = self._hub.commands.find(name, item.message.sender, item.message.address.chat)
         text = await call_foreign(command.run, Invocation(item, argument, self._conversation))
         if command.prompts:
             await self._run_turn(await self._open_session(), text)
@@ -113,7 +113,9 @@ class Runner:
         await self._conversation.say(self._item, f"result:{call.id}", Reply(result.text))
 
     async def _add_note(self, session: Session) -> None:
-        note = Note(scrub(self._item.message.text), self._item.message.trace)
+        message = self._item.message
+        stamp = f"{SENT_BY}{message.extension}\n" if message.extension else ""
+        note = Note(stamp + scrub(message.text), message.trace)
         await self._hub.agent.note(session, self._item.id, note)
 
     async def _run_turn(self, session: Session, expansion: str | None = None) -> None:
@@ -126,8 +128,10 @@ class Runner:
         turn.publish("turn_start", {})
         for member in self._members()[1:]:  # of a resumed turn
             turn.publish("joined", {"id": member.id})
-        if turn.joined or not await turn.listener.is_wordless(item):
+        if turn.joined or await turn.admit(item):
+            await hub.hooks.before_turn(turn)
             await hub.agent.run(turn)
+            await hub.hooks.after_turn(turn)
 
     async def _open_session(self) -> Session:
         conversation = self._conversation

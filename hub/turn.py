@@ -3,12 +3,13 @@
 import hashlib
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hub import attachments, spoken
-from hub.channel import File, Inbound, Reply, Undeliverable
+from hub.channel import SENT_BY, File, Inbound, Reply, Undeliverable
 from hub.events import Event, HubEventType
 from hub.journal.inbox import Accepted
 from tau_core.agent.turn import AgentEventType, Caller, Grant, Input, Turn
@@ -40,10 +41,12 @@ class HubTurn(Turn):
         self.address = at
         self.expansion: str | None = None  # what the model reads in place of a command
         self.news = conversation.news
-        self.listener = spoken.Listener(hub, conversation)
+        self.remark = ""  # a further line for the ``## Now`` block of its first message
+        self.head = head
+        self.conversation = conversation
+        self._listener = spoken.Listener(hub, conversation)
+        self._admitted: dict[str, Inbound | None] = {}
         self._hub = hub
-        self._head = head
-        self._conversation = conversation
         self._has_spoken = False
         self._stored_before = {entry.id for entry in session.entries_of(self.id)}
 
@@ -55,15 +58,38 @@ class HubTurn(Turn):
 
     def has_new_owner_text(self, since: float) -> bool:
         """Whether the owner has said something that the model has yet to see."""
-        later = [item for item in self._conversation.texts() if item.received_at > since]
-        return any(item.message.sender.role == "owner" for item in (*self._unjoined(), *later))
+        later = [item for item in self.conversation.texts() if item.received_at > since]
+        messages = (item.message for item in (*self._unjoined(), *later))
+        return any(m.sender.role == "owner" and not m.extension for m in messages)
 
     async def made_progress(self) -> None:
         await self._hub.quarantine.clear(self.id)
 
-    def begin_acting(self) -> None:
+    def acting(self, key: str) -> None:
         """A tool above tier 0 is about to run."""
-        self._conversation.no_tool_acts.clear()
+        self.conversation.acting.add(key)
+
+    def begin_acting(self) -> None:
+        pass
+
+    def call_ended(self, key: str) -> None:
+        self.conversation.acting.discard(key)
+
+    async def step_ended(self, reply: AssistantMessage) -> None:
+        await self._hub.hooks.after_step(self, reply)
+
+    async def admit(self, item: Accepted) -> Inbound | None:
+        """The message as the model gets it; ``None`` if it has no words or has been dealt with."""
+        if item.id not in self._admitted:
+            admitted = None
+            if not await self._listener.is_wordless(item):
+                message = await self._listener.in_words(item)
+                said = self.expansion if self.expansion and item.id == self.id else message.text
+                text = await self._hub.hooks.on_input(self, item, said)
+                if text is not None:
+                    admitted = replace(message, text=text, trace=_trace_of(message))
+            self._admitted[item.id] = admitted
+        return self._admitted[item.id]
 
     async def take_inputs(self) -> Sequence[Input]:
         if any(entry.id not in self._stored_before for entry in self.session.entries_of(self.id)):
@@ -72,10 +98,10 @@ class HubTurn(Turn):
         # Gathering and downloading take time, in which more may arrive.
         while waiting := [item for item in self._unjoined() if item.id not in inputs]:
             for item in waiting:
-                if await self.listener.is_wordless(item):
-                    await self._conversation.finish([item], "answered", "")
+                if not (message := await self.admit(item)):
+                    await self.conversation.finish([item], "answered", "")
                     continue
-                inputs[item.id] = await self._input_of(item)
+                inputs[item.id] = await self._input_of(item, message)
                 if item.id != self.id:
                     self.publish("joined", {"id": item.id})
             newest = waiting[-1]
@@ -86,8 +112,6 @@ class HubTurn(Turn):
         return list(inputs.values())
 
     def emit(self, kind: AgentEventType, data: Json) -> None:
-        if kind == "tool_end":
-            self._conversation.no_tool_acts.set()
         self.publish(kind, data)
 
     def publish(self, kind: HubEventType | AgentEventType, data: Json) -> None:
@@ -103,7 +127,7 @@ class HubTurn(Turn):
             await self._say(entry_id, Reply(reply.text, markdown=True, turn=self.id))
             if not reply.tool_calls:
                 was_spoken = self._was_asked_aloud(entry_id)
-                await spoken.read_aloud(self._hub, self._head, entry_id, reply.text, was_spoken)
+                await spoken.read_aloud(self._hub, self.head, entry_id, reply.text, was_spoken)
         if not reply.tool_calls:
             notice = _early_end(reply)
             if notice or not self._has_spoken:
@@ -122,15 +146,15 @@ class HubTurn(Turn):
             notice = Reply(
                 _("{chosen} did not answer, so {model} stands in.", chosen=chosen, model=model)
             )
-            await self._conversation.say(self._head, f"fallback:{self.id}:{model}", notice)
+            await self.conversation.say(self.head, f"fallback:{self.id}:{model}", notice)
 
     async def _say(self, key: str, message: Reply | File) -> None:
         self._has_spoken = True
-        await self._conversation.say(self._head, key, message)
+        await self.conversation.say(self.head, key, message)
 
     def _unjoined(self) -> list[Accepted]:
         joined = self.joined
-        return [item for item in self._conversation.same_window() if item.id not in joined]
+        return [item for item in self.conversation.same_window() if item.id not in joined]
 
     def _was_asked_aloud(self, answer_id: str) -> bool:
         """Whether one of the messages since the previous answer was spoken."""
@@ -140,10 +164,10 @@ class HubTurn(Turn):
                 asked.add(entry.body.inbox)
             elif isinstance(entry.body, AssistantMessage) and not entry.body.tool_calls:
                 asked.clear()
-        return any(item.message.spoken for item in self._conversation.queue if item.id in asked)
+        return any(item.message.spoken for item in self.conversation.queue if item.id in asked)
 
-    async def _input_of(self, item: Accepted) -> Input:
-        message, hub = await self.listener.in_words(item), self._hub
+    async def _input_of(self, item: Accepted, message: Inbound) -> Input:
+        hub = self._hub
         received: list[Content] = []
         for number, attachment in enumerate(item.message.attachments):
             if attachment.kind == "audio":
@@ -157,11 +181,15 @@ class HubTurn(Turn):
                 received += [Text(f"[{name or 'An attachment'} did not arrive: {reason}]")]
                 name = name or _("An attachment")
                 notice = Reply(_("{name} did not arrive: {reason}", name=name, reason=reason))
-                await self._conversation.say(item, f"attachment:{item.id}:{number}", notice)
-        text = self.expansion if self.expansion and item.id == self.id else message.text
-        before, after = ([Text(scrub(words))] if words else [] for words in (message.context, text))
-        remark = spoken.BE_BRIEF if message.spoken else ""
-        return Input(item.id, (*before, *received, *after), _trace_of(message), remark)
+                await self.conversation.say(item, f"attachment:{item.id}:{number}", notice)
+        before, after = ([Text(scrub(t))] if t else [] for t in (message.context, message.text))
+        remarks = [
+            message.spoken and spoken.BE_BRIEF,
+            message.extension and f"{SENT_BY}{message.extension}",
+            item.id == self.id and self.remark,
+        ]
+        remark = "\n".join(line for line in remarks if line)
+        return Input(item.id, (*before, *received, *after), message.trace, remark)
 
 
 def _early_end(reply: AssistantMessage) -> str | None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import contextvars
 import inspect
 import random
 import threading
@@ -32,7 +33,7 @@ async def call_foreign(function: Callable[..., Any], /, *args: Any, **kwargs: An
     try:
         if inspect.iscoroutinefunction(function):
             return await function(*args, **kwargs)
-        threading.Thread(target=run, daemon=True).start()
+        threading.Thread(target=contextvars.copy_context().run, args=[run], daemon=True).start()
         result = await asyncio.wrap_future(outcome)
         return await result if inspect.isawaitable(result) else result
     except SystemExit as error:

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
+from itertools import count
 from typing import Any
 
 from tau_core.errors import NotFoundError, TauError
@@ -36,6 +38,7 @@ class Remote:
 class Registry:
     def __init__(self) -> None:
         self._entries: dict[tuple[str, str], dict[str, Callable[[], Any]]] = {}
+        self._covers = count(1)
 
     def register(
         self,
@@ -75,6 +78,20 @@ class Registry:
             raise NotFoundError(f"{ref} is not registered.")
         if not versions:
             del self._entries[ref.kind, ref.id]
+
+    def cover(self, kind: str, name: str, instance: object) -> Callable[[], None]:
+        """Add the newest version of an entry. Return the function that uncovers the one below."""
+        ref = EntityRef(kind, name, str(next(self._covers)))
+        self.register(ref, instance)
+        return partial(self.remove, ref)
+
+    def layers(self, kind: str, name: str) -> list[Any]:
+        """Every version of an entry: the covers from the top down, then the one under ``*``."""
+        versions = self._entries.get((kind, name), {})
+        return [versions[v]() for v in sorted(reversed(versions), key=ANY_VERSION.__eq__)]
+
+    def names(self, kind: str) -> list[str]:
+        return [name for entry_kind, name in self._entries if entry_kind == kind]
 
     def refs(self, kind: str) -> Iterator[EntityRef]:
         for (entry_kind, name), versions in list(self._entries.items()):

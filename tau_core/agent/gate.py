@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import copy
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
 from typing import Protocol
@@ -79,12 +78,14 @@ class Gate:
     catalog: ToolCatalog
     approver: Approver | None
     ledger: RunLedger | None
-    hooks: Sequence[Hooks]
+    hooks: list[Hooks]
 
     def tools_for(self, caller: Caller) -> list[Tool]:
-        names = (*self.config.guests.tools, *caller.granted)
-        granted = (tool for tool in self.catalog if caller.is_owner or tool.name in names)
-        return [tool for tool in granted if tool.offered_to is None or tool.offered_to(caller)]
+        return [t for t in self.catalog.offered_to(caller) if self._is_granted(t.name, caller)]
+
+    def is_parallel(self, call: ToolCall, caller: Caller) -> bool:
+        tool = self._find(self._forwarded(call, caller).name, caller)
+        return bool(tool and tool.parallel)
 
     async def answer(self, call: ToolCall, key: str, turn: Turn) -> ToolResult:
         meant = self._forwarded(call, turn.caller)
@@ -102,6 +103,8 @@ class Gate:
             result = await self._pass(meant, context)
         except _Refused as refusal:
             result = ToolResult.error(call, str(refusal))
+        finally:
+            turn.root.call_ended(key)
         # As many characters as the window has tokens is about a quarter of it.
         limit = min(MAX_RESULT_CHARS, context_window(self.config.role(turn.role)))
         content = [
@@ -120,7 +123,12 @@ class Gate:
         return ToolResult.error(call, OUTCOME_UNKNOWN)
 
     def _find(self, name: str, caller: Caller) -> Tool | None:
-        return next((tool for tool in self.tools_for(caller) if tool.name == name), None)
+        return self.catalog.find(name, caller) if self._is_granted(name, caller) else None
+
+    def _is_granted(self, name: str, caller: Caller) -> bool:
+        if caller.only is not None and name not in caller.only:
+            return False
+        return caller.is_owner or name in self.config.guests.tools or name in caller.granted
 
     def _forwarded(self, call: ToolCall, caller: Caller) -> ToolCall:
         """Hooks, tiers and approvals see the real call, never the one that stands for it."""
@@ -137,6 +145,7 @@ class Gate:
         if tool is None:
             raise _Refused(f"Tool '{call.name}' is not registered; it was not run.")
         arguments, tier = await self._examine(tool, await self._apply_hooks(call, context), context)
+        context = replace(context, call=replace(call, arguments=copy.deepcopy(arguments)))
         if tier >= Tier.ACT:
             await self._get_approval(ApprovalRequest(tool.name, copy.deepcopy(arguments), context))
             context = replace(context, approved=True)
@@ -182,7 +191,7 @@ class Gate:
         if self.approver is None:
             raise _Refused("This call needs approval and nobody can give it; it was not run.")
         try:
-            async with asyncio.timeout(self.config.hub.approval_timeout_s + APPROVER_GRACE_S):
+            async with asyncio.timeout(self._patience_s()):
                 verdict = await call_foreign(self.approver.approve, request)
         except TimeoutError:
             verdict = Verdict.EXPIRED
@@ -191,6 +200,12 @@ class Gate:
             raise _Refused(f"Asking the owner failed; it was not run. {describe(error)}") from None
         if verdict is not True and verdict is not Verdict.APPROVED:
             raise _Refused(_REFUSALS[verdict if isinstance(verdict, Verdict) else Verdict.DENIED])
+
+    def _patience_s(self) -> float | None:
+        """An approver that puts calls in line starts each one's clock when it asks."""
+        if getattr(self.approver, "keeps_deadline", False):
+            return None
+        return self.config.hub.approval_timeout_s + APPROVER_GRACE_S
 
     async def _review(self, result: ToolResult, context: ToolContext) -> ToolResult:
         for hook in self.hooks:

@@ -1,10 +1,11 @@
 """The agent loop. All its state is the session's path, so it can resume from any stored step."""
 
+import asyncio
 import contextlib
 import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import takewhile
+from itertools import groupby, takewhile
 
 from pydantic_core import to_json
 
@@ -12,10 +13,11 @@ from tau_core.agent.compaction import Compactor, SummaryFailed
 from tau_core.agent.gate import Gate
 from tau_core.agent.prompt import Prompt
 from tau_core.agent.turn import Input, Turn
+from tau_core.concurrency import cancel_all
 from tau_core.config import BRAIN, Config
 from tau_core.errors import TauError
 from tau_core.language import _
-from tau_core.messages import AssistantMessage, Text, ToolResult, UserMessage
+from tau_core.messages import AssistantMessage, Text, ToolCall, ToolResult, UserMessage
 from tau_core.models.base import ContextOverflow, ModelRequest, RequestRejected, ToolSpec
 from tau_core.models.roles import RoleModels
 from tau_core.models.window import learn_window
@@ -26,6 +28,7 @@ from tau_core.tools.catalog import ToolCatalog
 from tau_core.trace import Trace, urls_in
 
 QUOTED_CHARS = 500
+CALLS_AT_ONCE = 8
 ENDED_EARLY = "That turn was stopped or failed. Take it up again only if you are asked to."
 
 
@@ -57,14 +60,16 @@ class Agent:
         """Begin or resume ``turn``, and go on until the model has answered all its input."""
         session = turn.session
         await self._prepare(turn)
+        reply = None
         for entry_id, reply in _replies(session.entries_of(turn.id)):
             await turn.deliver(entry_id, reply)
         while True:
-            for key, call in session.open_calls():
-                await session.append(turn.id, await self.gate.answer(call, key, turn))
+            await self._answer_open_calls(turn)
+            if reply:
+                await turn.step_ended(reply)
             inputs = await turn.take_inputs()
             if not inputs:
-                if not _awaits_reply(session):
+                if not _unanswered(session):
                     return
                 self._check_step_limit(session)
             tools = [tool.spec for tool in self.gate.tools_for(turn.caller) if tool.listed]
@@ -87,13 +92,37 @@ class Agent:
         await self.models.close()
         await self.store.close()
 
+    async def _answer_open_calls(self, turn: Turn) -> None:
+        calls = turn.session.open_calls()
+        for parallel, run in groupby(calls, lambda c: self.gate.is_parallel(c[1], turn.caller)):
+            if parallel:
+                await self._answer_side_by_side(turn, list(run))
+            else:
+                for key, call in run:
+                    await turn.session.append(turn.id, await self.gate.answer(call, key, turn))
+
+    async def _answer_side_by_side(self, turn: Turn, calls: list[tuple[str, ToolCall]]) -> None:
+        """The results are stored in the order of the calls."""
+        places = asyncio.Semaphore(CALLS_AT_ONCE)
+
+        async def answer(key: str, call: ToolCall) -> ToolResult:
+            async with places:
+                return await self.gate.answer(call, key, turn)
+
+        answers = [asyncio.create_task(answer(key, call)) for key, call in calls]
+        try:
+            for result in answers:
+                await turn.session.append(turn.id, await result)
+        finally:
+            await cancel_all(answers)
+
     async def _prepare(self, turn: Turn) -> None:
         await learn_window(self.config.role(turn.role))
         await self._close_abandoned_turn(turn.session, turn.id)
 
     async def _close_abandoned_turn(self, session: Session, next_turn: str) -> None:
         """Give results to the calls that an earlier turn left open, and say that it ended early."""
-        if session.path and (last := session.path[-1]).turn != next_turn and _awaits_reply(session):
+        if (last := _unanswered(session)) and last.turn != next_turn:
             calls = session.open_calls()
             results = [await self.gate.write_off(call, key, last.at) for key, call in calls]
             await session.append(last.turn, *results, Note(ENDED_EARLY))
@@ -154,16 +183,17 @@ async def _leave_rejected_turn(turn: Turn) -> None:
     await turn.session.branch(entries[0].parent, turn.id, Note(note, trace))
 
 
-def _awaits_reply(session: Session) -> bool:
+def _unanswered(session: Session) -> Entry | None:
+    """The last message, if the turn cannot end with it."""
     for entry in reversed(session.path):
         match entry.body:
             case UserMessage() | ToolResult():
-                return True
+                return entry
             case AssistantMessage():
-                return bool(entry.body.tool_calls)
+                return entry if entry.body.tool_calls else None
             case Note():
-                return False
-    return False
+                return None
+    return None
 
 
 def _replies(entries: Sequence[Entry]) -> list[tuple[str, AssistantMessage]]:

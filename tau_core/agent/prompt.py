@@ -35,9 +35,9 @@ class Prompt:
         digest = hashlib.sha256(to_json(tools)).hexdigest()[:16]
         bodies: list[Body] = []
         if not context.prefix or (context.prefix.model, context.prefix.tools) != (model, digest):
-            bodies.append(Prefix(model, digest, await self.sections(turn.caller)))
+            bodies.append(Prefix(model, digest, await self._sections_for(turn)))
         elif inputs:
-            bodies += _revisions(context.sections, await self.sections(turn.caller))
+            bodies += _revisions(context.sections, await self._sections_for(turn))
         if inputs:
             now = await describe_now(self._config, turn.caller, self._context_sources)
             for item in inputs:
@@ -51,6 +51,9 @@ class Prompt:
         for source in self.section_sources:
             sections |= {name: scrub(text) for name, text in (await source(caller)).items()}
         return sections
+
+    async def _sections_for(self, turn: Turn) -> dict[str, str]:
+        return await self.sections(turn.caller) | turn.sections
 
 
 def _revisions(known: dict[str, str], current: dict[str, str]) -> list[Revision]:

@@ -47,6 +47,7 @@ class Caller:
     id: str = ""  # the sender's, within the channel
     granted: tuple[str, ...] = ()  # tools beyond those of every guest
     folders: tuple[str, ...] = ()  # where its file tools reach, beyond the workspace
+    only: tuple[str, ...] | None = None  # if given, it gets no other tools than these
 
     @property
     def is_owner(self) -> bool:
@@ -70,6 +71,14 @@ class Turn:
     thinking: ThinkingLevel | None = None  # None leaves it to the role
     inputs: list[Input] = field(default_factory=list)
     ruled_calls: set[str] = field(default_factory=set)  # keys that a standing rule let through
+    sections: dict[str, str] = field(default_factory=dict)  # laid over those of the system prompt
+    parent: "Turn | None" = None  # of a subtask
+    title: str = ""  # of a subtask, for the owner
+
+    @property
+    def root(self) -> "Turn":
+        """The turn that someone asked for."""
+        return self.parent.root if self.parent else self
 
     async def take_inputs(self) -> Sequence[Input]:
         """What should join the history before the next model call."""
@@ -78,6 +87,12 @@ class Turn:
 
     def emit(self, kind: AgentEventType, data: Json) -> None:
         """Show what is happening."""
+
+    def call_ended(self, key: str) -> None:
+        """A tool call of this turn, or of one of its subtasks, is over."""
+
+    async def step_ended(self, reply: AssistantMessage) -> None:
+        """``reply`` is stored, and so are the results of its calls."""
 
     async def deliver(self, entry_id: str, reply: AssistantMessage) -> None:
         """Pass on a stored reply. A resumed turn offers its replies again."""

@@ -1,7 +1,9 @@
 """The tools that an agent can be asked to run."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import contextlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from tau_core.agent.turn import Caller
 from tau_core.components import TOOLS, ComponentError, normalize_distribution
 from tau_core.config import Config
 from tau_core.errors import NotFoundError
@@ -27,8 +29,24 @@ class ToolCatalog:
         if tool.name not in self._disabled:
             self._registry.register(EntityRef("tool", tool.name), tool, override=override)
 
+    def cover(self, tool: Tool) -> Callable[[], None]:
+        """Put ``tool`` over any of its name, for those it is offered to. Return what undoes it."""
+        if tool.name in self._disabled:
+            return lambda: None
+        return self._registry.cover("tool", tool.name, tool)
+
+    def offered_to(self, caller: Caller) -> Iterator[Tool]:
+        """By name, so that the order in which services start cannot change the prompt."""
+        for name in sorted(self._registry.names("tool")):
+            if tool := self.find(name, caller):
+                yield tool
+
+    def find(self, name: str, caller: Caller) -> Tool | None:
+        layers: list[Tool] = self._registry.layers("tool", name)
+        return next((t for t in layers if t.offered_to is None or t.offered_to(caller)), None)
+
     def remove(self, name: str) -> None:
-        if name in self:
+        with contextlib.suppress(NotFoundError):
             self._registry.remove(EntityRef("tool", name))
 
     def get(self, name: str) -> Tool:
@@ -36,18 +54,13 @@ class ToolCatalog:
         return tool
 
     def __contains__(self, name: str) -> bool:
-        try:
-            self.get(name)
-        except NotFoundError:
-            return False
-        return True
+        return bool(self._registry.layers("tool", name))
 
     def __len__(self) -> int:
-        return len(list(self._registry.refs("tool")))
+        return len(self._registry.names("tool"))
 
     def __iter__(self) -> Iterator[Tool]:
-        """By name, so that the order in which services start cannot change the prompt."""
-        return map(self.get, sorted(ref.id for ref in self._registry.refs("tool")))
+        return map(self.get, sorted(self._registry.names("tool")))
 
 
 def is_switched_off(config: Config, distribution: str) -> bool:

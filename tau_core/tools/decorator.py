@@ -23,13 +23,15 @@ def tau_tool(
     raise_tier: Function | None = None,
     brings_outside_content: bool = True,
     offered_to: Function | None = None,
+    parallel: bool = False,
 ) -> Callable[[Function], Tool]:
     """Make a tool of a function, plain or async. A plain one runs in a thread.
 
     The docstring describes it to the model, and an ``Args:`` section its parameters. It may
     return text, ``Text`` and ``Image`` blocks, or anything that can be written as JSON.
     ``raise_tier(arguments, context)`` may ask for a higher tier for one call, and
-    ``offered_to(caller)`` may withhold the tool.
+    ``offered_to(caller)`` may withhold the tool. Neighbouring calls of ``parallel`` tools run
+    side by side.
     """
     if callable(tier):
         raise TypeError("A tool has no default tier. Write @tau_tool(tier=0), 1 or 2.")
@@ -54,7 +56,7 @@ def tau_tool(
         async def run(arguments: Json, context: ToolContext) -> Sequence[Content]:
             values = {str(fields[field].alias): value for field, value in parse(arguments)}
             contexts = dict.fromkeys(injected, context)
-            return _as_content(await call_foreign(function, **values, **contexts))
+            return as_content(await call_foreign(function, **values, **contexts))
 
         async def tier_for(arguments: Json, context: ToolContext) -> Tier:
             return Tier(await call_foreign(raise_tier, arguments, context) if raise_tier else tier)
@@ -71,6 +73,7 @@ def tau_tool(
             tier_for,
             brings_outside_content,
             offered_to,
+            parallel=parallel,
         )
 
     return decorate
@@ -118,7 +121,7 @@ def _read_signature(function: Function, notes: dict[str, str]) -> tuple[type[Bas
     return model, injected
 
 
-def _as_content(result: object) -> Sequence[Content]:
+def as_content(result: object) -> Sequence[Content]:
     blocks: Sequence[Any] = result if isinstance(result, list | tuple) and result else [result]
     if all(isinstance(block, Text | Image) for block in blocks):
         return blocks

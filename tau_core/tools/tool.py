@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tau_core.errors import TauError
-from tau_core.messages import Content, Json
+from tau_core.messages import Content, Json, ToolCall
 from tau_core.models.base import ToolSpec
 from tau_core.trace import Trace
 
@@ -39,6 +39,8 @@ class ToolContext:
     cancelled: threading.Event = field(default_factory=threading.Event)  # for plain functions
     progress: Callable[[str], None] = lambda _: None  # may be called from any thread
     trace: Trace = field(default_factory=Trace)  # what this call touches; stored with its result
+    call: ToolCall | None = None  # with the arguments that run, once the gate has settled them
+    extension: Any = None  # the ``ctx`` of the extension that registered the tool
 
     @property
     def caller(self) -> "Caller":
@@ -67,6 +69,7 @@ class Tool:
     offered_to: "Callable[[Caller], bool] | None" = None  # can only narrow who gets it
     listed: bool = True  # whether the prompt describes it; it can be called either way
     forward: Callable[[Json], tuple[str, Json]] | None = None  # the call that it stands for
+    parallel: bool = False  # whether neighbouring calls of such tools may run side by side
 
     def __post_init__(self) -> None:
         if not isinstance(self.tier, Tier):
