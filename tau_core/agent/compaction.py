@@ -1,7 +1,7 @@
 """Replace the older part of a context by a summary. The store keeps everything."""
 
 import copy
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from tau_core.agent.turn import AgentEventType, Turn
@@ -69,7 +69,7 @@ class Compactor:
         if not older:
             return False
         turn.emit("compaction", {"messages": len(older)})
-        summary = await self._summarise(turn, context.summary, older, focus)
+        summary = await self.summarise(turn, older, focus, context.summary)
         await turn.session.append(
             turn.id, Compaction(summary, first_kept, copy.deepcopy(context.trace))
         )
@@ -79,8 +79,10 @@ class Compactor:
         # Half of what there is at most, since a provider may have refused what seemed to fit.
         return min(KEPT_TOKENS, self.room(turn) // 4, turn.session.context.estimated_tokens // 2)
 
-    async def _summarise(self, turn: Turn, summary: str, older: list[Message], focus: str) -> str:
-        """Piece by piece if the messages do not fit in one request."""
+    async def summarise(
+        self, turn: Turn, older: Sequence[Message], focus: str = "", summary: str = ""
+    ) -> str:
+        """Merge ``older`` into ``summary``, piece by piece if they do not fit in one request."""
         room = self.room(turn)
         system = SUMMARY_PROMPT.format(words=min(1000, room // 16))
         rest, piece_bytes = (

@@ -1,35 +1,57 @@
 """What the model sees: a pure function of one path through the tree."""
 
-from collections.abc import Iterable
+import copy
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from tau_core.messages import (
     AssistantMessage,
     Image,
+    Json,
     Message,
     Text,
     Thinking,
     ToolCall,
+    ToolResult,
     UserMessage,
 )
-from tau_core.sessions.entries import Compaction, Entry, Note, Prefix, Revision
+from tau_core.sessions.entries import (
+    Branch,
+    Compaction,
+    Elision,
+    Entry,
+    Note,
+    Prefix,
+    Restoration,
+    Revision,
+    Shortcut,
+    State,
+)
 from tau_core.trace import Trace
 
 BYTES_PER_TOKEN = 4
 TOKENS_PER_IMAGE = 1600
 TOKENS_PER_MESSAGE = 4
 
+GAP = UserMessage((Text("[Some messages are left out here.]"),))
+
 
 class Context:
-    def __init__(self, path: Iterable[Entry] = ()) -> None:
+    def __init__(self, path: Sequence[Entry] = ()) -> None:
         self.prefix: Prefix | None = None
         self.sections: dict[str, str] = {}  # as the model knows them, revisions included
         self.summary = ""  # of everything before ``verbatim``
         self.verbatim: dict[str, Message] = {}  # by entry id
         self.trace = Trace()
+        self.state: Json = {}  # never shown to the model
         self.estimated_tokens = 0  # of the messages alone
         self.counted_tokens = 0  # the provider's count of the whole prompt, plus what came since
-        self._lead: tuple[Message, ...] = ()
+        self.lead: tuple[Message, ...] = ()  # the summary, as the model reads it
+        self.compacted_at: str | None = None
+        self._gaps: dict[str, str] = {}  # the elision that made each, by the gap's first entry
+        self._prefixed_at: str | None = None  # the entry that last began or ended a prefix
+        self._restored = {e.body.elision for e in path if isinstance(e.body, Restoration)}
         self._bound: list[str] = []  # messages with parts that only this prefix accepts
         for entry in path:
             self.add(entry)
@@ -40,21 +62,54 @@ class Context:
 
     @property
     def messages(self) -> tuple[Message, ...]:
-        return (*self._lead, *self.verbatim.values())
+        return (*self.lead, *self.verbatim.values())
 
     @property
     def is_bound_to_prefix(self) -> bool:
         return bool(self._bound)
 
+    def sources(self) -> set[str | None]:
+        """The entries from which the messages and the prefix can be made again."""
+        gaps = (elision for first, elision in self._gaps.items() if first in self.verbatim)
+        return {*self.verbatim, *gaps, self.compacted_at, self._prefixed_at}
+
+    def span(self, first: str, last: str) -> list[str]:
+        """The messages from ``first`` to ``last``, widened to keep calls with their results."""
+        if first not in self.verbatim:
+            return []
+        ids, messages = list(self.verbatim), list(self.verbatim.values())
+        start = ids.index(first)
+        stop = (ids.index(last) if last in self.verbatim else start) + 1
+        while start and isinstance(messages[start], ToolResult):
+            start -= 1
+        while stop < len(ids) and isinstance(messages[stop], ToolResult):
+            stop += 1
+        return ids[start:stop]
+
     def add(self, entry: Entry) -> None:
-        if not isinstance(body := entry.body, AssistantMessage):
-            self.trace.absorb(body.trace)
+        """A ``Restoration`` takes effect only in the path that a context is made with."""
+        self.trace.absorb(getattr(body := entry.body, "trace", None))
         match body:
             case Prefix():
-                self.prefix, self.sections = body, dict(body.sections)
-                self._unbind()
+                self._change_prefix(entry.id, body)
+                self.sections = dict(body.sections)
             case Compaction():
-                self._compact(body)
+                self._compact(entry.id, body)
+            case Elision() | Restoration():
+                self._change_prefix(entry.id, None)
+                if isinstance(body, Elision) and entry.id not in self._restored:
+                    self._elide(entry.id, body)
+                self._recount()
+            case Branch() if body.summary:
+                intro = "A summary of a branch of this conversation that the user has left:"
+                self._show(entry.id, _aside(f"{intro}\n{body.summary}"))
+            case State(name, None):
+                self.state.pop(name, None)
+            case State(name, value):
+                self.state[name] = value
+            case Shortcut():
+                self.trace, self.state = copy.deepcopy(body.trace), dict(body.state)
+                self.counted_tokens = body.counted_tokens
             case Revision():
                 self.sections |= body.sections
                 self._show(entry.id, _aside(body.text))
@@ -67,7 +122,7 @@ class Context:
                 self.counted_tokens = body.usage.total or self.counted_tokens
                 if portable(body) is not body:
                     self._bound.append(entry.id)
-            case _:
+            case ToolResult():
                 self._show(entry.id, replace(body, trace=None))
 
     def _show(self, entry_id: str, message: Message) -> None:
@@ -76,13 +131,25 @@ class Context:
         self.estimated_tokens += tokens
         self.counted_tokens += tokens
 
-    def _unbind(self) -> None:
+    def _change_prefix(self, cause: str, prefix: Prefix | None) -> None:
+        self.prefix, self._prefixed_at = prefix, cause
         while self._bound:
             entry_id = self._bound.pop()
             self.verbatim[entry_id] = portable(self.verbatim[entry_id])
 
-    def _compact(self, compaction: Compaction) -> None:
-        self._unbind()
+    def _elide(self, cause: str, elision: Elision) -> None:
+        """One gap stands for the span, and for the gaps next to it."""
+        if not (span := self.span(elision.first, elision.last)):
+            return
+        for entry_id in span[1:]:
+            del self.verbatim[entry_id]
+        self.verbatim[span[0]], self._gaps[span[0]] = GAP, cause
+        for (_, earlier), (entry_id, later) in pairwise(list(self.verbatim.items())):
+            if earlier is later is GAP:
+                del self.verbatim[entry_id]
+
+    def _compact(self, cause: str, compaction: Compaction) -> None:
+        self._change_prefix(cause, None)
         # A session is loaded from its latest compaction's first kept entry, so that of an earlier
         # one may be missing; all that was loaded comes after it.
         if compaction.first_kept is None or compaction.first_kept in self.verbatim:
@@ -90,8 +157,11 @@ class Context:
                 if entry_id == compaction.first_kept:
                     break
                 del self.verbatim[entry_id]
-        self.prefix, self.summary = None, compaction.summary
-        self._lead = (_aside(_spell_summary(compaction)),)
+        self.summary, self.state = compaction.summary, dict(compaction.state)
+        self.lead, self.compacted_at = (_aside(_spell_summary(compaction)),), cause
+        self._recount()
+
+    def _recount(self) -> None:
         self.estimated_tokens = self.counted_tokens = sum(map(estimate_tokens, self.messages))
 
 

@@ -1,59 +1,70 @@
 """A session is a tree of entries. Its newest entry is the leaf, and the way there its path."""
 
+import asyncio
+import contextlib
 import time
-from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
-from contextlib import aclosing
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
 from itertools import takewhile
 
 from tau_core.concurrency import backoff, uninterrupted
-from tau_core.errors import DamagedRecordError, StorageError
-from tau_core.messages import AssistantMessage, ToolCall, ToolResult
+from tau_core.errors import StorageError
+from tau_core.messages import AssistantMessage, ToolCall, ToolResult, UserMessage
 from tau_core.sessions.context import Context
-from tau_core.sessions.entries import ENTRY_CODEC, Body, Compaction, Entry, new_id
+from tau_core.sessions.entries import (
+    ENTRY_CODEC,
+    HIDDEN,
+    Body,
+    Branch,
+    Compaction,
+    Elision,
+    Entry,
+    Note,
+    Restoration,
+    new_id,
+)
+from tau_core.sessions.loading import Loaded, load
+from tau_core.sessions.paths import PAGE, walk_back
 from tau_core.sessions.store import SessionStore
 
-PAGE = 200
+__all__ = ["PAGE", "Session", "open_calls_of", "walk_back"]
+
+MOST_WASTED = 200  # records that opening a session may pass in vain
 
 FaultHandler = Callable[[StorageError, float], Awaitable[None]]
 
 
-async def walk_back(store: SessionStore, session: str) -> AsyncGenerator[Entry, None]:
-    """The path from the leaf to the root. Parents come before children, so one pass finds it."""
-    stop = await store.length(session)
-    wanted: str | None = None
-    while stop > 0:
-        start = max(0, stop - PAGE)
-        records = await store.read(session, start, stop)
-        for number, record in reversed(list(enumerate(records, start + 1))):
-            entry = ENTRY_CODEC.decode(record, f"Record {number} of session '{session}'")
-            if wanted in (None, entry.id):
-                yield entry
-                if entry.parent is None:
-                    return
-                wanted = entry.parent
-        stop = start
-    if wanted:
-        raise DamagedRecordError(f"Session '{session}' is damaged: entry {wanted} is missing.")
-
-
 class Session:
-    """One writer's view of a session. With ``on_fault``, a failed write waits and tries again.
+    """One view of a session, to which any task may append.
 
-    ``path`` holds the latest turn and all that the model sees verbatim, and nothing older.
+    With ``on_fault``, a failed write waits and tries again.
     """
 
     def __init__(self, store: SessionStore, name: str) -> None:
         self.name = name
-        self.path: list[Entry] = []
-        self.context = Context()
         self.on_fault: FaultHandler | None = None
         self.store = store
+        self._loaded = Loaded()
+        self._writing = asyncio.Lock()
 
     @classmethod
     async def open(cls, store: SessionStore, name: str) -> "Session":
         session = cls(store, name)
-        await session._load()
+        session._loaded = await load(store, name)
         return session
+
+    @property
+    def path(self) -> list[Entry]:
+        """The latest turn and all that the model sees verbatim. Other entries may be missing."""
+        return self._loaded.path
+
+    @property
+    def context(self) -> Context:
+        return self._loaded.context
+
+    @property
+    def leaf(self) -> str | None:
+        return self.path[-1].id if self.path else None
 
     def entries_of(self, turn: str) -> list[Entry]:
         """The entries of ``turn``, if it is the latest one."""
@@ -61,59 +72,80 @@ class Session:
 
     def open_calls(self) -> list[tuple[str, ToolCall]]:
         """The tool calls that still lack a result, each with a key that names it for good."""
-        for answered, entry in enumerate(reversed(self.path)):
-            if isinstance(entry.body, AssistantMessage):
-                calls = list(enumerate(entry.body.tool_calls))[answered:]
-                return [(f"{entry.id}.{number}", call) for number, call in calls]
-            if not isinstance(entry.body, ToolResult):
-                break
-        return []
+        return open_calls_of(self.path)
+
+    def awaits_reply(self) -> bool:
+        """Whether the latest turn is unfinished. A note or a move ends it."""
+        for entry in reversed(self.path):
+            match entry.body:
+                case UserMessage() | ToolResult():
+                    return True
+                case AssistantMessage():
+                    return bool(entry.body.tool_calls)
+                case Note() | Branch() | Elision() | Restoration():
+                    return False
+        return False
 
     async def append(self, turn: str, *bodies: Body) -> Entry:
-        """Store ``bodies`` under the leaf, and return the new leaf."""
-        return await self.branch(self._leaf, turn, *bodies)
+        """Store ``bodies`` under the leaf, and return the entry of the last."""
+        async with self._writing:
+            return await self._write(self._chain(self.leaf, turn, bodies))
 
     async def branch(self, parent: str | None, turn: str, *bodies: Body) -> Entry:
         """Go on from the entry ``parent``. What came after it stays in the store."""
+        async with self._writing:
+            return await self._write(self._chain(parent, turn, bodies))
+
+    def _chain(self, parent: str | None, turn: str, bodies: Sequence[Body]) -> list[Entry]:
         entries = []
         for body in bodies:
+            if isinstance(body, Compaction):  # only now can no other task change the state
+                body = replace(body, state=dict(self.context.state))
             entries.append(Entry(new_id(), parent, time.time(), turn, body))
             parent = entries[-1].id
+        return entries
+
+    async def _write(self, entries: Sequence[Entry]) -> Entry:
         waits = backoff(0.2, 10)
         while True:
             try:
                 await uninterrupted(self._store_then_adopt(entries))
-                return entries[-1]
+                break
             except StorageError as error:
                 if self.on_fault is None:
                     raise
                 await self.on_fault(error, next(waits))
-
-    @property
-    def _leaf(self) -> str | None:
-        return self.path[-1].id if self.path else None
+        if self._loaded.wasted > MOST_WASTED + len(self.context.verbatim):
+            with contextlib.suppress(StorageError):  # the next write tries again
+                await uninterrupted(self._leave_shortcut(entries[-1].turn))
+        return entries[-1]
 
     async def _store_then_adopt(self, entries: Sequence[Entry]) -> None:
-        await self.store.append(self.name, [ENTRY_CODEC.encode(entry) for entry in entries])
-        if entries[0].parent != self._leaf or any(isinstance(e.body, Compaction) for e in entries):
-            await self._load()
+        records = [ENTRY_CODEC.encode(entry) for entry in entries]
+        await self.store.append(self.name, records)
+        reshapes = any(isinstance(e.body, Compaction | Elision | Restoration) for e in entries)
+        if reshapes or entries[0].parent != self.leaf:
+            self._loaded = await load(self.store, self.name)
             return
-        self.path += entries
         for entry in entries:
+            self.path.append(entry)
             self.context.add(entry)
+            self._loaded.wasted += entry.id not in self.context.verbatim
 
-    async def _load(self) -> None:
-        found: list[Entry] = []
-        compaction: Compaction | None = None
-        has_all_kept = False
-        async with aclosing(walk_back(self.store, self.name)) as entries:
-            async for entry in entries:
-                if has_all_kept and entry.turn != found[0].turn:
-                    break
-                found.append(entry)
-                if compaction is None and isinstance(entry.body, Compaction):
-                    compaction = entry.body
-                if compaction and compaction.first_kept in (None, entry.id):
-                    has_all_kept = True
-        self.path = found[::-1]
-        self.context = Context(self.path)
+    async def _leave_shortcut(self, turn: str) -> None:
+        if self.leaf not in self._loaded.positions:  # only reading tells where a write has landed
+            self._loaded = await load(self.store, self.name)
+        [entry] = self._chain(self.leaf, turn, [self._loaded.shortcut()])
+        await self.store.append(self.name, [ENTRY_CODEC.encode(entry)])
+        self._loaded = await load(self.store, self.name)
+
+
+def open_calls_of(path: Sequence[Entry]) -> list[tuple[str, ToolCall]]:
+    visible = (entry for entry in reversed(path) if not isinstance(entry.body, HIDDEN))
+    for answered, entry in enumerate(visible):
+        if isinstance(entry.body, AssistantMessage):
+            calls = list(enumerate(entry.body.tool_calls))[answered:]
+            return [(f"{entry.id}.{number}", call) for number, call in calls]
+        if not isinstance(entry.body, ToolResult):
+            break
+    return []

@@ -63,7 +63,7 @@ def test_the_context_is_a_function_of_the_path_alone(plan):
         reopened = await Session.open(store, "s")
         assert view(live.context) == view(reopened.context) == view(Context(path[::-1]))
 
-    with patch("tau_core.sessions.tree.PAGE", 3):
+    with patch("tau_core.sessions.paths.PAGE", 3):
         asyncio.run(check())
 
 

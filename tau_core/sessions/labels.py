@@ -1,0 +1,28 @@
+"""Labels hold for the whole tree, wherever in it they were given."""
+
+import contextlib
+from dataclasses import dataclass, field
+
+from tau_core.errors import DamagedRecordError
+from tau_core.sessions.entries import Label
+from tau_core.sessions.paths import every_record
+from tau_core.sessions.store import SessionStore
+
+
+@dataclass
+class Labels:
+    texts: dict[str | None, str] = field(default_factory=dict)  # by target
+    records: int = 0  # how many have been read
+
+    @property
+    def session_name(self) -> str:
+        return self.texts.get(None, "")
+
+    async def catch_up(self, store: SessionStore, session: str) -> "Labels":
+        async for record in every_record(store, session, self.records):
+            self.records = record.position + 1
+            if '"label"' in record.text:
+                with contextlib.suppress(DamagedRecordError):  # whoever needs it says so
+                    if isinstance(label := record.entry().body, Label):
+                        self.texts[label.target] = label.text
+        return self
