@@ -2,7 +2,7 @@
 
 A paid call is booked at its likely cost before it is made, so that a crash cannot hide it, and
 corrected afterwards. Meanwhile it holds its worst case, and others wait if theirs does not fit.
-Near the cap, a reply is limited to what is left.
+A reply is limited to what its call holds, and near the cap to what is left.
 """
 
 import asyncio
@@ -21,7 +21,14 @@ from tau_core.errors import TauError
 from tau_core.language import _
 from tau_core.logs import get_logger
 from tau_core.messages import AssistantMessage, Json, Usage
-from tau_core.models.base import Model, ModelError, ModelRequest, OnDelta
+from tau_core.models.base import (
+    ContextOverflow,
+    Model,
+    ModelError,
+    ModelRequest,
+    OnDelta,
+    RequestRejected,
+)
 from tau_core.models.estimates import prompt_tokens, usage_of_reply
 from tau_core.models.prices import CAUTIOUS, Tariff, tariff_of
 from tau_core.sessions.context import BYTES_PER_TOKEN
@@ -30,12 +37,16 @@ if TYPE_CHECKING:
     from hub.core import Hub
 
 USUAL_REPLY_TOKENS = 200  # until the day's calls say better
-LONGEST_REPLY_TOKENS = 32_000  # unless the role sets a limit
+LONGEST_REPLY_TOKENS = 32_000  # unless the role sets a limit, or there is money for any length
+UNLIMITED_REPLY_TOKENS = 400_000  # the most that a model is taken to write if nothing stops it
+UNLIMITED_SHARE = 0.1  # of what is left, which a call may hold in order to go without a limit
 ACCEPTED_LIMIT_TOKENS = 8192  # some servers refuse a limit above the model's own
 SMALLEST_LIMIT_TOKENS = 16  # OpenAI refuses less
 PROMPT_MARGIN = 2  # an estimate from bytes can be this far short
 
 _AMOUNT = re.compile(r"\$?\s*(\d{1,6}(?:\.\d{1,6})?|\.\d{1,6})\s*(?:\$|usd)?", re.IGNORECASE)
+
+LimitedBy = Literal["caller", "caution", "cap"]  # "caller": the request goes as it came
 
 log = get_logger(__name__)
 
@@ -49,7 +60,8 @@ class Hold:
     day: Day
     likely: Charge
     worst_usd: float
-    limit: int | None  # on the reply's tokens, if the cap sets one
+    limit: int  # on the reply's tokens
+    limited_by: LimitedBy
 
 
 class Budget:
@@ -58,6 +70,7 @@ class Budget:
         self._clock = clock
         self._ledger = Ledger(hub.journal)
         self._holds: set[Hold] = set()
+        self._short_spoken: set[str] = set()  # models whose own limit is below the cautious one
         self._line = asyncio.Lock()  # first come, first served
         self._room_made = asyncio.Event()
 
@@ -110,7 +123,7 @@ class Budget:
         try:
             await self._ledger.save(hold.day)
             try:
-                reply = await model.complete(replace(request, max_output_tokens=hold.limit), watch)
+                reply = await self._ask(role, model, request, hold, watch)
             except BaseException as error:
                 if streamed_bytes or not isinstance(error, ModelError) or error.billed:
                     likely = hold.likely.usage
@@ -118,20 +131,37 @@ class Budget:
                     charge = Charge(cut, tariff.cost(cut), estimated=True)
                 raise
             charge = _charge(tariff, request, reply)
-            if hold.limit and reply.stop_reason == "length":
+            if hold.limited_by == "cap" and reply.stop_reason == "length":
                 reply = replace(reply, stop_reason="cap")
             return replace(reply, usage=charge.usage, usd=charge.usd)
         finally:
             self._settle(hold, role, charge)
 
+    async def _ask(
+        self, role: RoleConfig, model: Model, request: ModelRequest, hold: Hold, on_delta: OnDelta
+    ) -> AssistantMessage:
+        """A server that refuses the cautious limit has a lower one, which then does the job."""
+        cautious = hold.limited_by == "caution"
+        if hold.limited_by == "caller" or (cautious and role.label in self._short_spoken):
+            return await model.complete(request, on_delta)
+        try:
+            return await model.complete(replace(request, max_output_tokens=hold.limit), on_delta)
+        except RequestRejected as error:
+            if not cautious or error.billed or "token" not in str(error).lower():
+                raise
+            reply = await model.complete(request, on_delta)
+            if not isinstance(error, ContextOverflow):  # that depends on the prompt
+                self._short_spoken.add(role.label)
+            return reply
+
     async def _reserve(self, role: RoleConfig, tariff: Tariff, request: ModelRequest) -> Hold:
-        prompt = prompt_tokens(request)
+        prompt, asked = prompt_tokens(request), request.output_limit(role)
         async with self._line:
             while True:
                 day = self._today()
                 others = [other for other in self._holds if other.day is day]
                 left = self._cap_of(day) - day.usd + sum(other.likely.usd for other in others)
-                hold = _plan(day, role, tariff, prompt, left)
+                hold = _plan(day, role, tariff, prompt, asked, left)
                 if left <= 0 or hold.likely.usd > left:
                     raise CapReached(_refusal(self._cap_of(day), role, tariff))
                 if not others or sum(each.worst_usd for each in (*others, hold)) <= left:
@@ -193,18 +223,24 @@ def _charge(tariff: Tariff, request: ModelRequest, reply: AssistantMessage) -> C
     return Charge(usage, tariff.cost(usage), estimated=usage != reply.usage)
 
 
-def _plan(day: Day, role: RoleConfig, tariff: Tariff, prompt: int, left_usd: float) -> Hold:
+def _plan(
+    day: Day, role: RoleConfig, tariff: Tariff, prompt: int, asked: int | None, left_usd: float
+) -> Hold:
     so_far = day.models.get(role.label)
     usual = so_far.output // so_far.calls if so_far and so_far.calls else USUAL_REPLY_TOKENS
-    longest = role.max_output_tokens or max(usual, LONGEST_REPLY_TOKENS)
-    limit = None
-    if (affordable := tariff.reply_tokens_for(left_usd, prompt)) < longest:
-        limit = min(int(affordable), role.max_output_tokens or ACCEPTED_LIMIT_TOKENS)
-        limit = max(limit, SMALLEST_LIMIT_TOKENS)
-    likely, most = Usage(prompt, min(usual, longest)), prompt * PROMPT_MARGIN
-    longest = limit or longest
-    worst = max(tariff.cost(Usage(most, longest)), tariff.cost(Usage(0, longest, cache_write=most)))
-    return Hold(day, Charge(likely, tariff.cost(likely), estimated=True), worst, limit)
+    limit, limited_by = _limit(asked, tariff.reply_tokens_for(left_usd, prompt))
+    likely, most = Usage(prompt, min(usual, asked or LONGEST_REPLY_TOKENS)), prompt * PROMPT_MARGIN
+    worst = max(tariff.cost(Usage(most, limit)), tariff.cost(Usage(0, limit, cache_write=most)))
+    return Hold(day, Charge(likely, tariff.cost(likely), estimated=True), worst, limit, limited_by)
+
+
+def _limit(asked: int | None, affordable: float) -> tuple[int, LimitedBy]:
+    if affordable < (asked or LONGEST_REPLY_TOKENS):
+        limit = min(int(affordable), asked or ACCEPTED_LIMIT_TOKENS)
+        return max(limit, SMALLEST_LIMIT_TOKENS), "cap"
+    if asked or affordable * UNLIMITED_SHARE >= UNLIMITED_REPLY_TOKENS:
+        return asked or UNLIMITED_REPLY_TOKENS, "caller"
+    return LONGEST_REPLY_TOKENS, "caution"
 
 
 def _refusal(cap_usd: float, role: RoleConfig, tariff: Tariff) -> str:

@@ -55,9 +55,6 @@ class Adapter(ABC):
     def headers(self, key: str) -> dict[str, str]:
         return {"Authorization": f"Bearer {key}"} if key else {}
 
-    def output_limit(self, request: ModelRequest) -> int | None:
-        return request.max_output_tokens or self.role.max_output_tokens
-
     async def complete(self, request: ModelRequest, on_delta: OnDelta) -> AssistantMessage:
         body = await encode_body(_merged(self.body(request), self.role.options), self.history_key)
         reply = self.reply_type(request, on_delta)

@@ -8,6 +8,7 @@ from tau_core.messages import AssistantMessage, Content, Json, Message, ToolResu
 from tau_core.models.adapter import THINKING_BUDGETS, Adapter
 from tau_core.models.base import ModelRequest, OnDelta
 from tau_core.models.codec import encode
+from tau_core.models.dialects import for_claude
 from tau_core.models.history import EMPTY, CallIds, arguments_of, declaration_of, filled, is_silent
 from tau_core.models.reply import Draft, Reply, StopReason, count
 
@@ -19,6 +20,7 @@ _STOP_REASONS: dict[str, StopReason] = {
     "max_tokens": "length",
     "model_context_window_exceeded": "length",
     "refusal": "refusal",
+    "schema_enforcement_failed": "refusal",  # such output must not be used
 }
 
 
@@ -92,7 +94,7 @@ class AnthropicModel(Adapter):
         return super().headers(key) | {"anthropic-version": "2026-10-21"}
 
     def body(self, request: ModelRequest) -> Json:
-        max_tokens = self.output_limit(request) or DEFAULT_MAX_TOKENS
+        max_tokens = request.output_limit(self.role) or DEFAULT_MAX_TOKENS
         body: Json = {
             "model": self.model_id,
             "stream": True,
@@ -106,6 +108,9 @@ class AnthropicModel(Adapter):
             body["tools"] = [declaration_of(tool, "input_schema") for tool in request.tools]
         if request.thinking:
             body |= _thinking(self.model_id, request.thinking, max_tokens)
+        if request.json_schema:
+            form = {"type": "json_schema", "schema": for_claude(request.json_schema)}
+            body.setdefault("output_config", {})["format"] = form
         return body
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol, runtime_checkable
 
-from tau_core.config.schema import ThinkingLevel
+from tau_core.config.schema import RoleConfig, ThinkingLevel
 from tau_core.errors import TauError
 from tau_core.messages import AssistantMessage, Json, Message
 
@@ -27,7 +27,12 @@ class ModelRequest:
     messages: Sequence[Message]
     tools: Sequence[ToolSpec] = ()
     thinking: ThinkingLevel | None = None  # None leaves it to the model
-    max_output_tokens: int | None = None  # if the spending cap allows fewer than the role does
+    max_output_tokens: int | None = None  # if the caller or the cap allows fewer than the role
+    json_schema: Json | None = None  # for the provider to hold the reply to, if it can
+    grammar: str | None = None  # likewise, in GBNF
+
+    def output_limit(self, role: RoleConfig) -> int | None:
+        return min(filter(None, (self.max_output_tokens, role.max_output_tokens)), default=None)
 
 
 OnDelta = Callable[[Literal["text", "thinking"], str], None]
@@ -62,3 +67,11 @@ class RequestRejected(ModelError):
 
 class ContextOverflow(RequestRejected):
     """The request is longer than the model's window."""
+
+
+class ConstraintViolation(TauError):
+    """The model's ``output`` does not have the form that was asked for."""
+
+    def __init__(self, fault: str, output: str) -> None:
+        super().__init__(f"The model's answer {fault}.")
+        self.output = output

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from pydantic_ai import direct, exceptions
 from pydantic_ai import messages as theirs
 from pydantic_ai.models import Model, ModelRequestParameters, StreamedResponse
+from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
@@ -35,6 +36,7 @@ _STOP_REASONS: dict[str, StopReason] = {"length": "length", "content_filter": "r
 class Wire:
     def __init__(self, model: Model, role: RoleConfig, options: Json, key_env: str) -> None:
         self._model = model
+        self._role = role
         limit = {"max_tokens": role.max_output_tokens} if role.max_output_tokens else {}
         self._settings = limit | options
         host = urlsplit(model.base_url or "").netloc.rpartition("@")[2] or model.system
@@ -68,18 +70,24 @@ class Wire:
         self, request: ModelRequest
     ) -> contextlib.AbstractAsyncContextManager[StreamedResponse]:
         thinking = request.thinking and {"thinking": request.thinking != "off" and request.thinking}
-        limit = {"max_tokens": request.max_output_tokens} if request.max_output_tokens else {}
+        limit = (
+            {"max_tokens": request.output_limit(self._role)} if request.max_output_tokens else {}
+        )
         tools = [
             ToolDefinition(
                 name=tool.name, description=tool.description, parameters_json_schema=tool.parameters
             )
             for tool in request.tools
         ]
+        parameters = ModelRequestParameters(function_tools=tools)
+        if request.json_schema and self._model.profile.get("supports_json_schema_output"):
+            form = OutputObjectDefinition(request.json_schema, "answer")
+            parameters = ModelRequestParameters(output_mode="native", output_object=form)
         return direct.model_request_stream(
             self._model,
             _history(request, self._model),
             model_settings=cast(ModelSettings, (thinking or {}) | self._settings | limit),
-            model_request_parameters=ModelRequestParameters(function_tools=tools),
+            model_request_parameters=parameters,
             instrument=False,
         )
 

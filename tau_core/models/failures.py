@@ -47,6 +47,9 @@ _OVERFLOW = _any_of(
     "reduce the length of the messages",
     "request too large for.{0,200}tokens per min",
 )
+_BAD_FORM = _any_of(
+    "invalid json schema in format", "failed to parse grammar", "json schema conversion failed"
+)
 _RETRY_DELAY = re.compile(r"retryDelay': '(\d{1,9}(?:\.\d+)?)s")
 
 # An error inside a stream has no status of its own, but names its type.
@@ -95,6 +98,8 @@ class Failures:
         if _OVERFLOW.search(evidence):
             cause = _("says that the conversation is too long for {model}", model=self.model_id)
             return ContextOverflow(line(cause, _("Start a new one with /new.")))
+        if _BAD_FORM.search(evidence):
+            status = 400
         if status == 429:
             return ModelUnavailable(
                 line(_("is limiting requests")), _retry_after(headers, evidence)

@@ -93,10 +93,13 @@ class GeminiModel(Adapter):
             # ``parameters`` would take only a subset of JSON Schema.
             functions = [declaration_of(tool, "parametersJsonSchema") for tool in request.tools]
             body["tools"] = [{"functionDeclarations": functions}]
-        if limit := self.output_limit(request):
+        if limit := request.output_limit(self.role):
             settings["maxOutputTokens"] = limit
         if request.thinking:
             settings["thinkingConfig"] = _thinking(self.model_id, request.thinking)
+        if request.json_schema:
+            settings["responseMimeType"] = "application/json"
+            settings["responseJsonSchema"] = request.json_schema
         return body
 
 

@@ -73,7 +73,9 @@ class OllamaModel(Adapter):
         }
         if request.tools:
             body["tools"] = list(map(function_tool, request.tools))
-        if limit := self.output_limit(request):
+        if request.json_schema:
+            body["format"] = request.json_schema
+        if limit := request.output_limit(self.role):
             body["options"]["num_predict"] = limit
         if request.thinking and "gpt-oss" in self.model_id:  # it has levels, and no switch
             body["think"] = "low" if request.thinking == "off" else request.thinking

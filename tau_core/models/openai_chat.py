@@ -8,6 +8,7 @@ from tau_core.messages import AssistantMessage, Content, Json, Message
 from tau_core.models.adapter import Adapter
 from tau_core.models.base import ModelRequest, OnDelta
 from tau_core.models.codec import encode
+from tau_core.models.dialects import for_openai
 from tau_core.models.history import (
     EMPTY,
     CallIds,
@@ -121,10 +122,15 @@ class ChatModel(Adapter):
             body["tools"] = list(map(function_tool, request.tools))
         if request.thinking:
             body["reasoning_effort"] = effort_of(request.thinking)
-        if limit := self.output_limit(request):
+        if limit := request.output_limit(self.role):
             # OpenAI's models refuse the older name, and several other servers know only that.
             newer = _WANTS_COMPLETION_TOKENS.match(self.model_id)
             body["max_completion_tokens" if newer else "max_tokens"] = limit
+        if request.json_schema:
+            form = for_openai(request.json_schema)
+            body["response_format"] = {"type": "json_schema", "json_schema": form}
+        if request.grammar and self.role.base_url:  # it may be llama.cpp's
+            body["grammar"] = request.grammar
         if "claude" in self.model_id and "openrouter.ai" in (
             self.role.base_url or self.default_url
         ):

@@ -6,6 +6,7 @@ from tau_core.messages import AssistantMessage, Content, Json, Message
 from tau_core.models.adapter import Adapter
 from tau_core.models.base import ModelRequest, OnDelta
 from tau_core.models.codec import encode
+from tau_core.models.dialects import for_openai
 from tau_core.models.history import (
     EMPTY,
     CallIds,
@@ -17,6 +18,8 @@ from tau_core.models.history import (
 )
 from tau_core.models.openai_chat import ChatModel, effort_of
 from tau_core.models.reply import Draft, Kind, Reply, StreamError, count, usage_of
+
+SMALLEST_LIMIT_TOKENS = 16  # OpenAI refuses less
 
 
 class ResponsesReply(Reply):
@@ -116,8 +119,10 @@ class ResponsesModel(Adapter):
         if request.thinking:
             summary = {} if request.thinking == "off" else {"summary": "auto"}
             body["reasoning"] = {"effort": effort_of(request.thinking), **summary}
-        if limit := self.output_limit(request):
-            body["max_output_tokens"] = limit
+        if limit := request.output_limit(self.role):
+            body["max_output_tokens"] = max(limit, SMALLEST_LIMIT_TOKENS)
+        if request.json_schema:
+            body["text"] = {"format": {"type": "json_schema", **for_openai(request.json_schema)}}
         return body
 
 

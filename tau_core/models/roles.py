@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Literal, Protocol
+from weakref import WeakValueDictionary
 
 from tau_core.agent.turn import AgentEventType
 from tau_core.concurrency import backoff
@@ -15,6 +16,7 @@ from tau_core.logs import get_logger
 from tau_core.messages import AssistantMessage, Json
 from tau_core.models import resolve_model
 from tau_core.models.base import (
+    ContextOverflow,
     Model,
     ModelError,
     ModelRequest,
@@ -22,11 +24,14 @@ from tau_core.models.base import (
     OnDelta,
     RequestRejected,
 )
+from tau_core.models.checked import CheckedModel
 from tau_core.sessions.context import portable
 
 RETRIES = 3
 RETRIES_BEFORE_FALLBACK = 1
 LONGEST_RETRY_WAIT_S = 15  # a longer wait is worth telling the user about
+ASIDES_AT_ONCE = 8
+ALIKE_AT_ONCE = 4  # so that one fan-out leaves room for other questions
 
 Emit = Callable[[AgentEventType, Json], None]
 
@@ -61,6 +66,8 @@ class RoleModels:
         self._config = config
         self._given = model
         self._built: dict[str, Model] = {}
+        self._asides = asyncio.Semaphore(ASIDES_AT_ONCE)
+        self._alike: WeakValueDictionary[tuple[str, str], asyncio.Semaphore] = WeakValueDictionary()
 
     async def complete(self, role: str, request: ModelRequest, emit: Emit) -> AssistantMessage:
         """The reply's ``model`` says who gave it."""
@@ -72,6 +79,15 @@ class RoleModels:
             if not fallbacks or isinstance(error, RequestRejected):  # the loop can mend that
                 raise
             return await self._fall_back(fallbacks, request, emit, error)
+
+    async def complete_aside(self, role: str, request: ModelRequest) -> AssistantMessage:
+        """A call that no turn makes. These wait in a line of their own, which turns pass."""
+        if role not in (known := self._config.role_names):
+            raise TauError(f"Unknown role '{role}'. Known: {', '.join(known)}.")
+        request = replace(request, thinking=self._config.role(role).thinking)
+        alike = self._alike.setdefault((role, request.system), asyncio.Semaphore(ALIKE_AT_ONCE))
+        async with alike, self._asides:
+            return await self.complete(role, request, lambda kind, data: None)
 
     async def close(self) -> None:
         while self._built:
@@ -132,14 +148,26 @@ class RoleModels:
         model, settings = self.get(role), self._config.role(role)
         request = _meant_for(settings.label, request)
         emit("model_start", {"model": settings.label})
-        if self._meter:
-            reply = await self._meter.measure(settings, model, request, on_delta)
-        else:
-            reply = await model.complete(request, on_delta)
+        try:
+            reply = await self._call(settings, model, request, on_delta)
+        except RequestRejected as error:
+            if isinstance(error, ContextOverflow) or not (request.json_schema or request.grammar):
+                raise
+            log.info("Asking again, with the form only in the prompt", reason=str(error))
+            plain = replace(request, json_schema=None, grammar=None)
+            reply = await self._call(settings, model, plain, on_delta)
         usage = {name: getattr(reply.usage, name) for name in reply.usage.__slots__}
         outcome = {"usage": usage, "usd": reply.usd, "stop_reason": reply.stop_reason}
         emit("model_end", {"model": settings.label, **outcome})
         return replace(reply, model=settings.label)
+
+    async def _call(
+        self, role: RoleConfig, model: Model, request: ModelRequest, on_delta: OnDelta
+    ) -> AssistantMessage:
+        checked = CheckedModel(model, role.provider)
+        if self._meter:
+            return await self._meter.measure(role, checked, request, on_delta)
+        return await checked.complete(request, on_delta)
 
 
 def _defining(config: Config, role: str) -> str:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from dataclasses import replace
 from datetime import datetime
 
 import pytest
@@ -15,6 +16,8 @@ from tau_core.errors import StorageError
 from tau_core.messages import AssistantMessage, Text, Usage
 from tau_core.models import resolve_model
 from tau_core.models.base import ModelError, ModelRequest
+from tau_core.models.constrained import complete
+from tau_core.models.roles import RoleModels
 from tests.models.wire import user
 from tests.support.model_server import Cut, Refusal
 from tests.support.waiting import until
@@ -35,6 +38,13 @@ class Reporting:
         await asyncio.sleep(0.005)
         self.at_once -= 1
         return AssistantMessage((Text("word" * 96),), usage=self.usage)
+
+
+class Endless:
+    async def complete(self, request, on_delta):
+        await asyncio.sleep(0)
+        usage = Usage(1000, request.max_output_tokens or 384_000)
+        return AssistantMessage((Text("and so on"),), "length", usage)
 
 
 class Bench:
@@ -58,9 +68,9 @@ class Bench:
         for part in (self.journal, self.budget, self.served):
             self._stack.push_async_callback(part.close)
 
-    async def call(self, model=None):
+    async def call(self, model=None, request=REQUEST):
         role = self.config.role()
-        return await self.budget.measure(role, model or self.served, REQUEST, lambda *_: None)
+        return await self.budget.measure(role, model or self.served, request, lambda *_: None)
 
     async def stored(self):
         await self.budget.close()
@@ -115,7 +125,14 @@ async def test_a_worst_case_above_the_cap_makes_calls_wait_and_refuses_none(benc
 
 @pytest.mark.parametrize(
     ("cap", "own_limit", "sent"),
-    [(5, None, None), (1, None, 8192), (1, 30_000, 19_800), (1, 500, 500), (0.11, None, 2000)],
+    [
+        (500, None, None),
+        (5, None, 32_000),
+        (1, None, 8192),
+        (1, 30_000, 19_800),
+        (1, 500, 500),
+        (0.11, None, 2000),
+    ],
 )
 async def test_a_reply_is_limited_to_what_is_left(bench, model, cap, own_limit, sent):
     bench.role |= {"max_output_tokens": own_limit} if own_limit else {}
@@ -124,13 +141,47 @@ async def test_a_reply_is_limited_to_what_is_left(bench, model, cap, own_limit, 
     assert model.requests[0].body.get("max_tokens") == pytest.approx(sent, abs=1)
 
 
-async def test_endless_replies_in_parallel_stay_under_the_cap(bench):
-    class Endless:
-        async def complete(self, request, on_delta):
-            await asyncio.sleep(0)
-            usage = Usage(1000, request.max_output_tokens or 32_000)
-            return AssistantMessage((Text("and so on"),), "length", usage)
+@pytest.mark.parametrize(("own_limit", "sent"), [(None, 300), (200, 200), (400, 300)])
+async def test_the_callers_limit_counts_if_it_is_lower(bench, model, own_limit, sent):
+    bench.role |= {"max_output_tokens": own_limit} if own_limit else {}
+    await bench.open(input=10, output=50)
+    await bench.call(request=replace(REQUEST, max_output_tokens=300))
+    assert model.requests[0].body["max_tokens"] == sent
 
+
+@pytest.mark.parametrize(
+    ("complaint", "next_time"),
+    [("max_tokens is too large", None), ("The maximum context length is 8192 tokens", 32_000)],
+)
+async def test_a_server_with_a_lower_limit_is_left_to_it(bench, model, complaint, next_time):
+    await bench.open(5, input=10, output=50)
+    model.script = [Refusal(400, complaint)]
+    await bench.call()
+    await bench.call()
+    assert [sent.body.get("max_tokens") for sent in model.requests] == [32_000, None, next_time]
+    assert (await bench.tally()).calls == 2
+
+
+@pytest.mark.parametrize("cap", [2, 5, 250])
+async def test_replies_of_any_length_stay_under_the_cap(bench, cap):
+    await bench.open(cap, input=10, output=50)
+    await asyncio.gather(*(bench.call(Endless()) for _ in range(150)), return_exceptions=True)
+    assert cap * 0.7 < (await bench.tally()).usd <= cap
+
+
+async def test_a_fan_out_stops_at_the_cap_and_lets_a_turn_go_first(bench):
+    await bench.open(input=50, output=400)  # 9 cents a call
+    model = Reporting(Usage(1000, 100))
+    models = RoleModels(bench.config, model, bench.budget)
+    prompt, form = REQUEST.messages[0].text, {"choices": ["word" * 96], "max_tokens": 100}
+    calls = (complete(models, prompt, **form) for _ in range(200))
+    fan_out = asyncio.gather(*calls, return_exceptions=True)
+    assert (await asyncio.create_task(bench.call(model))).text
+    assert {type(outcome) for outcome in await fan_out} == {str, CapReached}
+    assert (await bench.tally()).usd == pytest.approx(0.99)
+
+
+async def test_endless_replies_in_parallel_stay_under_the_cap(bench):
     await bench.open(0.25, input=10, output=50)
     calls = (bench.call(Endless()) for _ in range(5))
     first, *others = await asyncio.gather(*calls, return_exceptions=True)
