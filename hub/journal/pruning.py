@@ -4,17 +4,21 @@ import asyncio
 import contextlib
 import re
 import time
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from sqlite3 import Connection
 
 from hub.journal import Journal
 from tau_core.errors import StorageError
+from tau_core.sessions.sqlite import empty_log
 
 FIRST_RUN_AFTER_S = 2
 EVERY_S = 3600
 BATCH = 200  # keeps each commit short, since messages wait behind it
 
 _COPY_NAME = re.compile(r"[0-9a-f]{12,}")
+
+Rows = Sequence[tuple[object]]
 
 
 async def prune_forever(journal: Journal, copies: Path, keep_days: float) -> None:
@@ -32,6 +36,52 @@ async def prune(journal: Journal, copies: Path, before: float) -> None:
     await asyncio.to_thread(_prune_copies, copies, before, await journal.read(_unfinished))
 
 
+async def erase(
+    journal: Journal, copies: Path, choose: Callable[[Connection], Collection[str]]
+) -> None:
+    """Leave nothing of the messages whose ids ``choose`` gives, nor of their turns and files."""
+    if ids := [(name,) for name in await journal.read(choose)]:
+        # The files go first, since only the rows lead to them.
+        await asyncio.to_thread(_remove_copies, copies, await journal.read(_copies_of, ids))
+        await journal.write(_erase_rows, ids)
+        await journal.read(empty_log)
+
+
+def _copies_of(db: Connection, ids: Rows) -> set[str]:
+    query = """
+        SELECT json_extract(value, '$.ref') FROM inbox, json_each(message, '$.attachments')
+        WHERE inbox.id = :id AND json_valid(message) UNION
+        SELECT json_extract(message, '$.path') FROM outbox WHERE turn = :id AND json_valid(message)
+    """
+    found = (path for (name,) in ids for (path,) in db.execute(query, {"id": name}) if path)
+    return {Path(path).name for path in found}
+
+
+def _remove_copies(folder: Path, names: set[str]) -> None:
+    try:
+        for name in filter(_COPY_NAME.fullmatch, names):
+            (folder / name).unlink(missing_ok=True)
+    except OSError as error:
+        raise StorageError(f"Cannot remove a file from {folder}: {error.strerror}.") from None
+
+
+def _erase_rows(db: Connection, ids: Rows) -> None:
+    query = "SELECT seq FROM outbox WHERE turn = ?"
+    _drop_deliveries(db, [seq for name in ids for seq in db.execute(query, name)])
+    _drop_messages(db, ids)
+
+
+def _drop_messages(db: Connection, ids: Rows) -> None:
+    db.executemany("DELETE FROM inbox WHERE id = ?", ids)
+    for table in ("approvals", "tool_runs", "trail"):
+        db.executemany(f"DELETE FROM {table} WHERE turn = ?", ids)
+
+
+def _drop_deliveries(db: Connection, seqs: Rows) -> None:
+    db.executemany("DELETE FROM outbox WHERE seq = ?", seqs)
+    db.executemany("DELETE FROM outbox_parts WHERE delivery = ?", seqs)
+
+
 def _prune_batch(db: Connection, before: float) -> bool:
     """Whether there may be more."""
     query = "SELECT {} FROM {} WHERE finished_at < ? LIMIT ?"
@@ -39,17 +89,15 @@ def _prune_batch(db: Connection, before: float) -> bool:
         "(SELECT * FROM inbox WHERE id NOT IN (SELECT turn FROM outbox WHERE finished_at IS NULL))"
     )
     messages = db.execute(query.format("id", delivered), (before, BATCH)).fetchall()
-    db.executemany("DELETE FROM inbox WHERE id = ?", messages)
-    for table in ("approvals", "tool_runs", "trail"):
-        db.executemany(f"DELETE FROM {table} WHERE turn = ?", messages)
+    _drop_messages(db, messages)
     # An open turn needs its outbox rows: they keep it from sending its replies again.
     unneeded = (
         "(SELECT * FROM outbox WHERE turn NOT IN (SELECT id FROM inbox WHERE finished_at IS NULL))"
     )
     deliveries = db.execute(query.format("seq", unneeded), (before, BATCH)).fetchall()
-    db.executemany("DELETE FROM outbox WHERE seq = ?", deliveries)
-    db.executemany("DELETE FROM outbox_parts WHERE delivery = ?", deliveries)
+    _drop_deliveries(db, deliveries)
     db.execute("DELETE FROM holds WHERE until < ?", (before,))
+    db.execute("DELETE FROM approvals WHERE turn = '' AND expires_at < ?", (before,))
     return BATCH in (len(messages), len(deliveries))
 
 

@@ -10,12 +10,10 @@ from tau_core.agent.loop import Agent
 from tau_core.agent.persona import PersonaLoader
 from tau_core.agent.prompt import Prompt
 from tau_core.config import Config
-from tau_core.memory.searchable import SearchableStore
+from tau_core.memory.searchable import open_searchable
 from tau_core.memory.section import MemorySection
 from tau_core.models.base import Model
 from tau_core.models.roles import Meter, RoleModels
-from tau_core.sessions import open_session_store
-from tau_core.sessions.memory import MemoryStore
 from tau_core.sessions.store import SessionStore
 from tau_core.tools.catalog import ToolCatalog, discover_tools
 from tau_core.tools.tool import Tool
@@ -47,15 +45,12 @@ def build_agent(
     tools = discover_tools(config) if tools is None else tools
     catalog = ToolCatalog(tools, config.components.tools.disabled)
     models = RoleModels(config, model, meter)
-    backend = open_session_store(config) if store is None else store
-    # The home's index is of the home's own sessions, and only if those are on disk too.
-    index_on_disk = store is None and not isinstance(backend, MemoryStore)
     persona = PersonaLoader(config.home, config.ui.language)
     return Agent(
         config,
-        SearchableStore(backend, config.home, index_on_disk),
+        open_searchable(config, store),
         models,
         Prompt(config, [persona, MemorySection(config.home)], context_sources),
-        Gate(config, catalog, approver, ledger, tuple(hooks)),
+        Gate(config, catalog, approver, ledger, list(hooks)),
         Compactor(config, models),
     )

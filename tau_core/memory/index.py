@@ -14,6 +14,7 @@ from typing import Any, NamedTuple, TypeVar
 from tau_core.errors import StorageError
 from tau_core.memory.ranking import rank
 from tau_core.memory.words import fold, terms_of
+from tau_core.sessions.sqlite import empty_log
 
 PASSAGE_CHARS = 800
 MAX_EXAMINED = 300  # of the best matches, for enough that differ
@@ -150,6 +151,15 @@ def replace(db: Connection, source: str, mark: str, passages: Iterable[Passage])
 def drop(db: Connection, source: str) -> None:
     replace(db, source, "", ())
     db.execute("DELETE FROM marks WHERE source = ?", (source,))
+
+
+def erase(db: Connection, sources: Iterable[str]) -> None:
+    """Unlike ``drop``, leave none of their words in the file. It rewrites the whole index."""
+    for source in sources:
+        drop(db, source)
+    db.execute("INSERT INTO terms (terms) VALUES ('optimize')")
+    db.commit()
+    empty_log(db)
 
 
 def search(

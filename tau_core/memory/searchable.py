@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from tau_core.concurrency import cancel_all
+from tau_core.config import Config
 from tau_core.errors import DamagedRecordError, TauError, describe
 from tau_core.home import Home
 from tau_core.logs import get_logger
@@ -15,8 +16,10 @@ from tau_core.memory.index import Index, IndexReset, Passage
 from tau_core.memory.notes import refresh_notes
 from tau_core.memory.store import MarkdownStore
 from tau_core.memory.transcripts import Progress, take_in
-from tau_core.sessions.store import SessionStore
-from tau_core.sessions.tree import PAGE
+from tau_core.sessions import open_session_store
+from tau_core.sessions.memory import MemoryStore
+from tau_core.sessions.paths import PAGE
+from tau_core.sessions.store import SessionStore, is_unsaved
 
 QUIET_S = 2.0  # the index catches up once nothing has been stored for this long
 SEARCH_WAITS_S = 5.0  # for a backlog, as after the index was deleted
@@ -32,10 +35,14 @@ class Findings:
 
 
 class SearchableStore:
-    """Passes every call on to ``backend``, and notes which sessions the index lags behind."""
+    """Passes every call on to ``backend``, and notes which sessions the index lags behind.
+
+    Unsaved sessions stay in ``unsaved`` instead, and are neither listed nor indexed.
+    """
 
     def __init__(self, backend: SessionStore, home: Home, on_disk: bool) -> None:
         self.backend = backend
+        self.unsaved = MemoryStore()
         self._files = MarkdownStore(home)
         self._said = Index(home.data / "recall.db" if on_disk else None)
         self._noted = Index()  # never on disk, so that a forgotten fact leaves nothing there
@@ -48,22 +55,30 @@ class SearchableStore:
 
     async def append(self, session: str, records: Sequence[str]) -> None:
         try:
-            await self.backend.append(session, records)
+            await self._holder(session).append(session, records)
         finally:
             self._note_change(session)
 
     async def length(self, session: str) -> int:
-        return await self.backend.length(session)
+        return await self._holder(session).length(session)
 
     async def read(self, session: str, start: int, stop: int) -> list[str]:
-        return await self.backend.read(session, start, stop)
+        return await self._holder(session).read(session, start, stop)
 
     async def sessions(self) -> list[str]:
         return await self.backend.sessions()
 
     async def delete(self, session: str) -> None:
-        await self.backend.delete(session)
+        await self._holder(session).delete(session)
         self._note_change(session)
+
+    async def unindex(self, sessions: Sequence[str]) -> None:
+        """Take the words of deleted sessions out of the index's files, and do it now."""
+        async with self._stepping:
+            try:
+                await self._said.run(index.erase, sessions)
+            except IndexReset as error:
+                self._start_over(error)
 
     async def close(self) -> None:
         if self._quiet:
@@ -141,7 +156,12 @@ class SearchableStore:
         log.warning(f"{error} It is being made again.")
         self._unchecked = None
 
+    def _holder(self, session: str) -> SessionStore:
+        return self.unsaved if is_unsaved(session) else self.backend
+
     def _note_change(self, session: str) -> None:
+        if is_unsaved(session):
+            return
         self._behind[session] = None
         if self._quiet:
             self._quiet.cancel()
@@ -159,3 +179,10 @@ class SearchableStore:
         except Exception as error:
             write = log.warning if isinstance(error, TauError) else log.exception
             write("The search index is behind", reason=describe(error))
+
+
+def open_searchable(config: Config, store: SessionStore | None = None) -> SearchableStore:
+    """The home's index is of the home's own sessions, and only if those are on disk too."""
+    backend = open_session_store(config) if store is None else store
+    on_disk = store is None and not isinstance(backend, MemoryStore)
+    return SearchableStore(backend, config.home, on_disk)

@@ -13,7 +13,7 @@ from urllib.parse import quote, unquote
 
 from tau_core.config import Config
 from tau_core.errors import DamagedRecordError, StorageError
-from tau_core.home import sync_folder
+from tau_core.home import sync_folder, write_atomically
 
 INDEXED_FILES = 64
 
@@ -61,13 +61,10 @@ class FileStore:
     def _append(self, path: Path, records: Sequence[str]) -> None:
         offsets, lines = self._offsets(path), [f"{record}\n".encode() for record in records]
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "ab") as file:
-            file.truncate(offsets[-1])  # drops a line that a crash tore before it counted
-            file.writelines(lines)
-            file.flush()
-            os.fsync(file.fileno())
-        if not offsets[-1]:
-            sync_folder(self._folder)
+        if offsets[-1]:
+            _extend(path, offsets[-1], lines)
+        else:  # an import or a fork is there whole, or not at all
+            write_atomically(path, b"".join(lines))
         offsets.extend(accumulate(map(len, lines), initial=offsets.pop()))
 
     def _read(self, path: Path, start: int, stop: int) -> list[str]:
@@ -82,8 +79,18 @@ class FileStore:
                 raise DamagedRecordError(f"{path.name} is damaged: it is not UTF-8.") from None
 
     def _delete(self, path: Path) -> None:
-        path.unlink(missing_ok=True)
         self._offsets.cache_clear()
+        if path.exists():
+            path.unlink()
+            sync_folder(self._folder)
+
+
+def _extend(path: Path, size: int, lines: list[bytes]) -> None:
+    with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "ab") as file:
+        file.truncate(size)  # drops a line that a crash tore before it counted
+        file.writelines(lines)
+        file.flush()
+        os.fsync(file.fileno())
 
 
 def _line_offsets(path: Path) -> "array[int]":

@@ -52,9 +52,15 @@ class SqliteStore:
 
     async def delete(self, session: str) -> None:
         await self._database.write(_column, "DELETE FROM records WHERE session = ?", (session,))
+        await self._database.read(empty_log)
 
     async def close(self) -> None:
         await self._database.close()
+
+
+def empty_log(db: Connection) -> None:
+    """What was deleted stays in the write-ahead log until then. Not inside a transaction."""
+    db.execute("PRAGMA wal_checkpoint(TRUNCATE)").close()
 
 
 def _column(db: Connection, query: str, parameters: Sequence[object]) -> list[str]:

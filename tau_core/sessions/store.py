@@ -3,6 +3,12 @@
 from collections.abc import Sequence
 from typing import Protocol, runtime_checkable
 
+UNSAVED = "unsaved:"  # starts the name of a conversation whose sessions no backend ever sees
+
+
+def is_unsaved(name: str) -> bool:
+    return name.startswith(UNSAVED)
+
 
 @runtime_checkable
 class SessionStore(Protocol):
