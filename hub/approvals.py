@@ -1,240 +1,151 @@
-"""Ask the owner before a tier-2 call, and remember which calls have been started."""
+"""Ask the owner before a tier-2 call or for an extension, and remember which calls have started."""
 
 import asyncio
+import contextlib
 import json
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass
-from sqlite3 import Connection
+from collections.abc import Awaitable, Callable
+from functools import partial
 
-from hub.channel import Address, Outcome, Question, Sender
-from hub.events import Event, EventBus
-from hub.journal import Journal, outlast
+from hub.channel import Address
+from hub.conversations import GUESTS
+from hub.events import EventBus
+from hub.journal import Journal, inbox, outlast
 from hub.journal import approvals as table
-from hub.journal import outbox as outbox_table
-from hub.journal.approvals import Approval
-from hub.journal.outbox import Delivery
-from hub.outbox import CLOCK_CHECK_S, Outbox, question_key
-from hub.reports import spell_state
+from hub.outbox import Outbox
+from hub.questions import Asker, Questions, Subject
+from hub.questions import to_json as to_json
 from hub.rules import Rules
+from hub.slash import command_in
 from hub.turn import HubTurn
 from tau_core.agent.gate import ApprovalRequest, Verdict
-from tau_core.concurrency import uninterrupted, wait_for_event
-from tau_core.errors import NotFoundError, StorageError
+from tau_core.codec import well_formed
+from tau_core.concurrency import uninterrupted
+from tau_core.errors import StorageError, TauError
 from tau_core.language import _
-from tau_core.messages import Json
-from tau_core.sessions.entries import new_id
+from tau_core.secrets import scrub
+
+MAX_QUESTION_CHARS = 20_000
+SEARCHED_FOR_TEXT = 20
 
 
-@dataclass(frozen=True)
-class Answer:
-    counted: bool
-    state: str
-    text: str
-
-
-class Approvals:
+class Approvals(Questions):
     """The gate's approver and ledger."""
+
+    keeps_deadline = True  # which runs only once a call is first in line
 
     def __init__(
         self, journal: Journal, outbox: Outbox, events: EventBus, rules: Rules, timeout_s: float
     ) -> None:
-        self.pending: dict[str, Approval] = {}
-        self._journal = journal
-        self._outbox = outbox
-        self._events = events
+        super().__init__(journal, outbox, events, timeout_s)
         self._rules = rules
-        self._timeout_s = timeout_s
-        self._waiting: dict[str, asyncio.Event] = {}
-        events.subscribe(self._notice_channels)
+        self._minders: list[asyncio.Task[Verdict]] = []
 
     async def recover(self) -> None:
-        self.pending = {found.id: found for found in await self._journal.read(table.pending)}
+        await super().recover()
+        for approval in self.open_in(""):  # no turn ends these, and their askers may not be back
+            wait = partial(self._await_verdict, approval, self._asker_in(approval.conversation))
+            self._minders.append(asyncio.create_task(_patiently(wait)))
 
     async def approve(self, request: ApprovalRequest) -> Verdict:
-        turn = request.context.turn
+        turn = request.context.turn.root
         assert isinstance(turn, HubTurn)
         assert turn.session.on_fault
         return await outlast(lambda: self._decide(request, turn), turn.session.on_fault)
 
-    async def _decide(self, request: ApprovalRequest, turn: HubTurn) -> Verdict:
-        approval = await self._journal.read(table.for_call, *_identify(request))
-        if approval is None:
-            await self.withdraw(turn.id, _("Withdrawn: the call has changed."))
-            if await self._rules.allow(request):
-                return Verdict.APPROVED
-            if turn.has_new_owner_text(since=time.time()):
-                return Verdict.WITHDRAWN
-            approval = await uninterrupted(self._ask(request, turn))
-        if approval.id in self.pending:
-            await turn.made_progress()
-            await self._await_answer(self.pending.get(approval.id, approval), turn)
-        settled = await self._journal.read(table.by_id, approval.id)
-        return Verdict(settled.state if settled else "denied")
+    async def confirm(
+        self, key: str, text: str, conversation: str, turn_id: str, address: Address | None
+    ) -> bool:
+        """Whether the owner says yes. The same key, text and turn give the same answer again."""
+        text = scrub(well_formed(text)).replace("\r\n", "\n").strip()
+        if not 0 < len(text) <= MAX_QUESTION_CHARS:
+            raise TauError(f"A question has 1 to {MAX_QUESTION_CHARS:,} characters.")
+        # No tool is without a name, so a yes can never count for a call.
+        subject = Subject(turn_id, f"confirm:{key}", "", json.dumps({"question": text}))
+        ask = partial(self._confirm, subject, text, self._asker_in(conversation, address))
+        try:
+            return await _patiently(ask) is Verdict.APPROVED
+        except asyncio.CancelledError:
+            with contextlib.suppress(StorageError):
+                text = _("Withdrawn: nothing waits.")
+                await uninterrupted(self._retract(turn_id, subject.call, text))
+            raise
 
     async def was_started(self, key: str) -> bool:
         return await self._journal.read(table.was_started, key)
 
     async def record_start(self, request: ApprovalRequest) -> None:
-        if isinstance(turn := request.context.turn, HubTurn):
-            turn.begin_acting()
-        await self._journal.write(table.start_run, *_identify(request))
+        if isinstance(turn := request.context.turn.root, HubTurn):
+            turn.acting(request.context.key)
+        await self._journal.write(table.start_run, *_subject_of(request))
 
-    async def answer(self, approval_id: str, approve: bool, by: Sender, window: str) -> Answer:
-        if by.role != "owner":
-            return Answer(False, "pending", _("Only the owner can answer this."))
-        if approval := self.pending.get(approval_id):
-            verdict = Verdict.APPROVED if approve else Verdict.DENIED
-            text = f"{spell_state(verdict.value).capitalize()} ({window})."
-            if time.time() >= approval.expires_at:
-                await self._expire(approval)
-            elif await self._settle(approval, verdict, text):
-                return Answer(True, verdict.value, text)
-        if known := await self._journal.read(table.by_id, approval_id):
-            if known.state == "pending":  # the hub has yet to recover it
-                raise StorageError(self._journal.fault or "The journal is not open yet.")
-            text = _("Too late: it was already {state}.", state=spell_state(known.state))
-            return Answer(False, known.state, text)
-        raise NotFoundError(_("There is no such approval."))
+    async def _decide(self, request: ApprovalRequest, turn: HubTurn) -> Verdict:
+        async def owner_wrote(since: float) -> bool:
+            return turn.has_new_owner_text(since)
 
-    async def withdraw(self, turn: str, text: str) -> None:
-        for approval in [found for found in self.pending.values() if found.turn == turn]:
-            await self._settle(approval, Verdict.WITHDRAWN, text)
+        subject, caller, queued_at = _subject_of(request), turn.caller, time.time()
+        asker = Asker(
+            caller.conversation, turn.address, caller.is_owner, owner_wrote, caller.unattended
+        )
+        async with contextlib.AsyncExitStack() as waiting:
+            if not (approval := await self._find(subject)):
+                await self._retract(turn.id, subject.call, _("Withdrawn: the call has changed."))
+                if await self._rules.allow(request):
+                    return Verdict.APPROVED
+                newest_rule = self._rules.newest
+                await waiting.enter_async_context(self._in_line(subject))
+                if await owner_wrote(queued_at):
+                    return Verdict.WITHDRAWN
+                if self._rules.newest != newest_rule and await self._rules.allow(request):
+                    return Verdict.APPROVED
+                approval = await self._ask(subject, spell_request(request), asker)
+            if approval.id in self.pending:
+                await turn.made_progress()
+            return await self._await_verdict(approval, asker)
 
-    async def _ask(self, request: ApprovalRequest, turn: HubTurn) -> Approval:
-        call, tool, arguments = _identify(request)[1:]
-        now, text = time.time(), spell_request(request)
-        about = (call, turn.id, turn.caller.conversation, tool, arguments, text)
-        approval = Approval(new_id(), *about, now, now + self._timeout_s)
-        questions = await self._journal.write(_add, approval, self._windows(turn))
-        self.pending[approval.id] = approval
-        self._outbox.dispatch(questions)
-        turn.publish("approval", to_json(approval))
-        return approval
+    async def _confirm(self, subject: Subject, text: str, asker: Asker) -> Verdict:
+        queued_at = time.time()
+        if approval := await self._find(subject):
+            return await self._await_verdict(approval, asker)
+        async with self._in_line(subject):
+            if await asker.owner_wrote(queued_at):
+                return Verdict.WITHDRAWN
+            approval = await self._find(subject) or await self._ask(subject, text, asker)
+            return await self._await_verdict(approval, asker)
 
-    def _windows(self, turn: HubTurn) -> list[Address]:
-        """The owner is asked where they wrote, and on each other channel that reaches them."""
-        windows = {address.channel: address for address in self._outbox.owner_addresses()}
-        if turn.caller.is_owner and not turn.address.is_live:
-            windows[turn.address.channel] = turn.address
-        return list(windows.values())
+    def _asker_in(self, conversation: str, window: Address | None = None) -> Asker:
+        async def owner_wrote(since: float) -> bool:
+            recent = await self._journal.read(inbox.newest, SEARCHED_FOR_TEXT, conversation)
+            new = (item.message for item in recent if item.received_at > since)
+            texts = (said for said in new if said.kind == "message" and not command_in(said))
+            return any(said.sender.role == "owner" and not said.extension for said in texts)
 
-    def _notice_channels(self, event: Event) -> None:
-        """A channel that starts late, or gains an owner, gets the open questions too."""
-        if event.type == "service":
-            for news in self._waiting.values():
-                news.set()
-
-    async def _ask_in(self, approval: Approval, windows: Sequence[Address]) -> None:
-        self._outbox.dispatch(await self._journal.write(_post_questions, approval, windows))
-
-    async def _await_answer(self, approval: Approval, turn: HubTurn) -> None:
-        deadline = min(approval.expires_at, time.time() + self._timeout_s)
-        self._waiting[approval.id] = turn.news
-        asked_in: list[Address] = []
-        try:
-            while approval.id in self.pending:
-                turn.news.clear()
-                if turn.has_new_owner_text(since=approval.asked_at):
-                    text = _("Withdrawn: you wrote again.")
-                    await self._settle(approval, Verdict.WITHDRAWN, text)
-                elif asked_in != (windows := self._windows(turn)):
-                    await uninterrupted(self._ask_in(approval, windows))
-                    asked_in = windows
-                elif (left_s := deadline - time.time()) > 0:
-                    await wait_for_event(turn.news, min(left_s, CLOCK_CHECK_S))
-                else:
-                    await self._expire(approval)
-        finally:
-            del self._waiting[approval.id]
-
-    async def _expire(self, approval: Approval) -> None:
-        text = _("Expired without an answer; it was not run.")
-        await self._settle(approval, Verdict.EXPIRED, text)
-
-    async def _settle(self, approval: Approval, verdict: Verdict, text: str) -> bool:
-        """Whether this was the first answer."""
-
-        async def commit() -> bool:
-            outcomes = await self._journal.write(_settle, approval, verdict, text)
-            self.pending.pop(approval.id, None)
-            if outcomes is None:
-                return False
-            self._outbox.dispatch(outcomes)
-            ending = {"id": approval.id, "state": verdict.value, "text": text}
-            self._events.publish(
-                Event("approval_end", ending, approval.conversation, approval.turn)
-            )
-            if waiting := self._waiting.get(approval.id):
-                waiting.set()
-            return True
-
-        return await uninterrupted(commit())
-
-
-def to_json(approval: Approval) -> Json:
-    return {
-        "id": approval.id,
-        "conversation": approval.conversation,
-        "turn": approval.turn,
-        "tool": approval.tool,
-        "arguments": json.loads(approval.arguments),
-        "text": approval.text,
-        "expires_at": approval.expires_at,
-    }
+        return Asker(conversation, window, not conversation.startswith(GUESTS), owner_wrote)
 
 
 def spell_request(request: ApprovalRequest) -> str:
     """Every argument in full. Nothing in one can hide, or pass for another."""
-    caller = request.context.caller
+    turn = request.context.turn
     lines = [_("Run {tool}?", tool=request.tool)]
-    if not caller.is_owner:
+    if not turn.caller.is_owner:
         asker = {
-            "name": repr(caller.name),
-            "role": _("guest") if caller.role == "guest" else _("program"),
+            "name": repr(turn.caller.name),
+            "role": _("guest") if turn.caller.role == "guest" else _("program"),
         }
         lines = [_("Run {tool} for {name}, a {role}?", tool=request.tool, **asker)]
+    if turn.parent:
+        lines[0] = _("Subtask {title} asks: {question}", title=turn.title, question=lines[0])
     for name, value in request.arguments.items():
         is_plain = isinstance(value, str) and value and value == value.strip()
         spelt = value if is_plain else json.dumps(value, ensure_ascii=False)
         lines.append(f"{name}: {spelt}".replace("\n", "\n    "))
-    return "".join(
-        char if char.isprintable() or char == "\n" else f"⟨U+{ord(char):04X}⟩"
-        for char in "\n".join(lines)
-    )
+    return "\n".join(lines)
 
 
-def _identify(request: ApprovalRequest) -> tuple[str, str, str, str]:
+def _subject_of(request: ApprovalRequest) -> Subject:
     arguments = json.dumps(request.arguments, sort_keys=True)
-    return request.context.turn.id, request.context.key, request.tool, arguments
+    return Subject(request.context.turn.root.id, request.context.key, request.tool, arguments)
 
 
-def _add(db: Connection, approval: Approval, windows: Sequence[Address]) -> list[Delivery]:
-    table.add(db, approval)
-    return _post_questions(db, approval, windows)
-
-
-def _post_questions(
-    db: Connection, approval: Approval, windows: Sequence[Address]
-) -> list[Delivery]:
-    """Those that are missing, unless the answer has come."""
-    if not table.is_pending(db, approval.id):
-        return []
-    question, deliveries = Question(approval.id, approval.text), []
-    for window in windows:
-        key = question_key(approval.id, window)
-        deliveries += outbox_table.add(db, key, window, question, approval.turn)
-    return deliveries
-
-
-def _settle(
-    db: Connection, approval: Approval, verdict: Verdict, text: str
-) -> list[Delivery] | None:
-    if not table.settle(db, approval.id, verdict.value):
-        return None
-    outcome, deliveries = Outcome(Question(approval.id, approval.text), text), []
-    for asked in outbox_table.of_turn(db, approval.turn):
-        if asked.key == question_key(approval.id, asked.address):
-            key = f"outcome:{asked.key}"
-            deliveries += outbox_table.add(db, key, asked.address, outcome, approval.turn)
-    return deliveries
+async def _patiently(step: Callable[[], Awaitable[Verdict]]) -> Verdict:
+    return await outlast(step, lambda _error, wait_s: asyncio.sleep(wait_s))

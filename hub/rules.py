@@ -23,6 +23,7 @@ class Rules:
     def __init__(self, hub: "Hub") -> None:
         self._hub = hub
         self._store = StateStore(hub.journal, "rules")  # id -> command
+        self.newest = ""  # the id of the latest one made, which calls in line may now meet
 
     def commands(self) -> list[SlashCommand]:
         return [
@@ -43,13 +44,13 @@ class Rules:
         if await self._store.get(rule) != command:
             return False
         if objection := await self._objection_to(command):
-            self._hub.trail.note(context.turn.id, f"rule {rule} does not apply: {objection}")
+            self._hub.trail.note(context.turn.root.id, f"rule {rule} does not apply: {objection}")
             await context.tell(
                 _("Rule {rule} does not apply, since {objection}.", rule=rule, objection=objection)
             )
             return False
         context.turn.ruled_calls.add(context.key)
-        self._hub.trail.note(context.turn.id, f"rule {rule} allowed {TOOL}: {command}")
+        self._hub.trail.note(context.turn.root.id, f"rule {rule} allowed {TOOL}: {command}")
         return True
 
     async def _add(self, call: Invocation) -> str:
@@ -71,6 +72,7 @@ class Rules:
                 _("There are {count} rules already. /revoke one first.", count=MAX_RULES)
             )
         await self._store.set(rule, command)
+        self.newest = rule
         lines = [
             _("Always allowed: {command}", command=command),
             _("From now on it runs unasked, in an empty folder and without your dotfiles."),

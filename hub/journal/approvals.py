@@ -11,7 +11,7 @@ class Approval:
     call: str
     turn: str
     conversation: str
-    tool: str
+    tool: str  # empty in a confirmation
     arguments: str  # JSON
     text: str  # as shown
     asked_at: float
@@ -45,10 +45,10 @@ def for_call(db: Connection, turn: str, call: str, tool: str, arguments: str) ->
     return next(iter(_select(db, condition, turn, call, tool, arguments)), None)
 
 
-def settle(db: Connection, name: str, state: str) -> bool:
+def settle(db: Connection, name: str, state: str, consumed: bool = False) -> bool:
     """Whether this was the first answer."""
-    query = "UPDATE approvals SET state = ? WHERE id = ? AND state = 'pending'"
-    return db.execute(query, (state, name)).rowcount == 1
+    query = "UPDATE approvals SET state = ?, consumed = ? WHERE id = ? AND state = 'pending'"
+    return db.execute(query, (state, consumed, name)).rowcount == 1
 
 
 def start_run(db: Connection, turn: str, call: str, tool: str, arguments: str) -> None:
