@@ -27,9 +27,14 @@ def service_name(home: Home) -> str:
     return f"tau-hub-{hashlib.sha256(os.fsencode(root)).hexdigest()[:8]}"
 
 
+def settings_folder() -> Path:
+    """The XDG specification has a relative path ignored."""
+    folder = Path(os.environ.get("XDG_CONFIG_HOME", "")).expanduser()
+    return folder if folder.is_absolute() else Path.home() / ".config"
+
+
 def unit_file(home: Home) -> Path:
-    settings = Path(os.environ.get("XDG_CONFIG_HOME") or "~/.config").expanduser()
-    return settings / "systemd" / "user" / f"{service_name(home)}.service"
+    return settings_folder() / "systemd" / "user" / f"{service_name(home)}.service"
 
 
 def lingers() -> bool:

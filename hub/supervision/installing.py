@@ -4,12 +4,12 @@ import os
 import re
 from collections.abc import Iterator
 
-from hub.supervision import control
+from hub.supervision import control, units
 from hub.supervision.managers import Manager, ManagerError, manager_for
 from tau_core.config import Config
 from tau_core.config.env import read_env_file
-from tau_core.errors import StorageError, TauError
-from tau_core.home import Home, read_text, write_atomically
+from tau_core.errors import TauError
+from tau_core.home import Home, read_text
 from tau_core.presence import running_hub
 from tau_core.secrets import is_secret_name
 
@@ -57,16 +57,13 @@ def uninstall(home: Home) -> Iterator[str]:
 
 def _register(manager: Manager, job: str) -> None:
     was_installed = manager.is_installed
-    try:
-        manager.file.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(manager.file, job, 0o644)
-    except OSError as error:
-        raise StorageError(f"Cannot write {manager.file}: {error.strerror}.") from None
+    units.save(manager.file, job)
     try:
         manager.enable()
     except ManagerError as error:
-        if not was_installed:
-            manager.file.unlink()
+        if was_installed:  # then `tau hub start` would ask the manager too
+            raise
+        units.delete(manager.file)
         raise TauError(f"{error} `tau hub start` runs the hub without {manager.name}.") from None
 
 

@@ -27,9 +27,10 @@ def stray_file(home: Home) -> Path:
 
 def open_stray_file(home: Home) -> IO[bytes]:
     home.prepare()
-    stray_file(home).parent.mkdir(mode=0o700, exist_ok=True)
-    stray_file(home).touch(0o600)
-    return stray_file(home).open("a+b", buffering=0)
+    path = stray_file(home)
+    path.parent.mkdir(mode=0o700, exist_ok=True)
+    path.touch(0o600)
+    return path.open("a+b", buffering=0)
 
 
 def take_stray_output(file: IO[bytes]) -> str:

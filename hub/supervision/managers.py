@@ -17,12 +17,13 @@ from tau_core.unit import NO_LINGER, linger_remedy, lingers, service_name, unit_
 ANSWERS_WITHIN_S = 30
 BOOTSTRAP_WAITS_S = (0.1, 0.2, 0.5, 1, 2, 4, 4)  # together, longer than a job may take to stop
 STILL_UNLOADING = (5, 37)  # launchctl's "Input/output error" and "Operation already in progress"
+NO_DESKTOP = (112, 125)  # "Could not find domain" and "Domain does not support specified action"
 
 
 class ManagerError(TauError):
     def __init__(self, message: str, status: int | None = None) -> None:
         super().__init__(message)
-        self.status = status
+        self.status = status  # None if the command gave no answer
 
 
 class Manager(ABC):
@@ -72,14 +73,15 @@ class Systemd(Manager):
         return units.systemd_unit(self.home)
 
     def enable(self) -> None:
+        # By its path, as systemd does not look in an XDG_CONFIG_HOME that only the shell has.
+        _run("systemctl", "--user", "enable", str(self.file))
         _run("systemctl", "--user", "daemon-reload")
-        self._tell("enable")
 
     def remove(self) -> None:
         try:
             self._tell("disable")
         finally:
-            self.file.unlink()
+            units.delete(self.file)
         _run("systemctl", "--user", "daemon-reload")
         with suppress(ManagerError):  # only a unit that has failed is still known
             self._tell("reset-failed")
@@ -108,7 +110,7 @@ class Launchd(Manager):
     def __init__(self, home: Home) -> None:
         super().__init__(home)
         label = service_name(home)
-        self.file = Path.home() / "Library" / "LaunchAgents" / f"{label}.plist"
+        self.file = units.agent_file(label)
         self._domain = f"gui/{os.getuid()}"
         self._job = f"{self._domain}/{label}"
 
@@ -116,22 +118,24 @@ class Launchd(Manager):
         return units.launchd_plist(self.home)
 
     def enable(self) -> None:
-        _run("launchctl", "enable", self._job)
+        _launchctl("enable", self._job)
 
     def remove(self) -> None:
-        self.file.unlink()
+        units.delete(self.file)
 
     def restart(self) -> None:
         open_stray_file(self.home).close()  # launchd starts no job whose log it cannot open
         try:
-            _run("launchctl", "kickstart", "-k", self._job)
-        except ManagerError:  # it is not loaded
-            self._bootstrap()
+            _launchctl("kickstart", "-k", self._job)
+        except ManagerError as error:
+            if error.status is None:
+                raise
+            self._bootstrap()  # it is not loaded
 
     def stop(self) -> None:
         if self._is_loaded():
             with suppress(ManagerError):  # it may say "in progress"; what counts is the outcome
-                _run("launchctl", "bootout", self._job)
+                _launchctl("bootout", self._job)
         deadline = time.monotonic() + units.STOPPED_WITHIN_S + 1
         while self._is_loaded():  # bootout returns early
             if time.monotonic() > deadline:
@@ -139,22 +143,25 @@ class Launchd(Manager):
             time.sleep(0.05)
 
     def _is_loaded(self) -> bool:
-        with suppress(ManagerError):
-            _run("launchctl", "print", self._job)
-            return True
-        return False
+        try:
+            _launchctl("print", self._job)
+        except ManagerError as error:
+            if error.status is None:
+                raise
+            return False
+        return True
 
     def _bootstrap(self) -> None:
-        waits = iter(BOOTSTRAP_WAITS_S)
-        while True:
+        for wait_s in (*BOOTSTRAP_WAITS_S, 0):
             try:
-                _run("launchctl", "bootstrap", self._domain, str(self.file))
+                return _launchctl("bootstrap", self._domain, str(self.file))
             except ManagerError as error:
-                if error.status not in STILL_UNLOADING or not (wait_s := next(waits, 0)):
+                if error.status not in STILL_UNLOADING:
                     raise
-                time.sleep(wait_s)
-            else:
-                return
+                refusal = error
+            time.sleep(wait_s)
+        hint = "Allow tau's Python in System Settings, under Login Items, and install again."
+        raise ManagerError(f"{refusal} The job may be switched off. {hint}", refusal.status)
 
 
 NATIVE: type[Systemd | Launchd] = Launchd if sys.platform == "darwin" else Systemd
@@ -164,7 +171,17 @@ def manager_for(home: Home) -> Manager:
     return NATIVE(home)
 
 
-def _run(*command: str) -> str:
+def _launchctl(*arguments: str) -> None:
+    try:
+        _run("launchctl", *arguments)
+    except ManagerError as error:
+        if error.status not in NO_DESKTOP:
+            raise
+        cause = "launchd runs the hub only while you are logged in at the Mac's screen."
+        raise ManagerError(f"{error} {cause}", error.status) from None
+
+
+def _run(*command: str) -> None:
     spelt = " ".join(command)
     try:
         done = subprocess.run(
@@ -181,4 +198,3 @@ def _run(*command: str) -> str:
     if done.returncode:
         cause = " ".join(done.stderr.split()) or f"status {done.returncode}"
         raise ManagerError(f"`{spelt}` failed: {cause.rstrip('.')}.", done.returncode)
-    return done.stdout

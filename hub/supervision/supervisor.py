@@ -5,6 +5,7 @@ import faulthandler
 import os
 import signal
 import socket
+import time
 from contextlib import suppress
 from typing import IO
 
@@ -22,9 +23,7 @@ log = get_logger(__name__)
 class Supervisor:
     def __init__(self, under: str | None) -> None:
         self.under = under
-        # Taken out of the environment, so that no child process speaks for the hub.
-        names = ("NOTIFY_SOCKET", "WATCHDOG_USEC", "WATCHDOG_PID")
-        self._variables = {name: os.environ.pop(name) for name in names if name in os.environ}
+        self._variables = _take_variables(under)
         microseconds = self._variables.get("WATCHDOG_USEC", "")
         self._limit_s = int(microseconds or 0) / 1e6 or HUNG_AFTER_S
         self._is_watched = bool(under or microseconds)
@@ -68,6 +67,8 @@ class Supervisor:
         return self._variables
 
     def notify(self, state: str) -> None:
+        if state == "RELOADING=1":  # by this, systemd 253 and later tell one reload from the next
+            state += f"\nMONOTONIC_USEC={time.monotonic_ns() // 1000}"
         if address := self._variables.get("NOTIFY_SOCKET"):
             with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as link:
                 abstract = address.startswith("@")
@@ -81,3 +82,17 @@ class Supervisor:
         """
         if self.under == "launchd" and not self._is_stopping:
             signal.setitimer(signal.ITIMER_REAL, self._limit_s)
+
+
+def _take_variables(under: str | None) -> dict[str, str]:
+    """Out of the environment, so that no child process speaks for the hub.
+
+    Those that were meant for a service that started this process are dropped.
+    """
+    address, limit, pid = (
+        os.environ.pop(name, "") for name in ("NOTIFY_SOCKET", "WATCHDOG_USEC", "WATCHDOG_PID")
+    )
+    if under == "nobody" or pid not in ("", str(os.getpid())):
+        return {}
+    variables = {"NOTIFY_SOCKET": address, "WATCHDOG_USEC": limit if limit.isdecimal() else ""}
+    return {name: value for name, value in variables.items() if value}

@@ -6,10 +6,9 @@ import sys
 from pathlib import Path
 
 from hub.supervision.logs import stray_file
-from tau_core.errors import TauError
-from tau_core.home import Home
-from tau_core.unit import service_name as service_name
-from tau_core.unit import tau_command
+from tau_core.errors import StorageError, TauError
+from tau_core.home import Home, write_atomically
+from tau_core.unit import service_name, tau_command
 
 HUNG_AFTER_S = 60
 RESTART_AFTER_S = 3
@@ -17,6 +16,10 @@ STOPPED_WITHIN_S = 10
 PERMANENT_ERROR = 78  # EX_CONFIG
 
 _STANDARD_FOLDERS = ("/usr/local/bin", "/usr/bin", "/bin")
+# Controls, surrogates and noncharacters: systemd drops a line that holds one, and XML bars most.
+_NOT_TEXT = r"[\x00-\x1f\x7f\ud800-\udfff\ufdd0-\ufdef{}]".format(
+    "".join(chr(plane << 16 | end) for plane in range(17) for end in (0xFFFE, 0xFFFF))
+)
 
 
 def environment(home: Home) -> dict[str, str]:
@@ -29,7 +32,7 @@ def environment(home: Home) -> dict[str, str]:
         "PYTHONPATH": _search_path(os.environ.get("PYTHONPATH", "").split(os.pathsep)),
     }
     for text in (sys.executable, *variables.values()):
-        if re.search(r"[\x00-\x1f\x7f\ud800-\udfff]", text):
+        if re.search(_NOT_TEXT, text):
             raise TauError(f"A service file cannot hold {text!r}: it is not plain UTF-8 text.")
     return {name: value for name, value in variables.items() if value}
 
@@ -67,22 +70,50 @@ WantedBy=default.target
 
 
 def launchd_plist(home: Home) -> str:
+    return launch_agent(
+        home,
+        service_name(home),
+        tau_command("hub", "run", "--under", "launchd"),
+        KeepAlive={"SuccessfulExit": False},
+        ThrottleInterval=RESTART_AFTER_S,
+        ExitTimeOut=STOPPED_WITHIN_S,
+        ProcessType="Interactive",  # anything else has its processor and disk time throttled
+        SoftResourceLimits={"NumberOfFiles": 4096},
+        StandardOutPath=str(stray_file(home)),
+        StandardErrorPath=str(stray_file(home)),
+    )
+
+
+def launch_agent(home: Home, label: str, command: list[str], **keys: object) -> str:
+    """The property list of a job that starts at login."""
     import plistlib
 
     job = {
-        "Label": service_name(home),
-        "ProgramArguments": tau_command("hub", "run", "--under", "launchd"),
+        "Label": label,
+        "ProgramArguments": command,
         "EnvironmentVariables": environment(home),
         "RunAtLoad": True,
-        "KeepAlive": {"SuccessfulExit": False},
-        "ThrottleInterval": RESTART_AFTER_S,
-        "ExitTimeOut": STOPPED_WITHIN_S,
-        "ProcessType": "Interactive",  # anything else has its processor and disk time throttled
-        "SoftResourceLimits": {"NumberOfFiles": 4096},
-        "StandardOutPath": str(stray_file(home)),
-        "StandardErrorPath": str(stray_file(home)),
     }
-    return plistlib.dumps(job, sort_keys=False).decode()
+    return plistlib.dumps(job | keys, sort_keys=False).decode()
+
+
+def agent_file(label: str) -> Path:
+    return Path.home() / "Library" / "LaunchAgents" / f"{label}.plist"
+
+
+def save(file: Path, text: str) -> None:
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(file, text, 0o644)  # launchd loads no file that others may write
+    except OSError as error:
+        raise StorageError(f"Cannot write {file}: {error.strerror}.") from None
+
+
+def delete(file: Path) -> None:
+    try:
+        file.unlink(missing_ok=True)
+    except OSError as error:
+        raise StorageError(f"Cannot remove {file}: {error.strerror}.") from None
 
 
 def _search_path(folders: list[str]) -> str:

@@ -23,8 +23,9 @@ def launch_as_a_desktop_does(file):
 
 
 @on_linux
-async def test_odd_paths_reach_the_command_whole(tmp_path, monkeypatch):
-    home, heard = Home(tmp_path / ODD_NAME), tmp_path / "heard"
+@pytest.mark.parametrize("name", [ODD_NAME, "a=b"])
+async def test_odd_paths_reach_the_command_whole(tmp_path, monkeypatch, name):
+    home, heard = Home(tmp_path / name), tmp_path / "heard"
     home.prepare()
     python = home / "python"
     python.write_text(f'#!/bin/sh\nprintf "%s\\n" "$TAU_HOME" "$0" "$*" > {heard}\n')

@@ -45,7 +45,14 @@ def systemctl(user, verb, *rest):
     assert user == "--user"
     if (folder / "no-bus").exists():
         fail(1, "Failed to connect to bus: No medium found")
-    if verb == "stop":
+    if verb == "enable":
+        known = Path.home() / ".config/systemd/user" / Path(rest[0]).name
+        if not known.exists():
+            if "/" not in rest[0]:
+                fail(1, f"Failed to enable unit: Unit file {rest[0]} does not exist.")
+            known.parent.mkdir(parents=True)
+            known.symlink_to(rest[0])
+    elif verb == "stop":
         stop()
     elif verb == "restart":
         unit = (Path.home() / ".config/systemd/user" / rest[-1]).read_text().replace("%%", "%")
@@ -67,6 +74,8 @@ def loginctl(*rest):
 
 
 def launchctl(verb, *rest):
+    if (folder / "no-desktop").exists():
+        fail(125, "125: Domain does not support specified action")
     if verb == "bootstrap":
         if refusal := next(folder.glob("refusal-*"), None):
             refusal.unlink()

@@ -9,7 +9,7 @@ import sys
 import psutil
 import pytest
 
-from hub.supervision import units
+from hub.supervision import managers, units
 from tau_core.home import Home
 from tests.support.hub_process import run_tau
 from tests.support.waiting import until
@@ -24,7 +24,7 @@ def settings(home):
 
 def test_the_life_of_a_systemd_service(tau, machine):
     assert "Started the hub" in tau("hub", "install")
-    assert f"systemctl --user enable {machine.job_file.name}" in machine.calls
+    assert f"systemctl --user enable {machine.job_file}" in machine.calls
     assert (machine.folder / "linger").exists()
     first = machine.hub.pid
     assert "already installed" in tau("hub", "install")
@@ -85,6 +85,30 @@ def test_launchd_is_asked_again_while_it_unloads(tau, machine, launchd, monkeypa
     assert not (machine.folder / "loaded").exists()
     tau("hub", "uninstall")
     assert not machine.job_file.exists()
+
+
+def test_systemd_finds_a_unit_in_a_folder_that_only_the_shell_knows(tau, machine, monkeypatch):
+    monkeypatch.setenv("XDG_CONFIG_HOME", "relative")
+    assert machine.job_file.is_relative_to(machine.folder / ".config")
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(machine.folder / "dotfiles"))
+    assert "Started the hub" in tau("hub", "install")
+
+
+def test_launchds_refusals_are_explained(tau, machine, launchd, monkeypatch):
+    monkeypatch.setattr(managers, "BOOTSTRAP_WAITS_S", [0])
+    machine.arrange("refusal-1", "refusal-2")
+    assert "Login Items" in tau("hub", "install", status=1)
+    machine.arrange("no-desktop")
+    for command in ("start", "install"):
+        said = tau("hub", command, status=1)
+        assert "logged in at the Mac's screen" in said
+        assert "without launchd" not in said  # it is installed, so `start` is no way out
+
+
+def test_a_launchctl_that_cannot_run_is_not_taken_for_a_stopped_job(machine, launchd, monkeypatch):
+    monkeypatch.setenv("PATH", str(machine.home.root))
+    with pytest.raises(managers.ManagerError, match="Cannot run launchctl"):
+        managers.manager_for(machine.home).stop()
 
 
 async def test_a_command_from_the_chat_never_unloads_the_job(tau, machine, launchd, hub, model):

@@ -4,10 +4,12 @@ import os
 import signal
 import socket
 import tempfile
+import time
 
 import pytest
 
 from hub.supervision import logs
+from hub.supervision.supervisor import Supervisor
 from tau_core.home import Home
 from tests.support.hub_process import TAU
 from tests.support.waiting import until
@@ -80,7 +82,7 @@ def notify():
 
 def hear(notify, state):
     """Everything up to ``state``."""
-    return list(iter(lambda: notify.recv(1024).decode(), state))
+    return list(iter(lambda: notify.recv(1024).decode().split()[0], state))
 
 
 async def visit(hub, machine, path):
@@ -109,6 +111,27 @@ async def test_systemd_hears_of_each_state(supervised, notify, machine, hub):
     process.terminate()
     hear(notify, "STOPPING=1")
     assert await process.wait() == 0
+
+
+def test_a_reload_is_stamped_with_the_monotonic_clock(notify, monkeypatch):
+    monkeypatch.setenv("NOTIFY_SOCKET", notify.getsockname())
+    monkeypatch.setenv("WATCHDOG_USEC", "not a number")
+    before = time.monotonic_ns() // 1000
+    Supervisor("systemd").notify("RELOADING=1")
+    fields = dict(line.split("=") for line in notify.recv(1024).decode().splitlines())
+    assert before <= int(fields["MONOTONIC_USEC"]) <= time.monotonic_ns() // 1000
+
+
+@pytest.mark.parametrize(
+    ("under", "pid", "is_meant"),
+    [("systemd", os.getpid, True), (None, os.getppid, False), ("nobody", str, False)],
+)
+def test_the_hub_does_not_speak_for_a_service_that_started_it(monkeypatch, under, pid, is_meant):
+    monkeypatch.setenv("NOTIFY_SOCKET", "/nowhere")
+    monkeypatch.setenv("WATCHDOG_PID", str(pid()))
+    monkeypatch.setattr(signal, "alarm", lambda seconds: 0)  # pytest-timeout has set one
+    assert bool(Supervisor(under).hand_over()) is is_meant
+    assert "NOTIFY_SOCKET" not in os.environ
 
 
 async def test_a_blocked_loop_starves_systemds_watchdog(supervised, notify, machine, hub, tau):

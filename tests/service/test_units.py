@@ -6,7 +6,11 @@ import sys
 from pathlib import Path
 
 import pytest
+from hypothesis import HealthCheck, example, given, settings
+from hypothesis import strategies as st
 
+from hub.supervision import units
+from tau_core.errors import TauError
 from tau_core.home import Home
 from tau_core.unit import service_name
 
@@ -26,10 +30,33 @@ def test_the_examples_are_what_the_commands_print(tau, monkeypatch, command, use
     assert tau("hub", command) == (DEPLOY / example).read_text()
 
 
-@pytest.mark.skipif(
+needs_systemd = pytest.mark.skipif(
     sys.platform != "linux" or not (shutil.which("systemd-analyze") or os.environ.get("CI")),
     reason="needs systemd-analyze",
 )
+VERIFY = ["systemd-analyze", "--user", "verify", "--recursive-errors=no"]
+
+
+@needs_systemd
+@settings(max_examples=20, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.text(" \"'\\%$;#=:{}<&hné\x85\u2028\ufeff", min_size=1, max_size=8))
+@example("\ufdd0")
+@example("\U0001fffe")
+def test_a_path_is_read_back_as_it_was_or_refused(tmp_path, name):
+    home, unit = Home(tmp_path / name), tmp_path / "tau-hub.service"
+    try:
+        unit.write_text(units.systemd_unit(home))
+    except TauError:
+        assert name in ("\ufdd0", "\U0001fffe")
+        return
+    env = os.environ | {"XDG_RUNTIME_DIR": str(tmp_path), "SYSTEMD_LOG_LEVEL": "debug"}
+    dump = subprocess.run([*VERIFY, unit], capture_output=True, env=env).stdout
+    assert f"Environment: TAU_HOME={home.root}\n".encode() in dump
+    job = plistlib.loads(units.launchd_plist(home).encode())
+    assert job["EnvironmentVariables"]["TAU_HOME"] == str(home.root)
+
+
+@needs_systemd
 @pytest.mark.parametrize("name", ["plain", "100% a $HOME ü;"])
 def test_systemd_accepts_the_unit(tau, tmp_path, monkeypatch, name):
     python = tmp_path / name / "python"
@@ -40,8 +67,7 @@ def test_systemd_accepts_the_unit(tau, tmp_path, monkeypatch, name):
     monkeypatch.setenv("XDG_RUNTIME_DIR", str(tmp_path))
     unit = tmp_path / "tau-hub.service"
     unit.write_text(tau("hub", "systemd-unit"))
-    command = ["systemd-analyze", "--user", "verify", "--recursive-errors=no", unit]
-    verdict = subprocess.run(command, capture_output=True, text=True)
+    verdict = subprocess.run([*VERIFY, unit], capture_output=True, text=True)
     assert (verdict.returncode, verdict.stderr) == (0, "")
 
 
