@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 from hub.channel import MAX_TEXT_CHARS
 from hub.client import ApiError, EventStream, HubClient, HubDown
@@ -17,6 +17,7 @@ from tau_core.home import Home
 Event = dict[str, Any]
 
 CHANNEL = "terminal"
+UNSAVED = "unsaved:"  # as in tau_core.sessions, which is too slow for a client to import
 SUCCESSOR_WAIT_S = 1.0  # for the hub that takes over, before a temporary one is started
 
 _TOLD_ONCE = ("message", "reply", "approval", "approval_end")
@@ -83,9 +84,7 @@ class Link:
         return bool(self._unsent)
 
     def open(self, other_conversations: bool = False) -> None:
-        # A window hears all conversations. Only it stays open to show a reminder.
-        own = f"conversation={self._quoted_name}"
-        self._query = f"window={self.window}" if other_conversations else own
+        self._query = urlencode(self._stream_query(other_conversations), errors="replace")
         self._finder.reach(self._attach)
 
     def close(self) -> None:
@@ -128,7 +127,11 @@ class Link:
                 raise
 
     def commands(self) -> dict[str, str]:
-        return {each["name"]: each["description"] for each in self._client.get("/commands")}
+        offered = self.get("/commands", window=self.window)
+        return {each["name"]: each["description"] for each in offered}
+
+    def get(self, path: str, **query: object) -> Any:
+        return self._client.get(f"{path}?{urlencode(query, errors='replace')}")
 
     def recent(self, limit: int) -> list[Event]:
         """The end of the conversation. ``events`` leaves out what is in it."""
@@ -161,6 +164,12 @@ class Link:
     def _quoted_name(self) -> str:
         return quote(self.conversation, safe="", errors="replace")
 
+    def _stream_query(self, other_conversations: bool) -> dict[str, str]:
+        """A window hears all conversations. Only it stays open to show a reminder."""
+        if other_conversations:
+            return {"window": self.window}
+        return {"conversation": self.conversation}
+
     def _event(self, kind: str, turn: str = "") -> Event:
         return {"type": kind, "conversation": self.conversation, "turn": turn}
 
@@ -182,8 +191,13 @@ class Link:
             stream = client.events(self._query)
             self._hang_up()
             self._client, self._stream = client, stream
+            remarks = self._introduce(client)
             self._flush()
-            self._missed = [*self._missed_of_messages(), *self._missed_of_approvals()]
+            self._missed = [*remarks, *self._missed_of_messages(), *self._missed_of_approvals()]
+
+    def _introduce(self, client: HubClient) -> list[Event]:
+        """Tell a hub what it must know before any message. Return events for what it answers."""
+        return []
 
     def _flush(self) -> None:
         while self._unsent:
@@ -252,7 +266,7 @@ class Link:
                 return True
             if kind == "message":
                 self._open[event["id"]] = None
-            elif kind in _UNDER_WAY or kind == "approval":
+            elif kind in _UNDER_WAY or (kind == "approval" and event["tool"]):
                 self._open[event["turn"]] = None
             elif kind == "done":
                 for message_id in (event["turn"], *event["messages"]):

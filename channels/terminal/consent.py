@@ -1,5 +1,6 @@
 """What counts as an answer to an approval."""
 
+from hub.link import Event
 from tau_core.language import _
 
 SETTLE_S = 0.6  # between a question and its prompt; keys pressed until then are no answer
@@ -7,8 +8,9 @@ SETTLE_S = 0.6  # between a question and its prompt; keys pressed until then are
 _ANSWERS = {"y": True, "yes": True, "/approve": True, "n": False, "no": False, "/deny": False}
 
 
-def approval_prompt() -> str:
-    return _("Approve? [y/n] ")
+def approval_prompt(approval: Event) -> str:
+    """One that names no tool is an extension's question."""
+    return _("Approve? [y/n] ") if approval["tool"] else _("Your answer? [y/n] ")
 
 
 def read_answer(line: str) -> bool | None:

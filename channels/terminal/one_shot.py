@@ -58,10 +58,13 @@ class OneShot:
             named = message.id in (event.get("id"), *event.get("messages", ()))
             if named and event["type"] == "joined":
                 self._turn = event["turn"]
+            if event["type"] == "problem":
+                _remark(event["text"])
             if event["type"] == "connected":
                 self._ask_next()  # whether anyone else can answer depends on the hub
                 self._stop_if_interrupted(message)
-            if not message.id or not (named or event["turn"] == (self._turn or message.id)):
+            in_turn = message.id and (named or event["turn"] == (self._turn or message.id))
+            if not (in_turn or self._is_asked_here(event)):
                 continue
             if self._as_json:
                 _print(json.dumps(event))
@@ -69,6 +72,12 @@ class OneShot:
                 return event
             self._attend(event)
         raise TauError(_("The connection to the hub was closed."))
+
+    def _is_asked_here(self, event: Event) -> bool:
+        """An extension may put a question to this window outside any turn."""
+        if event["type"] == "approval":
+            return event.get("window") == self._link.window
+        return event["type"] == "approval_end" and event["id"] in self._approvals
 
     def _attend(self, event: Event) -> None:
         match event["type"]:
@@ -100,7 +109,7 @@ class OneShot:
             return
         answer = partial(self._link.answer, approval["id"])
         if has_terminal():
-            self._question = TtyQuestion(approval["text"], partial(_reporting, answer))
+            self._question = TtyQuestion(approval, partial(_reporting, answer))
         elif self._link.temporary:
             _remark(
                 _(

@@ -2,7 +2,7 @@
 
 import time
 
-from channels.terminal.consent import SETTLE_S
+from channels.terminal.consent import SETTLE_S, approval_prompt
 from channels.terminal.transcript import Transcript
 from channels.terminal.typeset import Block
 from hub.link import Event
@@ -23,6 +23,10 @@ class Questions:
     @property
     def current(self) -> str | None:
         return next(iter(self._waiting), None)
+
+    @property
+    def prompt(self) -> str:
+        return approval_prompt(self._waiting[self.current]) if self.current else ""
 
     def add(self, approval: Event) -> None:
         self._waiting[approval["id"]] = approval

@@ -10,11 +10,13 @@ from prompt_toolkit import Application
 from prompt_toolkit.buffer import Buffer
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
+from prompt_toolkit.filters import Condition
 from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.key_binding import KeyBindings
 from prompt_toolkit.layout import (
     BufferControl,
     CompletionsMenu,
+    ConditionalContainer,
     Dimension,
     FormattedTextControl,
     HSplit,
@@ -26,14 +28,16 @@ from prompt_toolkit.output.vt100 import Vt100_Output
 from prompt_toolkit.widgets import SearchToolbar
 
 from channels.terminal.mentions import complete_mention
+from channels.terminal.picker import Picker
 from channels.terminal.transcript import Transcript
-from channels.terminal.typeset import STYLE, Block, Row, shorten, typeset, typeset_end
+from channels.terminal.typeset import STYLE, Block, Row, clip, shorten, typeset, typeset_end
 from hub.plain import plain
 from tau_core.language import _
 
 FRAME_S = 1 / 30
 WIDEST_TEXT = 110
 INPUT_ROWS = 10
+LONE_ESCAPE_S = 0.1  # after which Esc begins no other key's sequence
 
 
 class LineCompleter(Completer):
@@ -56,12 +60,14 @@ class Screen:
         self,
         transcript: Transcript,
         line: Buffer,
+        picker: Picker,
         keys: KeyBindings,
         status: Callable[[], str],
         prompt: Callable[[], tuple[str, str]],
     ) -> None:
         self._transcript = transcript
         self._line = line
+        self._picker = picker
         self._status = status
         self._prompt = prompt
         self._last: Block | None = None
@@ -73,11 +79,18 @@ class Screen:
             dont_extend_height=True,
             height=Dimension(min=1, max=INPUT_ROWS),
         )
+        sieve = Window(
+            BufferControl(picker.filter, key_bindings=picker.keys),
+            get_line_prefix=lambda *place: [("class:quiet", _("Filter: "))],
+            height=1,
+        )
+        picking = Condition(lambda: picker.is_open)
+        inputs = ConditionalContainer(entry, ~picking), ConditionalContainer(sieve, picking)
         live = Window(FormattedTextControl(self._live), dont_extend_height=True)
         output = Vt100_Output.from_pty(sys.stdout, default_color_depth=ColorDepth.from_env())
         output.enable_cpr = False  # no cursor report to wait for, or to leak into the shell
         self.app: Application[None] = Application(
-            Layout(HSplit([live, entry, search, CompletionsMenu(max_height=8)]), entry),
+            Layout(HSplit([live, *inputs, search, CompletionsMenu(max_height=8)]), entry),
             style=STYLE,
             key_bindings=keys,
             erase_when_done=True,
@@ -85,6 +98,7 @@ class Screen:
             before_render=lambda _: self._make_room(),
             output=output,
         )
+        self.app.ttimeoutlen = LONE_ESCAPE_S
 
     def print_blocks(self) -> None:
         rows: list[Row] = []
@@ -109,6 +123,11 @@ class Screen:
 
     def _live(self) -> StyleAndTextTuples:
         rows: list[Row] = [[]]
+        if self._picker.is_open:
+            height = self.app.output.get_size().rows - 2
+            return _joined(rows + self._picker.rows(self._width, height))
+        for subtask in self._transcript.subtasks:
+            rows.append(clip([("class:quiet", "  ├ "), ("", subtask)], self._width))
         if self._transcript.draft.strip():
             typed_rows = min(self._line.document.line_count, INPUT_ROWS)
             height = max(1, self.app.output.get_size().rows - typed_rows - 4)

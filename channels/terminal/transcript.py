@@ -8,6 +8,7 @@ from tau_core.language import _
 
 RECALLED_CHARS = 2000  # of each earlier message
 THOUGHT_CHARS = 400
+DELEGATE = "delegate"  # the tool whose progress is a board, with a line for each subtask
 
 
 class Transcript:
@@ -21,6 +22,11 @@ class Transcript:
         self._turn = ""
         self._thought = ""
         self._last_notice = ""
+        self._boards: dict[str, str] = {}  # by call
+
+    @property
+    def subtasks(self) -> list[str]:
+        return [line for board in self._boards.values() for line in board.splitlines()]
 
     def add(self, block: Block) -> None:
         self.blocks.append(block)
@@ -31,6 +37,8 @@ class Transcript:
         for entry in entries[roles.index("user") if "user" in roles else 0 :]:
             text = abridged(entry["text"])
             match entry["role"]:
+                case "user" | "note" if entry.get("extension"):
+                    self.add(_relayed(entry))
                 case "user":
                     self.add(Block("user", text))
                 case "note":
@@ -43,8 +51,16 @@ class Transcript:
                     for call in entry.get("tool_calls", ()):
                         self.add(_call(call["tool"], call["arguments"]))
 
+    def resume(self, entries: list[Event]) -> None:
+        """Show where the conversation has moved to."""
+        if entries:
+            self.add(Block("aside", _("The conversation now ends with:")))
+            self.recall(entries)
+
     def follow(self, event: Event) -> None:
         match event["type"]:
+            case "message" if event.get("extension"):
+                self.add(_relayed(event))
             case "message" if event.get("window") != self._window:
                 self.add(Block("user", abridged(event["text"]), _origin(event)))
             case "turn_start" | "model_start":
@@ -63,9 +79,13 @@ class Transcript:
             case "tool_start":
                 self.add(_call(event["tool"], event["arguments"]))
                 self._report(event, _("Running {tool}", tool=event["tool"]))
+            case "tool_progress" if event["tool"] == DELEGATE:
+                self._boards[event["id"]] = event["text"]
+                self._report(event, _("Running {tool}", tool=DELEGATE))
             case "tool_progress":
                 self._report(event, f"{event['tool']}: {event['text']}")
             case "tool_end":
+                self._boards.pop(event["id"], None)
                 self.add(_result(event))
             case "compaction":
                 self._report(event, _("Summarising older messages"))
@@ -77,8 +97,11 @@ class Transcript:
                 self._report(event, _("Waiting; the message is kept"))
             case "done":
                 self._finish(event)
+            case "problem":
+                self.add(Block("error", event["text"]))
             case "disconnected":
                 self.draft, self.activity = "", _("Reconnecting")
+                self._boards.clear()
             case "connected":
                 self.activity = ""
 
@@ -100,6 +123,7 @@ class Transcript:
             if event["state"] == "stopped" and self.draft.strip():
                 self.add(Block("reply", self.draft + " …"))
             self.draft = self.activity = ""
+            self._boards.clear()
         if event["state"] in ("failed", "set_aside"):
             self._explain(event["reason"])
 
@@ -115,6 +139,11 @@ def _origin(event: Event) -> str:
     if channel == CHANNEL:
         return _("from another terminal")
     return _("from {channel}", channel=channel) if channel else _("from elsewhere")
+
+
+def _relayed(message: Event) -> Block:
+    origin = _("from the extension {name}", name=message["extension"])
+    return Block("relayed", abridged(message["text"]), origin)
 
 
 def abridged(text: str, chars: int = RECALLED_CHARS) -> str:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from channels.terminal.consent import SETTLE_S, approval_prompt, read_answer
+from hub.link import Event
 from hub.plain import plain
 
 _TTY = Path("/dev/tty")
@@ -26,22 +27,22 @@ def has_terminal() -> bool:
 class TtyQuestion:
     """Asks in the background, so that an answer from another window can end it."""
 
-    def __init__(self, text: str, on_answer: Callable[[bool], None]) -> None:
+    def __init__(self, approval: Event, on_answer: Callable[[bool], None]) -> None:
         self._ended = threading.Event()
-        self._thread = threading.Thread(target=self._ask, args=(text, on_answer), daemon=True)
+        self._thread = threading.Thread(target=self._ask, args=(approval, on_answer), daemon=True)
         self._thread.start()
 
     def end(self) -> None:
         self._ended.set()
         self._thread.join()
 
-    def _ask(self, text: str, on_answer: Callable[[bool], None]) -> None:
+    def _ask(self, approval: Event, on_answer: Callable[[bool], None]) -> None:
         with _TTY.open("w", encoding="utf-8", buffering=1) as screen, _TTY.open("rb", 0) as keys:
-            print(f"{_MARK_PASTES}{plain(text)}", file=screen)
+            print(f"{_MARK_PASTES}{plain(approval['text'])}", file=screen)
             answer = None
             while answer is None and not self._ended.wait(SETTLE_S):
                 termios.tcflush(keys, termios.TCIFLUSH)
-                print(approval_prompt(), end="", file=screen, flush=True)
+                print(approval_prompt(approval), end="", file=screen, flush=True)
                 line = self._read_line(keys.fileno())
                 if not line.endswith("\n"):
                     print(file=screen)

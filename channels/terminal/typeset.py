@@ -11,7 +11,9 @@ from prompt_toolkit.utils import get_cwidth
 from hub.plain import plain
 
 Row = list[tuple[str, str]]  # pieces of (style, text)
-Kind = Literal["user", "reply", "tool", "result", "fault", "notice", "error", "question", "aside"]
+Kind = Literal[
+    "user", "relayed", "reply", "tool", "result", "fault", "notice", "error", "question", "aside"
+]
 
 # The terminal's own palette, so that light and dark themes both work.
 STYLE = Style.from_dict(
@@ -34,6 +36,7 @@ PROMPT_MARK = "\N{SINGLE RIGHT-POINTING ANGLE QUOTATION MARK} "
 # The margin of the first row and of later ones, the margin's style, and the text's.
 _LOOKS: dict[Kind, tuple[str, str, str, str]] = {
     "user": (PROMPT_MARK, "  ", "class:prompt", "class:user"),
+    "relayed": ("┆ ", "┆ ", "class:quiet", ""),  # in the owner's place, but not their words
     "tool": ("• ", "", "class:quiet", "class:quiet"),
     "result": ("  └ ", "", "class:quiet", "class:quiet"),
     "fault": ("  └ ", "", "class:quiet", "class:error"),
@@ -101,6 +104,18 @@ def shorten(text: str, width: int) -> str:
     while line and _width(line) >= width:
         line = line[:-1]
     return line + "…"
+
+
+def clip(row: Row, width: int) -> Row:
+    """As much of ``row`` as fits on one."""
+    pieces = [(style, plain(re.sub(r"\s", " ", text))) for style, text in row]
+    clipped: Row = []
+    for style, text in pieces:
+        if _width(text) > width:
+            return [*clipped, (style, shorten(text, width))] if width else clipped
+        clipped.append((style, text))
+        width -= _width(text)
+    return clipped
 
 
 def _lines(text: str) -> list[str]:

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import re
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -13,22 +14,27 @@ from prompt_toolkit.filters import Condition, has_completions, has_focus
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.keys import Keys
 
-from channels.terminal.consent import approval_prompt, read_answer
+from channels.terminal.consent import read_answer
 from channels.terminal.history import PrivateHistory
 from channels.terminal.language import adopt_language
 from channels.terminal.mentions import attach_mentioned, mentions_in
+from channels.terminal.menus import menu_for
 from channels.terminal.own_command import SHOWN_CHARS, OwnCommand
+from channels.terminal.picker import Picker
 from channels.terminal.questions import Questions
 from channels.terminal.screen import LineCompleter, Screen
 from channels.terminal.transcript import Transcript, abridged
 from channels.terminal.typeset import PROMPT_MARK, Block
 from hub.client import HubDown
-from hub.link import Event, Link, Message
+from hub.link import UNSAVED, Event, Link, Message
 from tau_core.errors import TauError
 from tau_core.language import _
 
 RECALLED_ENTRIES = 12
+RECALLED_AFTER_MOVE = 4
 RECHECK_S = 0.1
+
+_FAR_MOVE = re.compile(r"\s*/(tree|resume)\s", re.IGNORECASE)
 
 
 class Window:
@@ -44,13 +50,15 @@ class Window:
         self._recheck: asyncio.TimerHandle | None = None
         self._command: asyncio.Task[None] | None = None
         self._pasted: set[str] = set()  # mentions that the owner did not type
+        is_saved = not link.conversation.startswith(UNSAVED)
         self._line = Buffer(
-            history=PrivateHistory(link.home.data / "chat.history"),
+            history=PrivateHistory(link.home.data / "chat.history") if is_saved else None,
             completer=self._completer,
             complete_while_typing=True,
         )
+        self._picker = Picker(self._take_choice, self._complain)
         self._screen = Screen(
-            self._transcript, self._line, self._keys(), self._status, self._prompt
+            self._transcript, self._line, self._picker, self._keys(), self._status, self._prompt
         )
         self._app = self._screen.app
         self._app.before_render += lambda _: self._time_the_prompt()
@@ -78,9 +86,16 @@ class Window:
         threading.Thread(target=self._listen, daemon=True).start()
 
     def _listen(self) -> None:
+        far_moves = set()  # commands after which the scrollback no longer says where we are
         try:
             for event in self._link.events():
                 self._hand_over(self._show, event)
+                if event["conversation"] != self._link.conversation:
+                    continue
+                if event["type"] == "message" and _FAR_MOVE.match(event["text"]):
+                    far_moves.add(event["id"])
+                elif event["type"] == "moved" and event["turn"] in far_moves:
+                    self._hand_over(self._transcript.resume, self._link.recent(RECALLED_AFTER_MOVE))
         except Exception as error:
             self._hand_over(self._leave, error)
 
@@ -104,10 +119,13 @@ class Window:
             try:
                 call(*arguments)
             except TauError as error:
-                self._hand_over(self._transcript.add, Block("error", str(error)))
+                self._hand_over(self._complain, error)
             self._hand_over(self._app.invalidate)
 
         self._requests.submit(attempt)
+
+    def _complain(self, error: TauError) -> None:
+        self._transcript.add(Block("error", str(error)))
 
     def _load_commands(self) -> None:
         with contextlib.suppress(HubDown):
@@ -128,14 +146,15 @@ class Window:
 
     def _prompt(self) -> tuple[str, str]:
         if self._questions.prompting:
-            return "class:question bold", approval_prompt()
+            return "class:question bold", self._questions.prompt
         return "class:prompt", PROMPT_MARK
 
     def _time_the_prompt(self) -> None:
-        self._questions.note_drawing(line_is_empty=not self._line.text)
+        is_free = not (self._line.text or self._picker.is_open)
+        self._questions.note_drawing(line_is_empty=is_free)
         if self._recheck:
             self._recheck.cancel()
-        if self._questions.current and not (self._questions.prompting or self._line.text):
+        if self._questions.current and is_free and not self._questions.prompting:
             self._recheck = self._loop.call_later(RECHECK_S, self._app.invalidate)
 
     def _keys(self) -> KeyBindings:
@@ -165,7 +184,7 @@ class Window:
             try:
                 self._submit(text)
             except TauError as error:
-                self._transcript.add(Block("error", str(error)))
+                self._complain(error)
             else:
                 self._line.reset(append_to_history=True)
                 self._pasted.clear()
@@ -174,6 +193,9 @@ class Window:
     def _submit(self, text: str) -> None:
         if self._command:  # or a question about its output could overtake that
             raise TauError(_("Your command is still running. Wait for it, or stop it with Ctrl+C."))
+        if menu := menu_for(text, self._link):
+            self._picker.open(menu)
+            return
         files = []
         if text.startswith("!") and (own := OwnCommand(text)).command:
             self._command = self._app.create_background_task(self._run(own))
@@ -183,6 +205,12 @@ class Window:
         self._transcript.add(Block("user", text))
         for file in files:
             self._transcript.add(Block("result", _("attached {name}", name=file.name)))
+
+    def _take_choice(self, command: str) -> None:
+        if command.endswith(" "):
+            self._line.insert_text(command)
+        else:
+            self._submit(command)
 
     async def _run(self, own: OwnCommand) -> None:
         printed = await own.run()

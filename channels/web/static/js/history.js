@@ -1,9 +1,10 @@
 // Past conversations: the list, the search, and one session to read.
 
-import { get } from "./api.js";
+import { get, post } from "./api.js";
 import { Transcript } from "./chat/transcript.js";
 import { el, show } from "./dom.js";
 import { icon } from "./icons.js";
+import { WINDOW } from "./link.js";
 import { _ } from "./texts.js";
 import { empty, oneAtATime, page, time } from "./widgets.js";
 
@@ -28,7 +29,9 @@ export function historyView(query) {
     const q = field.value.trim();
     if (!q) {
       const sessions = await get("/sessions");
-      const rows = sessions.map((found) => () => row(found, found.title || _("Untitled")));
+      const rows = sessions.map(
+        (found) => () => row(found, found.name || found.title || _("Untitled")),
+      );
       show(count);
       return show(results, list(rows) ?? empty(_("Your conversations will be listed here.")));
     }
@@ -60,7 +63,18 @@ export function sessionView(query) {
   const session = query.get("session") ?? "";
   const transcript = new Transcript({ session });
   const back = el("a.button", { href: "#history" }, icon("back"), _("History"));
-  const head = el("header.bar", {}, back, el("h1", {}, conversationName(session.split("@")[0])));
+  const [conversation] = session.split("@");
+  async function resume() {
+    await post("/messages", { text: `/resume ${session}`, channel: "web", window: WINDOW });
+    location.hash = "chat";
+  }
+  const head = el(
+    "header.bar",
+    {},
+    back,
+    el("h1.clipped", {}, conversationName(conversation)),
+    conversation === "main" && el("button.button.resume", { onclick: resume }, _("Resume")),
+  );
   transcript.open(query.get("near"));
   return { element: el("div.chat", {}, head, transcript.element) };
 }

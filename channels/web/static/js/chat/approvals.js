@@ -8,6 +8,10 @@ import { _, moment } from "../texts.js";
 
 const ARMED_AFTER_MS = 400; // a click that was meant for something else approves nothing
 
+/** One that names no tool is an extension's question. */
+export const headingOf = ({ tool }) =>
+  tool ? _("tau needs your approval") : _("An extension has a question");
+
 export class Approvals {
   element = el("div.approvals");
   pending = [];
@@ -33,19 +37,20 @@ export class Approvals {
     return fresh;
   }
 
-  #card({ id, text, conversation, expires_at }) {
+  #card({ id, tool, text, conversation, expires_at }) {
     const answer = async (approve) => {
       await post(`/approvals/${id}`, { approve, channel: "web" });
       this.#onAnswer();
     };
     // The second half of a double click may land on the next card.
     const approveOnce = (event) => event.detail < 2 && answer(true);
-    const yes = el("button.button.primary", { disabled: true, onclick: approveOnce }, _("Approve"));
-    const no = el("button.button", { onclick: () => answer(false) }, _("Deny"));
-    const title = _("tau needs your approval");
+    const [agree, refuse] = tool ? [_("Approve"), _("Deny")] : [_("Yes"), _("No")];
+    const yes = el("button.button.primary", { disabled: true, onclick: approveOnce }, agree);
+    const no = el("button.button", { onclick: () => answer(false) }, refuse);
+    const title = headingOf({ tool });
     const place = conversation !== "main" && el("span.origin", {}, conversation);
     const expiry = el("span.hint", {}, _("Expires at {time}", { time: moment(expires_at) }));
-    const head = el("h2", {}, icon("shield"), title, place);
+    const head = el("h2", {}, icon(tool ? "shield" : "plug"), title, place);
     const toStart = el(
       "button.link.unread",
       { hidden: true, onclick: () => head.scrollIntoView({ block: "center" }) },
@@ -62,7 +67,7 @@ export class Approvals {
       "div.approval",
       { role: "group", "aria-label": title },
       head,
-      el("pre", {}, text),
+      el(tool ? "pre" : "p.plain", {}, text),
       toStart,
       el("div.actions", {}, expiry, no, yes),
     );

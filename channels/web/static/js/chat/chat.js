@@ -6,11 +6,12 @@ import { icon } from "../icons.js";
 import { subscribe } from "../link.js";
 import { _ } from "../texts.js";
 import { announce, oneAtATime, unlessOffline } from "../widgets.js";
-import { Approvals } from "./approvals.js";
+import { Approvals, headingOf } from "./approvals.js";
 import { Composer } from "./composer.js";
 import { Draft } from "./draft.js";
 import { Sender } from "./sender.js";
 import { Transcript } from "./transcript.js";
+import { pickPlace, pickSession } from "./tree.js";
 import { welcome } from "./welcome.js";
 
 const MAIN = "main";
@@ -24,6 +25,13 @@ const STORES_NOTHING = [
   "commands",
 ];
 const SPOKEN = ["reply", "notice", "reminder", "file"];
+const PICKERS = new Map([
+  ["/tree", pickPlace],
+  ["/resume", pickSession],
+]);
+
+const isExchange = ({ type, text }) =>
+  type === "reply" || (type === "message" && !text.startsWith("/"));
 
 export class Chat {
   #transcript = new Transcript({ conversation: MAIN });
@@ -31,26 +39,34 @@ export class Chat {
   #approvals = new Approvals(() => this.focus());
   #sender = new Sender(this.#transcript, (text, files) => this.#composer.restore(text, files));
   #composer = new Composer(
-    (text, files) => this.#sender.send(text, files),
+    (text, files) => this.#send(text, files),
     () => this.#stop(),
   );
   #model = el("span.hint.clipped");
   #invitation = el("div");
   #welcome = el("div");
+  #again = el(
+    "div.again",
+    { hidden: true },
+    this.#button("retry", _("Retry"), "/retry"),
+    this.#button("undo", _("Undo"), "/undo"),
+  );
+  #started = new Set(); // the keys of the running turn's calls
   #turn = null; // the id of the message that is being worked on
   #onNews;
   #refresh = oneAtATime(() => this.#read().catch(unlessOffline));
 
   constructor(setup, onNews) {
     this.#onNews = onNews;
-    const fresh = el(
-      "button.button",
-      { onclick: () => this.#sender.send("/new") },
-      icon("plus"),
-      _("New conversation"),
+    const tree = this.#button("branch", _("Tree"), "/tree");
+    const fresh = this.#button("plus", _("New conversation"), "/new");
+    const head = el("header.bar", {}, el("h1", {}, _("Chat")), this.#model, tree, fresh);
+    this.#transcript.live.append(
+      this.#welcome,
+      this.#again,
+      this.#draft.element,
+      this.#approvals.element,
     );
-    const head = el("header.bar", {}, el("h1", {}, _("Chat")), this.#model, fresh);
-    this.#transcript.live.append(this.#welcome, this.#draft.element, this.#approvals.element);
     this.element = el(
       "div.chat",
       {},
@@ -68,12 +84,27 @@ export class Chat {
     this.#composer.focus();
   }
 
+  /** The second half of a double click would undo a second turn. */
+  #button(mark, name, command) {
+    const onclick = (event) => event.detail < 2 && this.#send(command);
+    return el("button.button", { onclick, title: command }, icon(mark), name);
+  }
+
+  async #send(text, files = []) {
+    const pick = !files.length && PICKERS.get(text.trim().toLowerCase());
+    const chosen = pick ? await pick(MAIN) : text;
+    if (chosen || !pick) this.#sender.send(chosen, files);
+  }
+
   #follow(event) {
     const { type, conversation = MAIN } = event;
     if (type === "connected")
       get("/web/setup").then((setup) => this.#showModel(setup), unlessOffline);
     if (conversation !== MAIN && !type.startsWith("approval")) return;
     this.#draft.follow(event);
+    if (type === "moved") this.#transcript.noteMove();
+    if (type === "turn_start") this.#started.clear();
+    if (type === "tool_start") this.#started.add(`tool:${event.turn}:${event.id}`);
     if (type === "reply" && event.markdown) this.#showReply(event);
     if (!STORES_NOTHING.includes(type)) this.#refresh();
   }
@@ -99,16 +130,18 @@ export class Chat {
     this.#markOpenCalls(isAsking);
     const isCommand = ({ type, text }) => type === "notice" || text === "/new";
     this.element.toggleAttribute("data-fresh", this.#transcript.items.every(isCommand));
+    this.#again.hidden = Boolean(this.#turn) || !this.#transcript.items.some(isExchange);
     for (const item of items) if (SPOKEN.includes(item.type)) this.#tell(item);
-    for (const { text } of asked) this.#tell({ text: `${_("tau needs your approval")}. ${text}` });
+    for (const each of asked) this.#tell({ text: `${headingOf(each)}. ${each.text}` });
   }
 
-  /** A turn's calls run in order, so the first without a result is the one in hand. */
+  /** A turn's calls run in order, unless they were seen to start side by side. */
   #markOpenCalls(isAsking) {
     let next = isAsking ? "asking" : "running";
     for (const { type, key, turn, result, state } of this.#transcript.items) {
       if (type !== "tool" || result !== undefined) continue;
-      const now = turn === this.#turn ? next : undefined;
+      const now =
+        turn === this.#turn ? (this.#started.has(key) && !isAsking ? "running" : next) : undefined;
       if (now) next = "asking";
       if (now !== state) this.#transcript.put({ key, state: now });
     }

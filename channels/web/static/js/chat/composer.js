@@ -94,8 +94,9 @@ export class Composer {
 
   #submit() {
     if (this.#send.disabled) return;
-    this.#onSend(this.#field.value.trimEnd(), this.#attachments.take());
-    this.#write("");
+    const text = this.#field.value.trimEnd();
+    this.#write(""); // first, since this takes the focus, and sending may open a dialog
+    this.#onSend(text, this.#attachments.take());
   }
 
   #write(text) {

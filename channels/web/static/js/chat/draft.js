@@ -1,8 +1,11 @@
 // The reply that is being written, and a line on what tau is doing meanwhile.
 
+import { get } from "../api.js";
 import { el, show } from "../dom.js";
 import { Prose } from "../prose.js";
 import { _ } from "../texts.js";
+import { oneAtATime, unlessOffline } from "../widgets.js";
+import { DELEGATE, Subtasks } from "./subtasks.js";
 
 export class Draft {
   #page = el("div.draft", { "aria-busy": "true" });
@@ -13,26 +16,33 @@ export class Draft {
     el("span.dots", {}, el("i"), el("i"), el("i")),
     this.#doing,
   );
-  #prose = null; // also while a call's start was missed: its reply then comes whole
+  #prose = null;
+  #late = null; // while a call whose start was missed is read from the hub: how far that has got
+  #readLate = oneAtATime(() => this.#catchUp().catch(unlessOffline));
   #turn;
-  element = el("div", {}, this.#page, this.#activity);
+  #subtasks = new Subtasks();
+  element = el("div", {}, this.#page, this.#subtasks.element, this.#activity);
 
   set isWorking(isWorking) {
     this.#activity.hidden = !isWorking;
   }
 
   follow(event) {
+    this.#subtasks.follow(event);
     switch (event.type) {
       case "model_start":
         this.#turn = event.turn;
         return this.#begin(_("Thinking…"));
       case "model_retry":
         return this.#begin(_("Trying again: {reason}", event));
+      case "connected":
+        this.#late = { start: 0 };
+        return this.#readLate();
       case "text":
         this.#say("");
-        return this.#prose?.append(event.text);
+        return this.#late ? this.#readLate() : this.#prose?.append(event.text);
       case "tool_progress":
-        return this.#say(event.text.trimEnd().split("\n").at(-1));
+        return event.tool !== DELEGATE && this.#say(event.text.trimEnd().split("\n").at(-1));
       case "compaction":
         return this.#say(_("Summarising older messages…"));
       case "waiting":
@@ -52,15 +62,30 @@ export class Draft {
   /** End the draft, and return what was drawn of it. */
   take() {
     const prose = this.#prose;
-    this.#prose = null;
+    this.#prose = this.#late = null;
     show(this.#page);
     return prose;
   }
 
+  async #catchUp() {
+    const late = this.#late;
+    if (!late) return;
+    const { turn, text, stop } = await get("/web/draft", late);
+    if (late !== this.#late || !text) return;
+    [this.#turn, late.start] = [turn, stop];
+    (this.#prose ?? this.#open()).append(text);
+  }
+
   #begin(doing) {
+    this.#late = null;
+    this.#open();
+    this.#say(doing);
+  }
+
+  #open() {
     this.#prose = new Prose();
     show(this.#page, this.#prose.element);
-    this.#say(doing);
+    return this.#prose;
   }
 
   #say(doing) {

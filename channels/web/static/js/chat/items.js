@@ -16,7 +16,7 @@ const ENDED_BADLY = ["stopped", "failed", "set_aside"];
 export function drawItem(item, prose) {
   switch (item.type) {
     case "message":
-      return message(item);
+      return item.extension ? relayed(item) : message(item);
     case "reply":
       return reply(item, prose ?? new Prose());
     case "tool":
@@ -28,7 +28,7 @@ export function drawItem(item, prose) {
     case "summary":
       return aside(_("Older messages were summarised"), item.text);
     case "note":
-      return aside(_("A note for tau"), item.text);
+      return item.extension ? relayed(item) : aside(_("A note for tau"), item.text);
     default:
       return el("article.notice", {}, plain(item.text));
   }
@@ -52,6 +52,11 @@ function message({ id, at, text, context, channel, sender, state, attachments = 
       state === "sending" ? _("Sending…") : time(at),
     ),
   );
+}
+
+function relayed({ extension: name, text, at }) {
+  const origin = el("b", {}, _("From the extension {name}", { name }));
+  return el("article.relayed", {}, el("header", {}, icon("plug"), origin, time(at)), plain(text));
 }
 
 function reply({ text, at }, prose) {

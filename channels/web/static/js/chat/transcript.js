@@ -15,6 +15,8 @@ export class Transcript {
   live = el("div.live");
   #source;
   #session = null;
+  #branch = ""; // the newest move that is known, after which the items were read
+  #hasMoved = false;
   #start = 0;
   #stop = 0;
   #rows = new Map();
@@ -61,14 +63,21 @@ export class Transcript {
     this.#scroller.scrollTop = this.#scroller.scrollHeight;
   }
 
+  /** What is shown may have left the path, so the next `catchUp` begins afresh. */
+  noteMove() {
+    this.#hasMoved = true;
+  }
+
   /** Show the last page, or the one around the time `near`. */
   async open(near) {
+    this.#hasMoved = false;
     const page = await get("/timeline", near ? { ...this.#source, near } : this.#source);
     const unsent = this.items.filter((item) => item.state === "sending");
     this.#rows.clear();
     this.#order = [];
     show(this.#list);
     [this.#session, this.#start, this.#stop] = [page.session, page.start, page.stop];
+    this.#branch = page.branch;
     for (const item of unsent) this.put(item);
     this.#take(page);
     if (!near) return this.pin();
@@ -82,10 +91,11 @@ export class Transcript {
   /** Read what is new, and return the items that were not shown before. */
   async catchUp() {
     const fresh = [];
-    while (this.#session) {
+    while (this.#session && !this.#hasMoved) {
       const page = await get("/timeline", { ...this.#source, start: this.#stop });
       const gap = page.length - this.#stop;
       if (page.session !== this.#session || gap < 0 || gap > MAX_CATCH_UP) break;
+      if (page.branch && page.branch !== this.#branch) break;
       fresh.push(...this.#take(page));
       if (page.stop === page.length) return fresh;
     }

@@ -1,0 +1,46 @@
+"""``-e`` and ``--no-extensions``: a link that tells each hub which extensions its run has."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from hub.client import HubClient, ServiceAbsent, require_service
+from hub.link import Event, Link
+from tau_core.home import Home
+
+SERVICE = "extensions"
+
+
+class RunLink(Link):
+    """It adds the event ``problem``, once for each thing that is wrong with a file."""
+
+    def __init__(
+        self, home: Home, conversation: str, files: Sequence[Path], home_extensions: bool
+    ) -> None:
+        super().__init__(home, conversation)
+        self._files = list(dict.fromkeys(str(file.absolute()) for file in files))
+        self._home_extensions = home_extensions
+        self._has_service = True
+        self._named: set[str] = set()
+
+    def _stream_query(self, other_conversations: bool) -> dict[str, str]:
+        return super()._stream_query(other_conversations) | {"window": self.window}
+
+    def _attach(self, client: HubClient) -> None:
+        try:
+            require_service(client.get("/status"), SERVICE)
+            self._has_service = True
+        except ServiceAbsent:
+            if self._files:
+                raise
+            self._has_service = False  # so there are no extensions to leave out
+        super()._attach(client)
+
+    def _introduce(self, client: HubClient) -> list[Event]:
+        if not self._has_service:
+            return []
+        run = {"files": self._files, "home_extensions": self._home_extensions}
+        place = {"window": self.window, "conversation": self.conversation}
+        problems = client.post(f"/{SERVICE}/runs", place | run)["problems"]
+        fresh = [problem for problem in problems if problem not in self._named]
+        self._named.update(fresh)
+        return [self._event("problem") | {"text": problem} for problem in fresh]

@@ -1,0 +1,126 @@
+// The dialogs of /tree and /resume. Each resolves with a command that could be typed, or with "".
+
+import { get } from "../api.js";
+import { el, show } from "../dom.js";
+import { _ } from "../texts.js";
+import { dialog, time } from "../widgets.js";
+import { Picker } from "./picker.js";
+
+const DEEPEST_INDENT = 6;
+const LISTED_SESSIONS = 200;
+
+export function pickPlace(conversation) {
+  const title = _("Conversation tree");
+  const actions = el("div.actions");
+  let anchor = null; // one end of a span to elide, while the other is being chosen
+
+  function offer(row) {
+    const enter = (start) => () => {
+      anchor = start;
+      offer(row);
+      picker.focus();
+    };
+    if (anchor) return show(actions, spanActions(anchor, row, enter(null)));
+    if (!row) return show(actions);
+    const go = row.kind === "user" ? _("Go to just before it") : _("Go there");
+    const askLabel = () => {
+      show(actions, labelForm(row, enter(null)));
+      actions.querySelector("input").select();
+    };
+    show(
+      actions,
+      command(go, `/tree ${row.id}`, ".primary"),
+      command(_("Go with a summary"), `/tree ${row.id} summary`),
+      command(_("Fork"), `/fork ${row.id}`),
+      el("button.button", { onclick: askLabel }, _("Label…")),
+      row.elided
+        ? command(_("Undo the last elision"), "/elide undo")
+        : el("button.button", { disabled: !row.on_path, onclick: enter(row) }, _("Elide…")),
+    );
+  }
+
+  const picker = new Picker(title, {
+    read: (q, before) => get("/tree", { conversation, q, ...(before && { before }) }),
+    draw: place,
+    first: (rows) => rows.indexOf(rows.find((row) => row.is_leaf) ?? rows.at(-1)),
+    onChoice: offer,
+    onEnter: () => actions.querySelector(".primary")?.click(),
+  });
+  return dialog(title, picker.element, actions);
+}
+
+export function pickSession(conversation) {
+  const title = _("Resume a session");
+  const actions = el("div.actions");
+  const sessions = get("/sessions");
+  const picker = new Picker(title, {
+    async read(filter) {
+      const fits = ({ name, title }) =>
+        `${name} ${title}`.toLowerCase().includes(filter.toLowerCase());
+      const rows = (await sessions).filter((row) => row.conversation === conversation && fits(row));
+      return { rows: rows.slice(0, LISTED_SESSIONS), start: 0, total: rows.length };
+    },
+    draw: (row) => [
+      tag(row.name),
+      el("span.clipped", { dir: "auto" }, row.title || _("Untitled")),
+      row.current && here(_("Current")),
+      time(row.at),
+    ],
+    first: () => 0,
+    onChoice: (row) =>
+      show(actions, row && command(_("Resume"), `/resume ${row.session}`, ".primary")),
+    onEnter: () => actions.querySelector(".primary")?.click(),
+  });
+  return dialog(title, picker.element, actions);
+}
+
+function place({ kind, extension, text, label, depth, on_path, is_leaf, elided, at }) {
+  const speaker = extension || { user: _("You"), assistant: "tau" }[kind];
+  const look = { dir: "auto", "data-aside": !on_path, "data-elided": elided };
+  return [
+    Array.from({ length: Math.min(depth, DEEPEST_INDENT) }, () => el("i.indent")),
+    !on_path && el("span.unseen", {}, _("On another branch:")),
+    speaker && el("b", {}, speaker),
+    tag(label),
+    el("span.clipped", look, text),
+    elided && el("span.badge", {}, _("Elided")),
+    is_leaf && here(_("You are here")),
+    time(at),
+  ];
+}
+
+function spanActions(anchor, row, cancel) {
+  const [first, last] = row && row.at < anchor.at ? [row, anchor] : [anchor, row];
+  const advice = _("Choose the other end. The model will no longer see the span from “{text}”.", {
+    text: anchor.text.slice(0, 40),
+  });
+  return [
+    el("p.hint", { role: "status" }, advice),
+    command(_("Elide"), row?.on_path && `/elide ${first.id} ${last.id}`, ".primary"),
+    el("button.button", { onclick: cancel }, _("Cancel")),
+  ];
+}
+
+function labelForm({ id, label }, cancel) {
+  const spell = (text) => `/label ${id} ${text.trim() || "-"}`;
+  const save = command(_("Save"), spell(label), ".primary");
+  const field = el("input", {
+    value: label,
+    "aria-label": _("Label"),
+    placeholder: _("Label"),
+    oninput: () => (save.value = spell(field.value)),
+    onkeydown(event) {
+      if (event.key !== "Enter" || event.isComposing) return;
+      event.preventDefault();
+      save.click();
+    },
+  });
+  return [field, save, el("button.button", { onclick: cancel }, _("Cancel"))];
+}
+
+const command = (name, value, look = "") =>
+  el(`button.button${look}`, { value, disabled: !value }, name);
+
+const tag = (text) => text && el("span.badge.tag", { "data-state": "open" }, text);
+
+const here = (text) => el("span.badge", { "data-state": "running" }, text);
