@@ -3,6 +3,7 @@
 import contextlib
 import json
 import math
+import shutil
 import signal
 import tempfile
 from collections.abc import Collection, Iterable, Iterator
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from hub.evals.running import Run
 
 DEFAULT_CAP_USD = 1.0
+FOLDER_PREFIX = "tau-eval-"
 EXIT_STATUS = {"passed": 0, "failed": 1, "error": 3}
 INTERRUPTED = 128 + signal.SIGINT
 
@@ -122,14 +124,19 @@ def _refusing() -> Iterator[None]:
 @contextlib.contextmanager
 def _scratch_folder(keep: bool) -> Iterator[Path]:
     if keep:
-        yield Path(tempfile.mkdtemp(prefix="tau-eval-")).resolve()
-        return
-    folder = tempfile.TemporaryDirectory(prefix="tau-eval-", ignore_cleanup_errors=True)
-    try:
-        yield Path(folder.name).resolve()
-    finally:
-        with undisturbed():
-            folder.cleanup()
+        kept = Path(tempfile.mkdtemp(prefix=FOLDER_PREFIX)).resolve()
+        try:
+            yield kept
+        except TauError:  # nothing was run
+            shutil.rmtree(kept)
+            raise
+    else:
+        folder = tempfile.TemporaryDirectory(prefix=FOLDER_PREFIX, ignore_cleanup_errors=True)
+        try:
+            yield Path(folder.name).resolve()
+        finally:
+            with undisturbed():
+                folder.cleanup()
 
 
 def _print(lines: Iterable[str]) -> None:

@@ -11,6 +11,7 @@ from tau_core.messages import Json
 
 CAP_REACHED = "The spending cap leaves too little for another model call. Raise it with --max-usd."
 
+_NO_NOTICE: Json = {"id": "", "text": ""}
 # The id of the hub's notice of a failure begins with the name of the error.
 _FAILURES: dict[str, tuple[Cause, str]] = {
     CapReached.__name__: ("cap", CAP_REACHED),
@@ -32,13 +33,14 @@ class Onlooker:
         self._left_usd = cap_usd
         self._open: set[str] = set()  # the messages that the hub has yet to finish
         self._stop_reason = ""
-        self._notice: Json = {"id": "", "text": ""}  # the latest
+        self._notice = _NO_NOTICE  # the latest
 
     def ask(self, role: str, prompt: str) -> None:
         """Return once the hub is idle again, since an extension may add turns of its own."""
         with contextlib.closing(self._client.events()) as stream:
             events = iter(stream)
             for text in (f"/model {role}", prompt):
+                self._notice = _NO_NOTICE
                 self._open.add(self._client.post("/messages", {"text": text})["id"])
                 while self._open:
                     self._attend(next(events))

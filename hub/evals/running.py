@@ -36,7 +36,7 @@ class Run:
     def __post_init__(self) -> None:
         """A command passes no gate, so a file may give one only if it is allowed."""
         for name, task in self.tasks.items():
-            message = Inbound("", "", Address("", ""), Sender("owner", ""), task.prompt)
+            message = Inbound("", "", Address("", ""), Sender("", "owner"), task.prompt.strip())
             if (command := command_in(message)) and f"/{command[0]}" not in self.allowed:
                 problem = f"the prompt is a command. To run it, pass --allow /{command[0]}."
                 raise self.source.error(["tasks", name, "prompt"], problem)

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path, PurePosixPath
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -14,6 +14,8 @@ from tau_core.errors import ConfigError
 MAX_FILE_BYTES = 10 * 2**20
 MAX_TASKS = 1000
 MAX_PATH_BYTES = 255
+
+T = TypeVar("T")
 
 
 def _check_pattern(pattern: str) -> str:
@@ -30,7 +32,7 @@ def _listed(value: object) -> object:
 
 Words = Annotated[str, Field(min_length=1)]
 Pattern = Annotated[Words, AfterValidator(_check_pattern)]
-OneOrMore = (BeforeValidator(_listed), Field(min_length=1))
+OneOrMore = Annotated[list[T], BeforeValidator(_listed), Field(min_length=1)]
 
 
 class Verbatim(Table):
@@ -41,9 +43,9 @@ class Verbatim(Table):
 
 class TextChecks(Verbatim):
     equals: str | None = None
-    contains: Annotated[list[Words], *OneOrMore] = []
-    lacks: Annotated[list[Words], *OneOrMore] = []
-    matches: Annotated[list[Pattern], *OneOrMore] = []
+    contains: OneOrMore[Words] = Field(default_factory=list)
+    lacks: OneOrMore[Words] = Field(default_factory=list)
+    matches: OneOrMore[Pattern] = Field(default_factory=list)
 
 
 class FileChecks(TextChecks):
@@ -85,8 +87,8 @@ class Task(Verbatim):
     seed: dict[str, str] = Field(default_factory=dict)
     files: dict[str, FileChecks] = Field(default_factory=dict)
     tools: dict[str, ToolChecks] = Field(default_factory=dict)
-    order: list[str] = []
-    reply: TextChecks = TextChecks()
+    order: list[str] = Field(default_factory=list)
+    reply: TextChecks = Field(default_factory=TextChecks.model_construct)
 
     @model_validator(mode="after")
     def _asks_and_checks(self) -> Self:
@@ -98,7 +100,7 @@ class Task(Verbatim):
 
 
 class EvalFile(Table):
-    tasks: Annotated[dict[Name, Task], Field(max_length=MAX_TASKS)] = {}
+    tasks: dict[Name, Task] = Field(default_factory=dict, max_length=MAX_TASKS)
 
 
 def read_source(path: Path) -> Source:
@@ -117,9 +119,9 @@ def parse_tasks(source: Source) -> dict[str, Task]:
             for path in paths:
                 if problem := _fault_of_path(path):
                     raise source.error(["tasks", name, table, path], f"{path!r} {problem}.")
-        if path := _clashing_seed(task):
-            problem = f"{path!r} is seeded twice, or as both a file and a folder."
-            raise source.error(["tasks", name, "seed", path], problem)
+        if clash := _clashing_seed(task):
+            problem = f"{clash!r} is seeded twice, or as both a file and a folder."
+            raise source.error(["tasks", name, "seed", clash], problem)
         for path, checks in task.files.items():
             if checks.unchanged is not None and path not in task.seed:
                 problem = f"'unchanged' needs a seed, and {path!r} has none."
