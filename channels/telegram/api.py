@@ -3,17 +3,18 @@
 import asyncio
 import io
 import json
+import re
 import warnings
 from collections.abc import Awaitable, Mapping
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 import aiohttp
 from telegram import Bot, InputFile, error
 from telegram.request import BaseRequest, RequestData
 
 from channels.telegram.settings import Settings
-from hub.channel import RetryLater, Undeliverable
+from hub.channel import MAX_ATTACHMENT_BYTES, RetryLater, Undeliverable
 from tau_core.errors import describe
 from tau_core.http import open_client
 from tau_core.secrets import scrub
@@ -21,6 +22,9 @@ from tau_core.secrets import scrub
 T = TypeVar("T")
 
 TRANSFER_TIMEOUTS = 15  # a file may take this many times as long as a call
+
+# These come as a 400, though the request is sound.
+_PASSING_REFUSAL = re.compile(r"^logged out$|file is temporarily unavailable$", re.IGNORECASE)
 
 
 class Refused(Undeliverable):
@@ -60,8 +64,8 @@ class BotApi:
         self.username = self.username or (await self.call("getMe"))["username"]
         return self.username
 
-    async def upload(self, kind: str, name: str, content: bytes, **params: Any) -> Any:
-        params[kind] = InputFile(content, name)
+    async def upload(self, kind: str, name: str, content: IO[bytes], **params: Any) -> Any:
+        params[kind] = InputFile(content, name, read_file_handle=False)
         return await self.call(f"send{kind.title()}", extra_s=self._transfer_s, **params)
 
     async def download(self, file_id: str) -> bytes:
@@ -107,6 +111,8 @@ def _in_hub_terms(fault: error.TelegramError) -> RetryLater | Undeliverable:
             return Contested(f"Another program or a webhook uses this bot (409). {cause}")
         case error.Forbidden():
             return Undeliverable(f"Telegram forbids it (403). {cause}")
+        case error.BadRequest() if _PASSING_REFUSAL.search(cause):
+            return RetryLater(f"Telegram cannot serve this for now: {cause}")
         case error.BadRequest():
             return Refused(f"Telegram refused it: {cause}")
     return RetryLater(f"Telegram is offline or out of reach: {cause}")
@@ -135,7 +141,7 @@ class _Transport(BaseRequest):
     ) -> tuple[int, bytes]:
         try:
             async with self._client.request(method, url, data=_body(request_data)) as response:
-                payload = await response.read()
+                payload = await _read(response)
         except aiohttp.ClientResponseError as fault:  # its own text holds the URL
             raise error.NetworkError(f"HTTP {fault.status} {fault.message}") from None
         except (aiohttp.ClientError, OSError) as fault:
@@ -143,6 +149,8 @@ class _Transport(BaseRequest):
         is_download = method == "GET"
         if response.status == 413 or (is_download and response.status == 404):
             raise error.BadRequest(f"HTTP {response.status} {response.reason}")
+        if response.status == 404:  # the library would blame the token
+            raise error.NetworkError("HTTP 404. Check api_url.")
         if response.content_type != "application/json" and not (is_download and response.ok):
             # A proxy's or a captive portal's page, whose status says nothing about the request.
             raise error.NetworkError(f"HTTP {response.status} without a Bot API answer")
@@ -160,6 +168,16 @@ class _Transport(BaseRequest):
         return {"result": None} | answer
 
 
+async def _read(response: aiohttp.ClientResponse) -> bytes:
+    """Unlike ``response.read``, this has a limit and never holds a file twice."""
+    payload = io.BytesIO()
+    async for chunk in response.content.iter_any():
+        payload.write(chunk)
+        if payload.tell() > MAX_ATTACHMENT_BYTES:
+            raise error.BadRequest("file is too big")
+    return payload.getvalue()
+
+
 def _body(request: RequestData | None) -> aiohttp.JsonPayload | aiohttp.FormData | None:
     if request is None:
         return None
@@ -167,6 +185,5 @@ def _body(request: RequestData | None) -> aiohttp.JsonPayload | aiohttp.FormData
         return aiohttp.JsonPayload(request.parameters)
     form = aiohttp.FormData(request.json_parameters, quote_fields=False)
     for field, (name, content, media_type) in request.multipart_data.items():
-        stream = io.BytesIO(content) if isinstance(content, bytes) else content
-        form.add_field(field, stream, filename=name, content_type=media_type)
+        form.add_field(field, content, filename=name, content_type=media_type)
     return form

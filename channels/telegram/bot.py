@@ -27,7 +27,7 @@ async def run(hub: HubHandle, api: BotApi, settings: Settings) -> None:
     hub.subscribe(previews.on_event)
     hub.on_withdrawal(previews.close)
     hub.subscribe(menu.on_event)
-    hub.add_channel(TelegramChannel(hub, api, access, chats, previews))
+    hub.add_channel(TelegramChannel(hub, api, access, chats, previews, menu))
     _add_pairing_routes(hub, api, access, pairing)
     hub.spawn(poll_forever(hub, api, access, intake, settings.poll_s))
     hub.spawn(menu.keep_current())

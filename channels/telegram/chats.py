@@ -1,7 +1,7 @@
 """Calls that are directed at a chat."""
 
 import contextlib
-from typing import Any
+from typing import IO, Any
 
 from channels.telegram.access import Access
 from channels.telegram.api import BotApi, Moved, Refused
@@ -28,9 +28,13 @@ class Chats:
         sent = await self.call("sendMessage", address, **part, **_NO_LINK_PREVIEW)
         return int(sent["message_id"])
 
-    async def upload(self, address: Address, kind: str, name: str, data: bytes, text: str) -> int:
+    async def upload(
+        self, address: Address, kind: str, name: str, content: IO[bytes], caption: str = ""
+    ) -> int:
+        """Send a file, close it, and return the message's id."""
         target = self._access.target(address)
-        sent = await self._api.upload(kind, name, data, caption=text or None, **target)
+        with content:
+            sent = await self._api.upload(kind, name, content, caption=caption or None, **target)
         return int(sent["message_id"])
 
     async def edit(self, address: Address, part: Json) -> None:

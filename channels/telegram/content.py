@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from channels.telegram.styled import clean
 from hub.channel import MAX_ATTACHMENT_BYTES, Attachment
 from tau_core.language import _
 from tau_core.messages import Json
@@ -46,16 +47,18 @@ def is_recorded(message: Json) -> bool:
 def name_of(party: Json) -> str:
     """The name of a user or a chat, on one line."""
     name = party.get("title") or f"{party.get('first_name', '')} {party.get('last_name', '')}"
-    return " ".join(name.split()) or "someone"
+    return " ".join(clean(name).split()) or "someone"
 
 
 def author_of(message: Json) -> str:
+    if origin := message.get("origin"):  # it is in another chat or topic
+        return origin_of(origin)
     return name_of(message.get("sender_chat") or message.get("from") or {})
 
 
-def origin_of(forward: Json) -> str:
-    party = forward.get("sender_user") or forward.get("sender_chat") or forward.get("chat")
-    return name_of(party or {"title": forward.get("sender_user_name")})
+def origin_of(origin: Json) -> str:
+    party = origin.get("sender_user") or origin.get("sender_chat") or origin.get("chat")
+    return name_of(party or {"title": origin.get("sender_user_name")})
 
 
 def _unreadable() -> dict[str, str]:
@@ -81,8 +84,8 @@ def _attachments(message: Json) -> tuple[tuple[Attachment, ...], str]:
         if file := message.get(field):
             if file.get("file_size", 0) > MAX_ATTACHMENT_BYTES:
                 return (), _("That file is too big: Telegram lets a bot fetch 20 MB at most.")
-            name = file.get("file_name") or _RECORDINGS.get(field, "")
-            media_type = file.get("mime_type", "")
+            name = clean(file.get("file_name", "")) or _RECORDINGS.get(field, "")
+            media_type = clean(file.get("mime_type", ""))
             is_sound = field != "document" or media_type.startswith("audio/")
             found = Attachment("audio" if is_sound else "file", file["file_id"], name, media_type)
             return (found,), ""

@@ -3,15 +3,18 @@
 import asyncio
 import base64
 import contextlib
+import io
 import re
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from channels.telegram import NAME
 from channels.telegram.access import Access
 from channels.telegram.api import BotApi, Moved, Refused
 from channels.telegram.chats import Chats, main_chat
+from channels.telegram.menu import Menu
 from channels.telegram.parts import parts_of, without_entities
 from channels.telegram.previews import Previews
 from channels.telegram.voice_notes import record
@@ -34,13 +37,20 @@ class TelegramChannel:
     speaks = True
 
     def __init__(
-        self, hub: HubHandle, api: BotApi, access: Access, chats: Chats, previews: Previews
+        self,
+        hub: HubHandle,
+        api: BotApi,
+        access: Access,
+        chats: Chats,
+        previews: Previews,
+        menu: Menu,
     ) -> None:
         self._hub = hub
         self._api = api
         self._access = access
         self._chats = chats
         self._previews = previews
+        self._menu = menu
         self._topic_noted_until: dict[Address, float] = {}
 
     @property
@@ -50,6 +60,8 @@ class TelegramChannel:
     async def split(self, message: Outgoing) -> Sequence[Json]:
         if isinstance(message, VoiceNote):
             return await record(self._hub, message)
+        if isinstance(message, Reply) and not message.markdown:
+            message = replace(message, text=self._menu.respell_listed(message.text))
         if isinstance(message, Reply) and len(message.text) <= SHORT_REPLY_CHARS:
             return parts_of(message)
         return await asyncio.to_thread(parts_of, message)
@@ -72,10 +84,18 @@ class TelegramChannel:
 
     async def _send(self, address: Address, part: Json) -> int:
         if "voice" in part:
-            sound = base64.b64decode(part["voice"])
-            return await self._chats.upload(address, "voice", "answer.ogg", sound, "")
+            sound = io.BytesIO(base64.b64decode(part["voice"]))
+            return await self._chats.upload(address, "voice", "answer.ogg", sound)
+        if "document" in part:
+            text = io.BytesIO(part["document"].encode())
+            return await self._chats.upload(
+                address, "document", part["name"], text, part["caption"]
+            )
         if "path" in part:
             return await self._send_file(address, part)
+        return await self._send_text(address, part)
+
+    async def _send_text(self, address: Address, part: Json) -> int:
         if "message_id" in part:
             with contextlib.suppress(Refused):  # the question was deleted, so say it anew
                 await self._chats.edit(address, part)
@@ -90,14 +110,20 @@ class TelegramChannel:
 
     async def _send_file(self, address: Address, part: Json) -> int:
         name, caption = _UNFIT_FOR_HEADER.sub("_", part["name"]), part["caption"]
+        copy = Path(part["path"])
+
+        async def upload_as(kind: str) -> int:
+            content = await asyncio.to_thread(copy.open, "rb")
+            return await self._chats.upload(address, kind, name, content, caption)
+
         try:
-            data = await asyncio.to_thread(Path(part["path"]).read_bytes)
+            is_picture = name.lower().endswith(_PHOTO_SUFFIXES)
+            if is_picture and (await asyncio.to_thread(copy.stat)).st_size <= MAX_PHOTO_BYTES:
+                with contextlib.suppress(Refused):  # too tall, say; it can still go as a file
+                    return await upload_as("photo")
+            return await upload_as("document")
         except OSError as error:
             raise Undeliverable(f"Cannot read the copy of {name}: {error.strerror}.") from None
-        if name.lower().endswith(_PHOTO_SUFFIXES) and len(data) <= MAX_PHOTO_BYTES:
-            with contextlib.suppress(Refused):  # too tall, say; it can still go as a file
-                return await self._chats.upload(address, "photo", name, data, caption)
-        return await self._chats.upload(address, "document", name, data, caption)
 
     async def _note_lost_topic(self, address: Address) -> None:
         if self._topic_noted_until.get(address, 0) < time.monotonic():

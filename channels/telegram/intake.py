@@ -1,6 +1,7 @@
 """Where each update goes: to the hub, to pairing, to an approval, or nowhere."""
 
 import contextlib
+import zlib
 from collections.abc import Iterator, Sequence
 
 from channels.telegram import NAME, content
@@ -11,7 +12,7 @@ from channels.telegram.pairing import CODE, Pairing
 from channels.telegram.parts import APPROVE, CHOOSE, DENY
 from channels.telegram.styled import clip
 from channels.telegram.translation import Notice, Translator, unknown_kind
-from hub.channel import MAIN, Inbound, Reply, RetryLater, Undeliverable
+from hub.channel import MAIN, Inbound, Reply, RetryLater, Sender, Undeliverable
 from hub.handle import HubHandle
 from tau_core.errors import NotFoundError
 from tau_core.language import _
@@ -34,7 +35,11 @@ class Update:
         self.chat = int(message["chat"]["id"])
         # Update ids start afresh after an idle week; a chat's message and draft ids do not.
         own_id = message.get("message_id") or message.get("draft_id")
-        self.key = f"{NAME}:{bot_id}:{self.chat}:{own_id}:{raw['update_id']}"
+        version = raw["update_id"]
+        if self.kind == "edited_message":  # also sent again when only a reaction has changed
+            words = ascii(content.words_of(message)).encode()
+            version = f"{message.get('edit_date')}-{zlib.crc32(words)}"
+        self.key = f"{NAME}:{bot_id}:{self.chat}:{own_id}:{version}"
 
 
 class Intake:
@@ -46,7 +51,7 @@ class Intake:
         self._access = access
         self._pairing = pairing
         self._menu = menu
-        self._translator = Translator(api, access)
+        self._translator = Translator(api, access, menu.hub_name)
 
     async def take(self, batch: Sequence[Json]) -> None:
         """Commit all that ``batch`` calls for. Taking an update twice changes nothing."""
@@ -125,22 +130,26 @@ class Intake:
     async def _answer_tap(self, update: Update) -> None:
         match update.body:
             case {"id": query, "from": {"id": int()} as user, "data": str(data)}:
-                verb, _colon, approval = data.partition(":")
-                sender = self._translator.sender(user, update.chat)
-                if verb == CHOOSE and sender.role == "owner":
-                    address, text = self._access.address(update.chat), f"/answer {approval}"
-                    await self._hub.submit(Inbound(update.key, MAIN, address, sender, text))
-                    self._hub.spawn(self._toast(query, ""))
-                elif verb in (APPROVE, DENY):
-                    try:
-                        line = await self._hub.answer_approval(
-                            approval, verb == APPROVE, sender, NAME
-                        )
-                    except NotFoundError as error:
-                        line = str(error)
-                    self._hub.spawn(self._toast(query, line))
+                line = await self._obey_tap(
+                    update, self._translator.sender(user, update.chat), data
+                )
+                self._hub.spawn(self._toast(query, line))
+
+    async def _obey_tap(self, update: Update, sender: Sender, data: str) -> str:
+        """Return what to tell whoever tapped, if anything."""
+        verb, _colon, approval = data.partition(":")
+        if verb in (APPROVE, DENY):
+            try:
+                return await self._hub.answer_approval(approval, verb == APPROVE, sender, NAME)
+            except NotFoundError as error:
+                return str(error)
+        if verb == CHOOSE and sender.role == "owner":
+            address, text = self._access.address(update.chat), f"/answer {approval}"
+            await self._hub.submit(Inbound(update.key, MAIN, address, sender, text))
+        return ""
 
     async def _toast(self, query: str, line: str) -> None:
+        """A button spins until its tap is answered, if only with an empty line."""
         with contextlib.suppress(RetryLater, Undeliverable):  # the question's edit says it too
             text = clip(line, MAX_TOAST_UNITS)
             await self._api.call("answerCallbackQuery", callback_query_id=query, text=text)

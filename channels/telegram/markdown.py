@@ -28,7 +28,10 @@ _BLOCKS = {"BlockQuote", "CodeBlock", "Heading", "HtmlBlock", "List", "Paragraph
 _NOT_MARKUP = re.compile(rb"[^\s*_~`#=+:|<>!\[\\-]")
 _NUMBER = re.compile(rb"[\s>]*(\d+[.)])")
 _LANGUAGE = re.compile(r"[\w+#.-]{1,32}")
-_WEB_ADDRESS = re.compile(r"https?://\S{1,2000}", re.IGNORECASE)
+# One link that Telegram refuses, such as to a host without a dot, costs a message all its styles.
+_WEB_ADDRESS = re.compile(
+    r"https?://[\w-]+(\.[\w-]+)+\.?(:[1-9][0-9]{0,4})?([/?#]\S{0,2000})?", re.IGNORECASE
+)
 _DEEPEST_INDENT = 8
 _WIDEST_PADDING = 40
 
@@ -41,6 +44,11 @@ def render(markdown: str) -> tuple[str, list[Span]]:
 
 def _tagged(item: Any) -> tuple[str, Any]:
     return (item, None) if isinstance(item, str) else next(iter(item.items()))
+
+
+def _keeping_references(parsed: str, written: str) -> str:
+    """``&lt;`` stays as it is."""
+    return written if written.startswith("&") else parsed
 
 
 class _Renderer:
@@ -129,8 +137,8 @@ class _Renderer:
             self._page.write("☑ " if value else "☐ ")
         elif kind in ("SoftBreak", "HardBreak"):
             self._page.write("\\\n" if written.startswith("\\") else "\n")
-        else:  # text and HTML; "&lt;" stays as it is
-            self._page.write(written if written.startswith("&") else value)
+        else:  # text and HTML
+            self._page.write(_keeping_references(value, written))
 
     def _is_literal(self, tag: str, fields: Any, start: int, end: int) -> bool:
         """Whether this reads as markup only by accident, or cannot be styled without loss."""
@@ -178,8 +186,7 @@ class _Renderer:
                 if value == "TableCell":
                     break
             elif kind != "Start":
-                written = self._take(start, end)
-                pieces.append(written if written.startswith("&") else value)
+                pieces.append(_keeping_references(value, self._take(start, end)))
             elif (tag := _tagged(value)[0]) in ("Link", "Image") or self._is_literal(
                 tag, None, start, end
             ):

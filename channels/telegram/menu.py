@@ -1,23 +1,27 @@
-"""Keep Telegram's command menu equal to the hub's commands."""
+"""The hub's commands in Telegram's menu, and in its spelling: ``/my-cmd`` is ``/my_cmd``."""
 
 import asyncio
 import re
 
 from channels.telegram.access import Access
 from channels.telegram.api import BotApi
-from channels.telegram.styled import clip
+from channels.telegram.styled import clean, clip, is_blank
 from hub.channel import RetryLater, Sender, Undeliverable
 from hub.events import Event
 from hub.handle import HubHandle
+from hub.slash import SlashCommand
 from tau_core.concurrency import backoff, wait_for_event
 from tau_core.messages import Json
 
 SETTLE_S = 0.5  # services add their commands one by one, and the first reply comes first
 LONGEST_RETRY_S = 600
 MAX_COMMANDS = 100
-MAX_DESCRIPTION_UNITS = 256
+MAX_NAME_CHARS = 32
+MAX_MENU_BYTES = 5000  # undocumented: a little above this comes BOT_COMMANDS_TOO_MUCH
+DESCRIPTION_UNITS = (256, 128, 96, 64, 48, 32, 16, 4)  # the first at which the menu fits
 
-_ACCEPTED_NAME = re.compile(r"[a-z0-9_]{1,32}")
+_GUEST, _OWNER = Sender("", "guest"), Sender("", "owner")
+_LISTED = re.compile(r"(?<=^/)[\w:-]+(?= – )", re.MULTILINE)  # a line of /help
 
 
 class Menu:
@@ -35,6 +39,18 @@ class Menu:
         if event.type == "commands":
             self.refresh()
 
+    def hub_name(self, typed: str) -> str:
+        """The name of the command that the menu calls ``typed``, or else ``typed`` itself."""
+        command = self._by_menu_name(_OWNER).get(typed.lower())
+        return command.name if command else typed
+
+    def respell_listed(self, text: str) -> str:
+        """Telegram ends a command at a hyphen, so a tap on ``/my-cmd`` would send ``/my``."""
+        if not _LISTED.search(text):
+            return text
+        spellings = {command.name: name for name, command in self._by_menu_name(_OWNER).items()}
+        return _LISTED.sub(lambda listed: spellings.get(listed[0], listed[0]), text)
+
     async def keep_current(self) -> None:
         delays = backoff(1, LONGEST_RETRY_S)
         while True:
@@ -49,20 +65,38 @@ class Menu:
 
     async def _publish(self) -> None:
         await self._api.identify()
-        await self._api.call("setMyCommands", commands=self._commands(Sender("", "guest")))
+        await self._api.call("setMyCommands", commands=self._entries(_GUEST))
         if owner := self._access.owner:
-            commands = self._commands(Sender(str(owner), "owner"))
-            await self._api.call("setMyCommands", commands=commands, scope=_scope(owner))
+            await self._api.call(
+                "setMyCommands", commands=self._entries(_OWNER), scope=_scope(owner)
+            )
         former, self._shown_to = self._shown_to, owner
         if former and former != owner:
             await self._api.call("deleteMyCommands", scope=_scope(former))
 
-    def _commands(self, sender: Sender) -> list[Json]:
-        return [
-            {"command": c.name, "description": clip(c.description, MAX_DESCRIPTION_UNITS) or c.name}
-            for c in self._hub.commands_for(sender)
-            if _ACCEPTED_NAME.fullmatch(c.name)
-        ][:MAX_COMMANDS]
+    def _entries(self, sender: Sender) -> list[Json]:
+        """If there are too many, prompts and skills give way first."""
+        ranked = sorted(self._by_menu_name(sender).items(), key=lambda named: named[1].prompts)
+        for limit in DESCRIPTION_UNITS:
+            menu = {name: _description(command, limit) for name, command in ranked[:MAX_COMMANDS]}
+            if len("".join([*menu, *menu.values()]).encode()) <= MAX_MENU_BYTES:
+                break
+        return [{"command": name, "description": text} for name, text in menu.items()]
+
+    def _by_menu_name(self, sender: Sender) -> dict[str, SlashCommand]:
+        """Of two that would be spelled alike, the one that needs no change or came first stays."""
+        named: dict[str, SlashCommand] = {}
+        for command in self._hub.commands_for(_OWNER):
+            name = re.sub("[:-]", "_", command.name)[:MAX_NAME_CHARS]
+            if name == command.name or name not in named:
+                named[name] = command
+        offered = {command.name for command in self._hub.commands_for(sender)}
+        return {name: command for name, command in named.items() if command.name in offered}
+
+
+def _description(command: SlashCommand, limit: int) -> str:
+    text = clip(" ".join(clean(command.description).split()), limit)
+    return command.name[:limit] if is_blank(text) else text
 
 
 def _scope(chat: int) -> Json:

@@ -2,28 +2,23 @@
 
 import re
 
-from channels.telegram.styled import MAX_TEXT_UNITS, Span, clip, split, units
+from channels.telegram.styled import MAX_TEXT_UNITS, Span, clean, clip, split, units
 from hub.channel import File, Outcome, Question, Reply
-from tau_core.codec import well_formed
 from tau_core.language import _
 from tau_core.messages import Json
-from tau_core.secrets import scrub
 
 APPROVE, DENY, CHOOSE = "approve", "deny", "choose"
 MAX_CAPTION_UNITS = 1024
+MAX_MESSAGES = 10  # for one text; half of what a group may be sent in a minute
 OUTCOME_UNITS = 300  # kept free in each part of a question
 
 _MAYBE_MARKDOWN = re.compile(r"[*_`~\[|]|^ {0,3}[-+#>]", re.MULTILINE)
 
 
-def clean(text: str) -> str:
-    return scrub(well_formed(text))
-
-
 def parts_of(message: Reply | File | Question | Outcome) -> list[Json]:
     match message:
         case Reply():
-            return _reply(clean(message.text), message.markdown)
+            return _messages_or_document(clean(message.text), message.markdown)
         case File():
             return _file(message)
         case Question():
@@ -44,7 +39,7 @@ def without_entities(part: Json) -> list[Json]:
     return [*first, part | last]  # any buttons stay at the end
 
 
-def _reply(text: str, markdown: bool) -> list[Json]:
+def messages_of(text: str, markdown: bool) -> list[Json]:
     if markdown and _MAYBE_MARKDOWN.search(text):
         from channels.telegram.markdown import render
 
@@ -53,11 +48,22 @@ def _reply(text: str, markdown: bool) -> list[Json]:
     return list(split(text))
 
 
+def _messages_or_document(text: str, markdown: bool) -> list[Json]:
+    """A text that would flood the chat goes as its opening, and then whole in a file."""
+    may_fit = len(text) <= MAX_MESSAGES * MAX_TEXT_UNITS
+    messages = messages_of(text if may_fit else text[: 2 * MAX_TEXT_UNITS], markdown)
+    if may_fit and len(messages) <= MAX_MESSAGES:
+        return messages
+    caption = _("That is only the beginning. The whole text is in this file.")
+    name = "reply.md" if markdown else "reply.txt"
+    return [*messages[:1], {"document": text, "name": name, "caption": caption}]
+
+
 def _file(file: File) -> list[Json]:
     part, caption = {"path": file.path, "name": clean(file.name)}, clean(file.caption)
     if units(caption) <= MAX_CAPTION_UNITS:
         return [part | {"caption": caption}]
-    return [part | {"caption": ""}, *split(caption)]
+    return [part | {"caption": ""}, *_messages_or_document(caption, markdown=False)]
 
 
 def _question(question: Question) -> list[Json]:

@@ -10,6 +10,7 @@ from hub.channel import Address, RetryLater, Undeliverable
 from hub.handle import HubHandle
 from tau_core.concurrency import backoff
 from tau_core.errors import StorageError
+from tau_core.language import _
 from tau_core.messages import Json
 
 LONGEST_RETRY_S = 60
@@ -18,7 +19,10 @@ _RECORD = "preview:"
 
 
 class Placeholder:
-    """It gets words only once its id is stored, so none can be stranded in the chat."""
+    """It gets the turn's words only once its id is stored, so those cannot be stranded.
+
+    No bot can find a message whose id it never learned, so the first words are ones that may stay.
+    """
 
     def __init__(self, hub: HubHandle, chats: Chats, address: Address) -> None:
         self._hub = hub
@@ -43,8 +47,8 @@ class Placeholder:
         message_id = None
         with contextlib.suppress(RetryLater, Undeliverable, StorageError):
             async with reporting_floods(self._hub, self._address):
-                blank = {"text": "…", "disable_notification": True}
-                message_id = await self._chats.write(self._address, blank)
+                opening = {"text": _("Working on it…"), "disable_notification": True}
+                message_id = await self._chats.write(self._address, opening)
             await self._hub.state.set(_key(self._address, message_id), self._chat)
             self._id = message_id
         self._ready.set()
@@ -56,7 +60,7 @@ class Placeholder:
 def delete_leftovers(hub: HubHandle, chats: Chats, stored: Json) -> None:
     for key, sent_to in stored.items():
         if key.startswith(_RECORD):
-            _, chat, message_id = key.split(":")
+            chat, message_id = key.removeprefix(_RECORD).split(":")
             hub.spawn(_delete(hub, chats, Address(NAME, chat), sent_to, int(message_id)))
 
 

@@ -1,4 +1,4 @@
-"""What a chat sees while a turn runs: typing, the text so far, and a line about the tool in use."""
+"""What a chat sees while a turn runs: typing, the text so far, and how its tools are doing."""
 
 import asyncio
 import contextlib
@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from channels.telegram import NAME
 from channels.telegram.chats import Chats
 from channels.telegram.pacing import Pacer, is_group
-from channels.telegram.parts import clean, parts_of
+from channels.telegram.parts import messages_of
 from channels.telegram.placeholder import Placeholder, reporting_floods
-from channels.telegram.styled import MAX_ENTITIES, MAX_TEXT_UNITS, clip, units
-from hub.channel import Address, Reply, RetryLater, Undeliverable
+from channels.telegram.styled import MAX_ENTITIES, MAX_TEXT_UNITS, clean, clip, is_blank, units
+from hub.channel import Address, RetryLater, Undeliverable
 from hub.events import Event
 from hub.handle import HubHandle
 from tau_core.messages import Json
@@ -21,9 +21,12 @@ QUIET_S = 0.7  # a turn that ends sooner costs no call but its reply
 TICK_S = 0.2
 TYPING_LASTS_S = 4.5
 DRAFT_LASTS_S = 20
-TAIL_CHARS = 3500
-TOOL_LINE_UNITS = 120
-MAX_FAILURES = 3  # in a row; then the turn shows only typing
+RETRY_S = 2
+TAIL_CHARS = 3000
+PROGRESS_UNITS = 1000
+PROGRESS_LINES = 10  # of one call, such as one for each subtask
+PROGRESS_LINE_CHARS = 120
+MAX_REFUSALS = 3  # in a row; then the turn shows only typing
 
 
 class Previews:
@@ -72,10 +75,10 @@ class _Preview:
         self._pacer = pacer
         self._draft_id = zlib.crc32(turn.encode()) // 2 or 1
         self._text = ""
-        self._tool_line = ""
+        self._progress: dict[str, str] = {}  # of the calls that are running, by id
         self._working = asyncio.Event()  # clear while the turn ends or waits for an approval
         self._working.set()
-        self._attempts_left = MAX_FAILURES
+        self._refusals = 0
         self._shown = ("", "")
         self._shown_until = self._typing_until = 0.0
         self._placeholder: Placeholder | None = None
@@ -88,12 +91,14 @@ class _Preview:
             case "text":
                 self._text = (self._text + data["text"])[-TAIL_CHARS:]
             case "model_start" | "model_retry":
-                self._text = self._tool_line = ""
+                self._text = ""
+                self._progress.clear()
                 self._working.set()
             case "tool_start" | "tool_progress":
-                progress = " ".join(data.get("text", "")[:TAIL_CHARS].split())
-                self._tool_line = f"{data['tool']}: {progress}" if progress else f"{data['tool']}…"
+                self._progress[data["id"]] = _progress_of(data["tool"], data.get("text", ""))
                 self._working.set()
+            case "tool_end":
+                self._progress.pop(data["id"], None)
             case "approval_end":
                 self._working.set()
             case "model_end" | "approval":
@@ -127,10 +132,14 @@ class _Preview:
     async def _run(self) -> None:
         while True:
             await self._working.wait()
-            with contextlib.suppress(RetryLater, Undeliverable):
+            try:
                 async with reporting_floods(self._hub, self.address):
                     await self._keep_typing()
                     await self._keep_content_current()
+            except RetryLater:
+                await asyncio.sleep(RETRY_S)
+            except Undeliverable:
+                self._refusals += 1
             await asyncio.sleep(TICK_S)
 
     async def _keep_typing(self) -> None:
@@ -140,13 +149,12 @@ class _Preview:
             await self._chats.call("sendChatAction", self.address, action="typing")
 
     async def _keep_content_current(self) -> None:
-        wanted = (self._text.strip(), self._tool_line)
+        wanted = (self._text.strip(), "\n".join(self._progress.values()))
         fading = self._shown_until < time.monotonic() and not is_group(self.address.chat)
-        is_due = any(wanted) and (wanted != self._shown or fading)
-        if is_due and self._attempts_left and self._may_call():
-            self._attempts_left -= 1
+        is_due = (wanted != self._shown or fading) and not all(map(is_blank, wanted))
+        if is_due and self._refusals < MAX_REFUSALS and self._may_call():
             await self._show(_frame(*wanted))
-            self._attempts_left = MAX_FAILURES
+            self._refusals = 0
             self._shown, self._shown_until = wanted, time.monotonic() + DRAFT_LASTS_S
 
     def _may_call(self) -> bool:
@@ -163,12 +171,22 @@ class _Preview:
         await self._placeholder.show(frame)
 
 
-def _frame(text: str, tool_line: str) -> Json:
-    blank: Json = {"text": "", "entities": []}
-    frame = [blank, *parts_of(Reply(text, markdown=True))][-1]
-    line = clip(clean(tool_line), TOOL_LINE_UNITS)
-    above = frame["text"] and frame["text"] + "\n\n"
-    if not line or units(above + line) > MAX_TEXT_UNITS:
+def _progress_of(tool: str, report: str) -> str:
+    lines = [" ".join(line.split()) for line in clean(report).splitlines() if line.strip()]
+    shown = [line[:PROGRESS_LINE_CHARS] for line in lines[-PROGRESS_LINES:]]
+    if not shown:
+        return f"{tool}…"
+    return f"{tool}: {shown[0]}" if len(shown) == 1 else "\n".join([f"{tool}:", *shown])
+
+
+def _frame(text: str, progress: str) -> Json:
+    """The end of ``text`` above ``progress``, which stands alone if both do not fit."""
+    nothing: Json = {"text": "", "entities": []}
+    frame = [nothing, *messages_of(clean(text), markdown=True)][-1]
+    if not (below := clip(clean(progress), PROGRESS_UNITS)):
         return frame
-    quiet = {"type": "italic", "offset": units(above), "length": units(line)}
-    return {"text": above + line, "entities": [*frame["entities"][: MAX_ENTITIES - 1], quiet]}
+    if units(f"{frame['text']}\n\n{below}") > MAX_TEXT_UNITS:
+        frame = nothing
+    above = frame["text"] and frame["text"] + "\n\n"
+    quiet = {"type": "italic", "offset": units(above), "length": units(below)}
+    return {"text": above + below, "entities": [*frame["entities"][: MAX_ENTITIES - 1], quiet]}

@@ -1,16 +1,23 @@
 """Text with styles, and how it is cut into messages that Telegram accepts."""
 
+import re
 import unicodedata
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from tau_core.codec import well_formed
 from tau_core.messages import Json
+from tau_core.secrets import scrub
 
 MAX_TEXT_UNITS = 4096
 MAX_ENTITIES = 100
 
 _BREAKS = ("\n\n", "\n", ". ", "。", " ")  # the best first
+_VISIBLE = re.compile(
+    r"[^\s\x00-\x1f\u030a\u0333\u033f\u180e\u200b-\u200f\u202a-\u202e\u2800\ufeff\ufffc"
+    r"\U000e0000-\U000e007f]"
+)
 _JOINER = "\N{ZERO WIDTH JOINER}"
 _LONGEST_SYMBOL = 16  # in code points; a family emoji with skin tones has 11
 
@@ -25,9 +32,19 @@ class Span:
     details: Json = field(default_factory=dict)
 
 
+def clean(text: str) -> str:
+    """Fit to send or to store."""
+    return scrub(well_formed(text))
+
+
 def units(text: str) -> int:
     """The length in UTF-16 code units."""
     return len(text) if text.isascii() else len(text.encode("utf-16-le")) // 2
+
+
+def is_blank(text: str) -> bool:
+    """Whether Telegram would find it empty, once it has dropped what it does not show."""
+    return not _VISIBLE.search(text)
 
 
 def clip(text: str, limit: int) -> str:
@@ -38,7 +55,7 @@ def clip(text: str, limit: int) -> str:
 def split(text: str, spans: Sequence[Span] = (), limit: int = MAX_TEXT_UNITS) -> Iterator[Json]:
     """Parts with ``text`` and ``entities``. ``spans`` are in order of their starts.
 
-    Only a part of nothing but white space, which Telegram would refuse, is left out.
+    Only a blank part, which Telegram would refuse, is left out.
     """
     ahead = deque(spans)
     start = 0
@@ -52,7 +69,7 @@ def split(text: str, spans: Sequence[Span] = (), limit: int = MAX_TEXT_UNITS) ->
                 inside.append(ahead.popleft())
         if end < len(text):
             end = _good_cut(text, start, end, inside, limit)
-        if (piece := text[start:end]).strip():
+        if not is_blank(piece := text[start:end]):
             entities = [_entity(span, piece, start) for span in inside if span.start < end]
             yield {"text": piece, "entities": entities}
         ahead.extendleft(span for span in reversed(inside) if span.end > end)

@@ -2,14 +2,14 @@
 
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from channels.telegram import NAME, content
 from channels.telegram.access import Access
 from channels.telegram.api import BotApi
 from channels.telegram.pairing import CODE
-from channels.telegram.parts import clean
+from channels.telegram.styled import clean
 from hub.channel import MAIN, Address, Inbound, Sender
 from tau_core.language import _
 from tau_core.messages import Json
@@ -17,7 +17,7 @@ from tau_core.secrets import REDACTED
 
 GATHER_S = 1.0  # an album, or a handful of forwards, arrives as separate updates
 
-_COMMAND = re.compile(r"(?P<name>\s*/[\w:-]+)(?:@(?P<bot>\w+))?(?!\S)")
+_COMMAND = re.compile(r"\s*/(?P<name>[\w:-]+)(?:@(?P<bot>\w+))?(?!\S)")
 _SERVICE_FIELDS = frozenset(
     {
         "chat_background_set",
@@ -46,8 +46,9 @@ def unknown_kind() -> str:
 
 
 class Translator:
-    def __init__(self, api: BotApi, access: Access) -> None:
+    def __init__(self, api: BotApi, access: Access, hub_name: Callable[[str], str]) -> None:
         self._api = api
+        self._hub_name = hub_name
         self._access = access
         self._addressed_albums: deque[str] = deque(maxlen=100)
 
@@ -64,7 +65,7 @@ class Translator:
         found = content.read(message)
         text, context, attachments = found.words, [], found.attachments
         if command := _COMMAND.match(text):
-            text = command["name"] + text[command.end() :]
+            text = f"/{self._hub_name(command['name'])}{text[command.end() :]}"
         if edited:
             # A live location is edited every few seconds, and a command has run already.
             if not text or command or "edit_date" not in message:

@@ -20,7 +20,14 @@ from dataclasses import dataclass, field
 
 from aiohttp import web
 
-from tests.support.telegram_rules import Refused, buttons_of, check_commands, check_text, require
+from tests.support.telegram_rules import (
+    Refused,
+    buttons_of,
+    check_commands,
+    check_message,
+    check_text,
+    require,
+)
 from tests.support.waiting import until
 
 TOKEN = "424242:canary-token-of-the-simulated-bot"
@@ -32,7 +39,11 @@ _REFUSALS = {
     "400": ("can't parse entities: injected", 400),
     "401": ("Unauthorized", 401),
     "403": ("Forbidden: bot was blocked by the user", 403),
+    "404": ("Not Found", 404),
     "409": ("Conflict: terminated by other getUpdates request", 409),
+    "500": ("Internal Server Error: restart", 500),
+    "logged-out": ("Logged out", 400),
+    "unavailable": ("wrong file_id or the file is temporarily unavailable", 400),
 }
 
 
@@ -90,6 +101,7 @@ class Telegram:
         self.files = {}  # file id -> content
         self.slow_files = {}  # file id -> an event that its download waits for
         self.closed_topics = set()
+        self.deleted_topics = set()
         self.migrated = {}  # a group's old id -> its new one
         self.polls_in_flight = self.most_polls_in_flight = 0
         self._ids = itertools.count(1)
@@ -174,7 +186,7 @@ class Telegram:
     def fail(self, kind, *methods, times=1, retry_after=1, when=lambda call: True):
         """Break the next ``times`` calls of ``methods`` (any, if none is named) that fit ``when``.
 
-        ``kind`` is "400", "401", "403", "409", "429", "502", "hang", "drop-before" (the connection
+        ``kind`` is a key of ``_REFUSALS``, "429", "502", "hang", "drop-before" (the connection
         closes and the call has no effect) or "drop-after" (it has). A file's URL is "download".
         """
         self.faults.append(Fault(kind, methods, times, retry_after, when))
@@ -210,7 +222,8 @@ class Telegram:
     async def _suffer(self, fault, http, call):
         match fault.kind:
             case "429":
-                raise Refused("Too Many Requests", 429, retry_after=fault.retry_after)
+                wait_s = fault.retry_after
+                raise Refused(f"Too Many Requests: retry after {wait_s}", 429, retry_after=wait_s)
             case "502":  # from a proxy, which is no JSON and may quote the URL
                 return web.Response(status=502, text=f"<h1>Bad Gateway</h1>{http.path}")
             case "hang":
@@ -249,9 +262,11 @@ class Telegram:
     def _apply(self, method, params):
         chat = int(params.get("chat_id", 0))
         if chat in self.migrated:
-            raise Refused("group chat was upgraded", migrate_to_chat_id=self.migrated[chat])
+            moved = "group chat was upgraded to a supergroup chat"
+            raise Refused(moved, migrate_to_chat_id=self.migrated[chat])
         topic = params.get("message_thread_id")
-        require(topic not in self.closed_topics, "message thread not found")
+        require(topic not in self.deleted_topics, "message thread not found")
+        require(topic not in self.closed_topics, "TOPIC_CLOSED")
         match method:
             case "getMe":
                 return BOT
@@ -273,6 +288,7 @@ class Telegram:
                 check_text(params["text"], params.get("entities", []))
                 self.drafts[chat] = params
             case "answerCallbackQuery":
+                require(len(params.get("text", "")) <= 200, "MESSAGE_TOO_LONG")
                 self.toasts.append(params.get("text", ""))
             case "setMyCommands":
                 check_commands(params["commands"])
@@ -307,8 +323,7 @@ class Telegram:
 
 def _content_of(params):
     text, entities = params["text"], params.get("entities", [])
-    require(text.strip(), "message text is empty")
-    check_text(text, entities)
+    check_message(text, entities)
     return text, entities, buttons_of(params)
 
 

@@ -1,13 +1,24 @@
-"""What the Bot API refuses, as its documentation describes it."""
+"""What the Bot API refuses, after its documentation and the sources of its server."""
 
 import re
+from urllib.parse import urlsplit
 
 from aiohttp import web
+
+MENU_BYTES = 5300  # undocumented; the largest menu that users report as accepted
+UNSEEN = {
+    *range(0x21),
+    *(0xA0, 0x30A, 0x333, 0x33F, 0x1680, 0x180E, 0x205F, 0x2800, 0x3000, 0xFEFF, 0xFFFC),
+    *range(0x2000, 0x2010),
+    *range(0x2028, 0x2030),
+    *range(0xE0000, 0xE0080),
+}
 
 
 class Refused(Exception):
     def __init__(self, description, status=400, **parameters):
-        super().__init__(f"Bad Request: {description}" if status == 400 else description)
+        is_prefixed = status == 400 and description != "Logged out"
+        super().__init__(f"Bad Request: {description}" if is_prefixed else description)
         self.status = status
         self.parameters = parameters
 
@@ -33,7 +44,19 @@ def check_text(text, entities, limit=4096):
         covered = data[start:end].decode("utf-16-le", "ignore")
         require(len(covered.encode("utf-16-le")) == end - start, "can't parse entities: mid-symbol")
         if entity["type"] == "text_link":
-            require(re.match(r"https?://\S", entity["url"], re.I), "entity URL is invalid")
+            check_link(entity["url"])
+
+
+def check_message(text, entities):
+    require(text, "message text is empty")
+    require(not UNSEEN.issuperset(map(ord, text)), "text must be non-empty")
+    check_text(text, entities)
+
+
+def check_link(url):
+    parts = urlsplit(url)
+    is_web = parts.scheme in ("http", "https") and re.search("[.:]", parts.hostname or "")
+    require(is_web, f"entity URL '{url}' is invalid: Wrong HTTP URL")
 
 
 def buttons_of(params):
@@ -45,7 +68,10 @@ def buttons_of(params):
 
 
 def check_commands(commands):
-    require(len(commands) <= 100, "BOT_COMMANDS_TOO_MUCH")
+    size = sum(len((c["command"] + c["description"]).encode()) for c in commands)
+    require(len(commands) <= 100 and size <= MENU_BYTES, "BOT_COMMANDS_TOO_MUCH")
     for command in commands:
         require(re.fullmatch("[a-z0-9_]{1,32}", command["command"]), "BOT_COMMAND_INVALID")
-        require(1 <= len(command["description"]) <= 256, "command description is invalid")
+        description = command["description"].strip()
+        require(description, "command description must be non-empty")
+        require(len(description) <= 256, "command description length must not exceed 256")

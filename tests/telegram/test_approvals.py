@@ -1,7 +1,7 @@
 import copy
 import json
 
-from tests.support.telegram import GUEST, OWNER, STRANGER
+from tests.support.telegram import GUEST, OWNER, STRANGER, Shown
 from tests.support.waiting import until
 
 
@@ -40,6 +40,15 @@ async def test_only_the_owner_can_answer(hub, telegram):
     assert "denied" in await outcome(question)
     await telegram.sees("echo")
     assert hub.effects == []
+
+
+async def test_a_tap_that_does_nothing_is_still_answered(hub, telegram):
+    await hub.start()
+    buttons = {"Choice": "choose:abc #1", "Unknown": "older-version"}
+    for label in buttons:
+        telegram.tap(Shown(1, GUEST, None, "", [], buttons), label, user=GUEST)
+    await until(lambda: telegram.toasts == ["", ""])
+    assert not telegram.texts(GUEST)
 
 
 async def test_long_arguments_are_shown_in_full_and_survive_a_restart(hub, telegram, model):

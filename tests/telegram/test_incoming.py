@@ -45,6 +45,7 @@ async def test_an_album_is_one_turn_even_with_a_slow_download(hub, telegram, mod
 async def test_a_document_is_saved_under_a_safe_name(hub, telegram, model):
     await hub.start()
     document = telegram.upload(b"a,b", file_name="../../data.csv", mime_type="text/csv")
+    telegram.fail("unavailable", "getFile")
     await answered(telegram, lambda: telegram.say(document=document, caption="sum it"))
     [saved] = hub.home.parent.rglob("*data.csv")
     assert (saved.is_relative_to(hub.home / "workspace"), saved.read_bytes()) == (True, b"a,b")
@@ -62,8 +63,10 @@ async def test_quotes_places_links_and_rich_messages_reach_the_model(hub, telegr
     earlier = {"message_id": 1, "from": BOT, "text": "first part, second part"}
     place = {"latitude": 52.5, "longitude": 13.4}
     link = {"type": "text_link", "offset": 0, "length": 4, "url": "https://e.x/page"}
+    elsewhere = {"origin": {"type": "user", "sender_user": person(GUEST)}}
     await hub.start()
     for fields, expected in [
+        ({"text": "why", "external_reply": elsewhere, "quote": {"text": "so"}}, "Person22:\n> so"),
         ({"rich_message": {"blocks": blocks}}, "hello world\n1. milk\na | b"),
         ({"text": "why", "reply_to_message": earlier}, "In reply to tau:\n> first part, second"),
         ({"text": "why", "reply_to_message": earlier, "quote": {"text": "second"}}, "\n> second"),
@@ -103,6 +106,16 @@ async def test_neither_a_forward_nor_an_edit_runs_a_command(hub, telegram, model
     assert "edited" in heard(model)
     assert model.requests[-1].mentions("frist")
     assert len(telegram.texts()) == len(model.requests) == 3
+
+
+async def test_an_edit_that_a_reaction_brings_again_is_answered_once(hub, telegram, model):
+    await hub.start()
+    message = await answered(telegram, lambda: telegram.say("one"))
+    for text in ("two", "three"):
+        await answered(telegram, lambda t=text: telegram.edit(message, text=t, edit_date=5))
+    telegram.edit(message, text="three", edit_date=5)
+    await answered(telegram, lambda: telegram.say("four"))
+    assert ("three" in heard(model), len(model.requests)) == (False, 4)
 
 
 async def test_strangers_and_group_chatter_leave_no_trace(hub, telegram, traces):
@@ -177,11 +190,3 @@ async def test_a_migration_notice_admits_the_new_id(hub, telegram):
     await hub.start()
     await telegram.sees("moved", -100900)
     assert telegram.texts(-100901) == []
-
-
-async def test_the_menu_offers_each_role_its_commands(hub, telegram):
-    telegram.fail("502", "setMyCommands")
-    await hub.start()
-    await until(lambda: OWNER in telegram.menus)
-    assert set(telegram.menus["default"]) == {"help", "new", "start", "stop"}
-    assert telegram.menus[OWNER] == [command["name"] for command in await hub.get("/commands")]

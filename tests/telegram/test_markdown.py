@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from channels.telegram.parts import parts_of, without_entities
+from channels.telegram.parts import MAX_MESSAGES, messages_of, parts_of, without_entities
 from channels.telegram.styled import Span, split, units
 from hub.channel import File, Outcome, Question, Reply
-from tests.support.telegram_rules import check_text
+from tests.support.telegram_rules import UNSEEN, check_message, check_text
 
 FAMILY = "👩‍👩‍👧"
 FRAGMENTS = [
@@ -16,6 +16,7 @@ FRAGMENTS = [
     *("# ", "> ", "- ", "- [x] ", "1. ", "7) ", "---", "===", "\n", "\n\n", "\r\n", " ", "    "),
     *("[", "]", "](", "![", "(", ")", "]: ", "http://e.x/q", ' "title"', "<", ">", "<div>", "\t"),
     *("<!--", "&amp;", "$", "word", "şu", "日本", "🙂", FAMILY, "3", "\ud83d", "|a|b|\n|-|-|\n"),
+    *("\u200b", "\x00", "\r", "\xa0", "[t](http://host)", "<https://e.x>", "[^1]", "&#0;"),
 ]
 markdown_like = st.lists(st.sampled_from(FRAGMENTS), max_size=40).map("".join)
 
@@ -33,7 +34,7 @@ def styles(part):
 
 
 def inked(text):
-    return "".join(text.split())
+    return "".join(c for c in text if ord(c) not in UNSEEN)
 
 
 @pytest.mark.parametrize(
@@ -71,6 +72,7 @@ def test_markup_becomes_entities(markdown, text, expected):
         "*unclosed and _dangling",
         "handlers[0](event) and [app](tg://resolve?domain=x)",
         "a<b & c_d",
+        "[app](http://localhost:3000/a.b) and [it](https://trusted.example@e.x)",
         "make \\\nall",
         "```",
     ],
@@ -90,7 +92,7 @@ def test_a_link_in_a_table_keeps_its_address():
 def test_no_letter_is_lost_and_every_part_is_accepted(markdown):
     kept = Counter()
     for part in rendered(markdown):
-        check_text(part["text"], part["entities"])
+        check_message(part["text"], part["entities"])
         hidden = [entity.get("url", "") + entity.get("language", "") for entity in part["entities"]]
         kept.update(part["text"] + "".join(hidden))
     written = Counter(re.sub(r"\[x\]", "", markdown))
@@ -128,9 +130,27 @@ def test_many_entities_are_spread_over_parts():
 
 @pytest.mark.parametrize("opening", ["> ", "- ", "**a *b ", "[", "|a"])
 def test_deep_nesting_is_no_trouble(opening):
-    parts = rendered(opening * 5000 + "core")
+    parts = messages_of(opening * 5000 + "core", markdown=True)
     assert "core" in parts[-1]["text"]
     assert sum(len(part["text"]) for part in parts) < 200_000
+
+
+def test_a_part_that_shows_nothing_is_left_out():
+    parts = parts_of(Reply("first" + "\u200b\u2800\x00" * 3000 + "last"))
+    assert [inked(part["text"]) for part in parts] == ["first", "last"]
+
+
+@pytest.mark.parametrize("text", ["word " * 9000, "`a` " * 1100], ids=["long", "many styles"])
+def test_what_would_flood_the_chat_goes_as_its_opening_and_a_file(text):
+    opening, file = rendered(text)
+    assert opening["text"].startswith(("word word", "a a"))
+    assert (file["name"], file["document"]) == ("reply.md", text)
+    assert parts_of(File("/copy", "a.txt", text * 10))[-1]["name"] == "reply.txt"
+
+
+def test_up_to_the_limit_a_reply_stays_in_messages_and_a_question_always_does():
+    assert len(parts_of(Reply("x" * 4096 * MAX_MESSAGES))) == MAX_MESSAGES
+    assert "".join(part["text"] for part in parts_of(Question("id", "x" * 99_000))) == "x" * 99_000
 
 
 def test_plain_text_still_shows_where_links_led():

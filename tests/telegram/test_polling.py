@@ -8,7 +8,7 @@ from aiohttp import web
 from channels.telegram.api import BotApi
 from channels.telegram.polling import until_wake
 from channels.telegram.settings import Settings
-from hub.channel import RetryLater
+from hub.channel import MAX_ATTACHMENT_BYTES, RetryLater, Undeliverable
 from tests.support.telegram import TOKEN
 from tests.support.waiting import until
 
@@ -124,6 +124,28 @@ async def test_reconnecting_ends_calls_in_flight_and_allows_new_ones(telegram):
     with pytest.raises(RetryLater, match="out of reach"):
         await stuck
     assert await api.identify() == "Tau_Test_bot"
+    await api.close()
+
+
+async def test_a_missing_method_is_not_blamed_on_the_token(telegram):
+    api = BotApi(TOKEN, Settings(api_url=telegram.url), {})
+    telegram.fail("404", "getMe")
+    with pytest.raises(RetryLater, match=r"404\. Check api_url"):
+        await api.identify()
+    await api.close()
+
+
+async def test_a_download_stops_just_past_the_limit(telegram):
+    api = BotApi(TOKEN, Settings(api_url=telegram.url), {})
+    file = telegram.upload(bytes(MAX_ATTACHMENT_BYTES))["file_id"]
+    assert len(await api.download(file)) == MAX_ATTACHMENT_BYTES
+    slow = telegram.slow_files[file] = asyncio.Event()
+    download = asyncio.create_task(api.download(file))
+    await until(lambda: len(telegram.called("download")) == 2)
+    telegram.files[file] += b"!"
+    slow.set()
+    with pytest.raises(Undeliverable, match="too big"):
+        await download
     await api.close()
 
 

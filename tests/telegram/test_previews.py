@@ -1,6 +1,7 @@
 import itertools
 
 from channels.telegram.pacing import Pacer
+from tests.support.model_server import Call
 from tests.support.telegram import GROUP, OWNER, place
 from tests.support.waiting import until
 
@@ -48,6 +49,29 @@ async def test_a_tool_shows_its_progress_and_the_stop_button_ends_it(hub, telegr
     telegram.push("stopped_message_generation", stopped)
     await until(lambda: "maps cancelled" in hub.effects)
     await until(lambda: telegram.texts() and not telegram.drafts)
+
+
+async def test_every_line_of_progress_shows_even_after_an_outage(hub, telegram, model):
+    board = [f"{n} researcher: {'searching ' * 8}done" for n in range(1, 9)]
+    model.script = [Call("look", {"label": "\n".join(board), "seconds": 600})]
+    telegram.fail("502", "sendMessageDraft", times=3)
+    await hub.start()
+    telegram.say("go")
+    draft = await until(lambda: telegram.drafts.get(OWNER))
+    assert draft["text"] == "look:\nworking on " + "\n".join(board)
+
+
+async def test_a_group_preview_whose_id_is_lost_reads_well_and_holds_no_answer(
+    hub, telegram, model
+):
+    stream_slowly(model, "word " * 400 + "end")
+    loss = telegram.fail("drop-after", "sendMessage")
+    await hub.start()
+    telegram.say("@Tau_Test_bot go", chat=GROUP)
+    await until(lambda: not loss.times)
+    model.chunk_delay_s = 0
+    await telegram.sees("end", GROUP)
+    assert telegram.texts(GROUP) == ["Working on it…", "word " * 400 + "end"]
 
 
 async def test_a_hanging_preview_does_not_delay_the_answer(hub, telegram, model, settings):

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.support.telegram import GUEST, OWNER
 from tests.support.waiting import until
 
@@ -70,14 +72,40 @@ async def test_a_chat_that_blocks_the_bot_holds_up_nobody(hub, telegram):
     assert "echo: unheard" not in telegram.texts(GUEST)
 
 
-async def test_a_reply_to_a_vanished_topic_goes_to_the_main_chat(hub, telegram, model):
+async def test_a_huge_reply_comes_as_its_opening_and_a_file_even_across_a_kill(
+    hub, telegram, model
+):
+    answer = "**şu** words\n\n" * 20_000
+    model.script, model.chunk_chars = [answer], 50_000
+    telegram.fail("hang", "sendDocument")
+    telegram.say("go")
+    await hub.start()
+    await until(lambda: telegram.called("sendDocument"))
+    await hub.restart_after_kill()
+    await telegram.sees("whole text")
+    opening, document = telegram.chats[OWNER]
+    assert opening.text.startswith("şu words")
+    assert document.file == ("reply.md", answer.encode())
+
+
+async def test_a_server_that_is_restarting_or_logged_out_loses_no_reply(hub, telegram):
+    telegram.fail("500", "sendMessage")
+    telegram.fail("logged-out", "sendMessage")
+    telegram.say("hello")
+    await hub.start()
+    await until(telegram.texts)
+    assert telegram.texts() == ["echo: hello"]
+
+
+@pytest.mark.parametrize("lost", ["closed_topics", "deleted_topics"])
+async def test_a_reply_to_a_vanished_topic_goes_to_the_main_chat(hub, telegram, model, lost):
     model.gate.clear()
     model.script = ["**long** " + "word " * 1000 + "end"]
     telegram.say("in the topic", topic=42)
     await hub.start()
     await until(lambda: model.requests)
     await hub.kill()
-    telegram.closed_topics.add(42)
+    getattr(telegram, lost).add(42)
     model.gate.set()
     await hub.start()
     await telegram.sees("end")
