@@ -19,6 +19,7 @@ from hub.rules import Rules
 from hub.slash import command_in
 from hub.turn import HubTurn
 from tau_core.agent.gate import ApprovalRequest, Verdict
+from tau_core.agent.turn import Turn
 from tau_core.codec import well_formed
 from tau_core.concurrency import uninterrupted
 from tau_core.errors import StorageError, TauError
@@ -39,6 +40,7 @@ class Approvals(Questions):
     ) -> None:
         super().__init__(journal, outbox, events, timeout_s)
         self._rules = rules
+        self._asking: list[Turn] = []
         self._minders: list[asyncio.Task[Verdict]] = []
 
     async def recover(self) -> None:
@@ -51,7 +53,16 @@ class Approvals(Questions):
         turn = request.context.turn.root
         assert isinstance(turn, HubTurn)
         assert turn.session.on_fault
-        return await outlast(lambda: self._decide(request, turn), turn.session.on_fault)
+        self._asking.append(request.context.turn)
+        try:
+            return await outlast(lambda: self._decide(request, turn), turn.session.on_fault)
+        finally:
+            self._asking.remove(request.context.turn)
+
+    def holds_up(self, turn: Turn) -> bool:
+        """Whether ``turn`` waits for the owner. A confirmation may be about any open call."""
+        is_confirming = any(not found.tool for found in self.open_in(turn.root.id))
+        return turn in self._asking or (is_confirming and bool(turn.session.open_calls()))
 
     async def confirm(
         self, key: str, text: str, conversation: str, turn_id: str, address: Address | None
@@ -75,8 +86,11 @@ class Approvals(Questions):
         return await self._journal.read(table.was_started, key)
 
     async def record_start(self, request: ApprovalRequest) -> None:
-        if isinstance(turn := request.context.turn.root, HubTurn):
-            turn.acting(request.context.key)
+        turn = request.context.turn
+        if isinstance(turn.root, HubTurn):
+            turn.root.acting(request.context.key)
+        for delegating, _call in turn.root.session.open_calls()[:1] if turn.parent else ():
+            await self._journal.write(table.start_run_under, turn.root.id, delegating)
         await self._journal.write(table.start_run, *_subject_of(request))
 
     async def _decide(self, request: ApprovalRequest, turn: HubTurn) -> Verdict:

@@ -41,7 +41,7 @@ class Trail:
             self._due.set()
 
     def note_event(self, event: Event) -> None:
-        if line := _line_for(event):
+        if line := line_for(event):
             self.note(event.turn, line)
         match event.type:
             case "joined":
@@ -80,7 +80,7 @@ class Trail:
         return await self._journal.read(_story, item, list(self._unwritten))
 
 
-def _line_for(event: Event) -> str | None:
+def line_for(event: Event) -> str | None:
     data = event.data
     match event.type:
         case "turn_start":
@@ -95,6 +95,10 @@ def _line_for(event: Event) -> str | None:
             return _("tool {tool} called with {arguments}", **data)
         case "tool_end":
             return _("tool {tool} returned: {text}", **data)
+        case "tool_progress":
+            return data.get("step")  # of a subtask
+        case "approval" if not data["tool"]:
+            return _("question {id} asked: {text}", **data)
         case "approval":
             return _("approval {id} asked for {tool}", **data)
         case "approval_end":

@@ -58,8 +58,19 @@ def start_run(db: Connection, turn: str, call: str, tool: str, arguments: str) -
     )
 
 
+def start_run_under(db: Connection, turn: str, call: str) -> None:
+    """A subtask of ``call`` acts."""
+    row = (f"under:{call}", turn, time.time())
+    db.execute("INSERT OR IGNORE INTO tool_runs VALUES (?, ?, '', '', ?)", row)
+
+
 def was_started(db: Connection, call: str) -> bool:
-    return db.execute("SELECT 1 FROM tool_runs WHERE call = ?", (call,)).fetchone() is not None
+    """A call that acted through subtasks can resume, so it counts only once its turn is over."""
+    query = (
+        "SELECT 1 FROM tool_runs WHERE call = ? OR call = ?"
+        " AND NOT EXISTS (SELECT 1 FROM inbox WHERE id = tool_runs.turn AND finished_at IS NULL)"
+    )
+    return db.execute(query, (call, f"under:{call}")).fetchone() is not None
 
 
 def started_any(db: Connection, turn: str) -> bool:

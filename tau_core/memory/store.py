@@ -11,7 +11,7 @@ from tau_core.home import Home, read_text, rewrite, sync_folder
 from tau_core.logs import get_logger
 from tau_core.memory.walk import Folder, is_markdown, walk
 
-NAMESPACES = ("memory", "skills", "agents")
+NAMESPACES = ("memory", "skills", "agents")  # facts and notes, skills, profiles for subtasks
 MAX_FILE_BYTES = 8 * 2**20
 
 log = get_logger(__name__)

@@ -48,6 +48,14 @@ class Document:
             raise self.error(f"`{key}` must be text. Put it in quotes.")
         return " ".join(value.split())
 
+    def words(self, key: str) -> list[str]:
+        """A YAML list, or one line with commas or spaces."""
+        value = self.fields.get(key, "")
+        items = value if isinstance(value, list) else [value]
+        if not all(isinstance(item, str) for item in items):
+            raise self.error(f"`{key}` must be a list of names.")
+        return " ".join(items).replace(",", " ").split()
+
     def flag(self, key: str) -> bool:
         if (value := self.text(key).lower()) not in _FLAGS:
             raise self.error(f"`{key}` must be true or false, not '{value[:40]}'.")

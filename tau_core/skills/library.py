@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 from tau_core.errors import ConfigError
 from tau_core.home import Home
+from tau_core.memory.walk import Report
 from tau_core.skills.arguments import expand
 from tau_core.skills.discovery import SKILL_FILE, skill_files, template_files
 from tau_core.skills.document import MAX_DESCRIPTION_CHARS, Document
@@ -49,7 +50,15 @@ class Skill:
         return f"{preface}\n\n{_body(self.path)}\n\n{typed}".strip()
 
 
-Named = TypeVar("Named", Template, Subcommand, Skill)
+class _FromFile(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def path(self) -> Path: ...
+
+
+Named = TypeVar("Named", bound=_FromFile)
 
 
 class Library:
@@ -59,8 +68,8 @@ class Library:
         self.problems: list[str] = []
         self._root = (home / "skills").resolve()
         report = self.problems.append
-        self.skills = self._by_name(skill_files(home / "skills", report), self._skill)
-        self.templates = self._by_name(template_files(home / "prompts", report), _template)
+        self.skills = by_name(skill_files(home / "skills", report), self._skill, report)
+        self.templates = by_name(template_files(home / "prompts", report), _template, report)
 
     def commands(self) -> Iterator[tuple[str, Skill | Template]]:
         """Each slash command's name, and what stands behind it."""
@@ -88,20 +97,6 @@ class Library:
         is_usual = skill.path == self._root / skill.name / SKILL_FILE
         return f"- {skill.name}" + f" ({skill.path})" * (not is_usual)
 
-    def _by_name(
-        self, files: Iterable[Path], make: Callable[[Document], Named]
-    ) -> dict[str, Named]:
-        found: dict[str, Named] = {}
-        for file in files:
-            try:
-                item = make(Document.read(file))
-            except ConfigError as error:
-                self.problems.append(str(error))
-                continue
-            if (first := found.setdefault(item.name, item)) is not item:
-                self.problems.append(f"{file}: the name '{item.name}' is taken by {first.path}.")
-        return found
-
     def _skill(self, document: Document) -> Skill:
         folder = document.path.parent
         if not (description := document.text("description")):
@@ -112,10 +107,25 @@ class Library:
         files = template_files(folder / "commands", self.problems.append, under)
         subcommands = {
             word: Subcommand(f"skill:{name}:{word}", template.description, template.path)
-            for word, template in self._by_name(files, _template).items()
+            for word, template in by_name(files, _template, self.problems.append).items()
         }
         description = clip(description, MAX_DESCRIPTION_CHARS)
         return Skill(name, description, document.path, offered, subcommands)
+
+
+def by_name(
+    files: Iterable[Path], make: Callable[[Document], Named], report: Report
+) -> dict[str, Named]:
+    found: dict[str, Named] = {}
+    for file in files:
+        try:
+            item = make(Document.read(file))
+        except ConfigError as error:
+            report(str(error))
+            continue
+        if (first := found.setdefault(item.name, item)) is not item:
+            report(f"{file}: the name '{item.name}' is taken by {first.path}.")
+    return found
 
 
 def clip(text: str, chars: int) -> str:

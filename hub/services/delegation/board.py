@@ -1,0 +1,38 @@
+"""What the subtasks of one call are doing, for the windows and for ``tau why``."""
+
+from hub.events import Event
+from hub.services.delegation.orders import TOOL
+from hub.services.delegation.subtask import Subtask
+from hub.trail import LINE_CHARS, line_for
+from tau_core.agent.turn import AgentEventType
+from tau_core.codec import well_formed
+from tau_core.language import _
+from tau_core.messages import Json
+from tau_core.secrets import scrub
+from tau_core.skills.library import clip
+from tau_core.tools.tool import ToolContext
+
+STATE_CHARS = 50
+
+
+class Board:
+    def __init__(self, context: ToolContext) -> None:
+        self._turn = context.turn
+        self._about = {"id": context.call.id if context.call else "", "tool": TOOL}
+        self._lines: dict[int, str] = {}
+
+    def watch(self, subtask: Subtask, kind: AgentEventType, data: Json) -> None:
+        if step := line_for(Event(kind, data)):
+            is_tool = kind == "tool_start"
+            self.show(subtask, _("using {tool}", **data) if is_tool else _("thinking"), step)
+
+    def set(self, subtask: Subtask, state: str) -> None:
+        state = clip(" ".join(scrub(well_formed(state)).split()), STATE_CHARS)
+        self._lines[subtask.number] = f"{subtask.title}: {state}"
+
+    def show(self, subtask: Subtask, state: str, step: str) -> None:
+        self.set(subtask, state)
+        step = _("subtask {number}: {step}", number=subtask.number, step=step)
+        news = {"text": "\n".join(self._lines.values())}
+        news["step"] = clip(scrub(well_formed(step)), LINE_CHARS)
+        self._turn.emit("tool_progress", self._about | news)

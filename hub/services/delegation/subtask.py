@@ -1,0 +1,110 @@
+"""The turn of one subtask: its tools, its input, and what it has done so far."""
+
+import re
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from hub.services.delegation.orders import TOOL, Job
+from hub.services.delegation.record import Record
+from hub.turn import HubTurn
+from tau_core.agent.gate import Gate
+from tau_core.agent.turn import AgentEventType, Input, Turn
+from tau_core.errors import TauError
+from tau_core.messages import AssistantMessage, Json, Text, ToolResult, UserMessage
+from tau_core.secrets import scrub
+from tau_core.skills.library import clip
+from tau_core.trace import Trace
+
+GIST_CHARS = 36
+BRIEFING = (
+    "## Subtask\nYou do one part of a larger job. The next message is from the assistant that "
+    "leads it, not from the user, and nobody can answer questions. Only your last message is "
+    "passed on, so make it a complete, concise report."
+)
+LAST_STEP = "[This is your last step. Call no tool; report what you have, and what is missing.]"
+
+Watcher = Callable[["Subtask", AgentEventType, Json], None]
+
+
+class Subtask(Turn):
+    def __init__(
+        self,
+        number: int,
+        job: Job,
+        record: Record,
+        parent: Turn,
+        gate: Gate,
+        max_steps: int,
+        watcher: Watcher,
+    ) -> None:
+        thinking = parent.thinking if job.role == parent.role else None
+        super().__init__(
+            record.session, parent.id, parent.caller, job.role, thinking, parent=parent
+        )
+        briefing = f"{BRIEFING}\n\n{scrub(job.profile.instructions)}" if job.profile else BRIEFING
+        self.sections = parent.sections | {"subtask": briefing.strip()}
+        self.title = _title(number, job)
+        self.number = number
+        self.job = job
+        self.active_at = time.monotonic()
+        self._parent = parent
+        self._gate = gate
+        self._max_steps = max_steps
+        self._watcher = watcher
+        self._resumed_at = self.session.leaf
+        self._bodies = record.bodies
+        self._narrow_tools()
+
+    @property
+    def replies(self) -> list[AssistantMessage]:
+        return [body for body in self._bodies if isinstance(body, AssistantMessage)]
+
+    @property
+    def own_trace(self) -> Trace:
+        """What it has touched itself, without the addresses that it inherited."""
+        trace = Trace(self.session.context.trace.outside)
+        for body in self._bodies:
+            if isinstance(body, ToolResult):
+                trace.absorb(body.trace)
+        return trace
+
+    async def take_inputs(self) -> Sequence[Input]:
+        self._narrow_tools()  # they come and go, as when a server starts on demand
+        if self.session.leaf is None:
+            # An address in the task is the model's, and is vouched for only as it was before.
+            known = self._parent.session.context.trace
+            inherited = Trace(known.outside, set(known.urls), links=list(known.links))
+            return [Input("task", (Text(scrub(self.job.task)),), inherited)]
+        if self.session.leaf != self._resumed_at and isinstance(self.root, HubTurn):
+            await self.root.made_progress()
+        if not self.session.awaits_reply():
+            return []
+        if (left := self._max_steps - len(self.replies)) <= 0:
+            raise TauError(f"It reached its limit of {self._max_steps} steps.")
+        is_due = left == 1 and not any(map(_is_last_notice, self._bodies))
+        return [Input("last", (Text(LAST_STEP),))] * is_due
+
+    def emit(self, kind: AgentEventType, data: Json) -> None:
+        self.active_at = time.monotonic()
+        self._watcher(self, kind, data)
+
+    async def tell(self, key: str, text: str, file: Path | None = None) -> None:
+        await self._parent.tell(key, text, file)
+
+    def _narrow_tools(self) -> None:
+        names = (tool.name for tool in self._gate.tools_for(self._parent.caller))
+        profile = self.job.profile
+        only = (name for name in names if name != TOOL and (not profile or profile.allows(name)))
+        self.caller = replace(self._parent.caller, only=tuple(only))
+
+
+def _is_last_notice(body: object) -> bool:
+    return isinstance(body, UserMessage) and body.inbox == "last"
+
+
+def _title(number: int, job: Job) -> str:
+    """It heads the owner's approvals, so of the model's text it keeps only the words."""
+    gist = clip(" ".join(re.findall(r"\w+", scrub(job.task)[: GIST_CHARS * 8])), GIST_CHARS)
+    return f"{number} {job.profile.name} ({gist})" if job.profile else f"{number} ({gist})"

@@ -1,0 +1,138 @@
+"""Run the subtasks of one call to their ends, and report on each."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from typing import Literal
+
+from hub.approvals import Approvals
+from hub.handle import HubHandle
+from hub.services.delegation.board import Board
+from hub.services.delegation.orders import Job
+from hub.services.delegation.record import Record
+from hub.services.delegation.settings import Settings
+from hub.services.delegation.subtask import Subtask
+from hub.spending_report import dollars
+from tau_core.agent.gate import MAX_RESULT_CHARS
+from tau_core.codec import well_formed
+from tau_core.concurrency import cancel_all
+from tau_core.errors import TauError, describe
+from tau_core.language import _
+from tau_core.logs import get_logger
+from tau_core.models.window import context_window
+from tau_core.secrets import scrub
+from tau_core.sessions.entries import State
+from tau_core.sessions.store import UNSAVED
+from tau_core.tools.tool import ToolContext
+
+REPORT_CHARS = 12_000
+FRAME_CHARS = 150  # around a report: its heading, and the note that it was cut
+LOOKS_PER_STALL = 20
+ENDING = "ending"  # in a subtask's state, once it is over
+
+Ending = Literal["done", "failed", "stalled"]
+
+log = get_logger(__name__)
+
+
+class Stalled(TauError):
+    pass
+
+
+class Team:
+    def __init__(self, hub: HubHandle, settings: Settings, context: ToolContext) -> None:
+        self._hub = hub
+        self._settings = settings
+        self._context = context
+        self._board = Board(context)
+        self._places = asyncio.Semaphore(settings.at_once)
+
+    async def run(self, jobs: Sequence[Job]) -> str:
+        subtasks = [await self._open(number, job) for number, job in enumerate(jobs, 1)]
+        async with asyncio.TaskGroup() as group:
+            for subtask in subtasks:
+                if ENDING not in subtask.session.context.state:
+                    group.create_task(self._see_through(subtask))
+        for subtask in subtasks:
+            self._context.trace.absorb(subtask.own_trace)
+        # Shared out here, or the gate would cut the last reports off whole.
+        window = context_window(self._hub.config.role(self._context.turn.role))
+        room = min(REPORT_CHARS, min(MAX_RESULT_CHARS, window) // len(jobs) - FRAME_CHARS)
+        return "\n\n".join(_report(subtask, room) for subtask in subtasks)
+
+    async def _open(self, number: int, job: Job) -> Subtask:
+        parent, hub = self._context.turn, self._hub
+        record = Record(None if parent.session.name.startswith(UNSAVED) else hub.state)
+        await record.open(f"{parent.id}/{self._context.key}/{number}")
+        record.session.on_fault = parent.session.on_fault
+        steps = min(self._settings.max_steps, hub.config.agent.max_steps)
+        subtask = Subtask(number, job, record, parent, hub.agent.gate, steps, self._board.watch)
+        ending = record.session.context.state.get(ENDING)
+        self._board.set(subtask, _spell(ending["state"]) if ending else _("waiting"))
+        return subtask
+
+    async def _see_through(self, subtask: Subtask) -> None:
+        async with self._places:
+            began = _("taken up again") if subtask.session.leaf else subtask.job.task
+            self._board.show(subtask, _("thinking"), began)
+            state, reason = await self._attempt(subtask)
+        await subtask.session.append(subtask.id, State(ENDING, {"state": state, "reason": reason}))
+        summary = _(
+            "{state}, steps: {steps}, cost: {cost}",
+            state=_spell(state),
+            steps=len(subtask.replies),
+            cost=dollars(sum(reply.usd or 0 for reply in subtask.replies)),
+        )
+        self._board.show(subtask, _spell(state), f"{summary}. {reason}" if reason else summary)
+
+    async def _attempt(self, subtask: Subtask) -> tuple[Ending, str]:
+        try:
+            await self._run_watched(subtask)
+            if all(reply.tool_calls for reply in subtask.replies):  # found so after a crash
+                raise TauError("The provider refused its request.")
+        except Stalled as error:
+            return "stalled", str(error)
+        except Exception as error:
+            reason = scrub(well_formed(describe(error)))
+            write = log.warning if isinstance(error, TauError) else log.exception
+            write("A subtask failed", turn=subtask.id, reason=reason)
+            # The cause may speak of the owner's accounts or machine.
+            return "failed", reason if subtask.caller.is_owner else "The owner's log says why."
+        return "done", ""
+
+    async def _run_watched(self, subtask: Subtask) -> None:
+        approvals, stall_s = self._hub.agent.gate.approver, self._settings.stall_s
+        assert isinstance(approvals, Approvals)
+        subtask.active_at = time.monotonic()
+        work = asyncio.create_task(self._hub.agent.run(subtask))
+        try:
+            while not (await asyncio.wait([work], timeout=stall_s / LOOKS_PER_STALL))[0]:
+                if approvals.holds_up(subtask):
+                    subtask.active_at = time.monotonic()
+                elif time.monotonic() - subtask.active_at > stall_s:
+                    raise Stalled(f"It was ended after {stall_s:g} s without progress.")
+            work.result()
+        finally:
+            await cancel_all([work])
+
+
+def _spell(state: Ending) -> str:
+    return {"done": _("done"), "failed": _("failed"), "stalled": _("stalled")}[state]
+
+
+def _report(subtask: Subtask, room: int) -> str:
+    ending, replies = subtask.session.context.state[ENDING], subtask.replies
+    if ending["state"] == "done":
+        lines = [replies[-1].text.strip() or "[It gave no answer.]"]
+        if replies[-1].stop_reason in ("length", "cap", "refusal"):
+            lines.insert(0, f"[Its answer ended early: {replies[-1].stop_reason}.]")
+    else:
+        lines = [ending["reason"]]
+        if called := dict.fromkeys(call.name for reply in replies for call in reply.tool_calls):
+            lines.append(f"It had called {', '.join(called)}, which may have taken effect.")
+        if said := [reply.text.strip() for reply in replies if reply.text.strip()]:
+            lines.append(f"Its last words: {said[-1]}")
+    text = scrub("\n".join(lines))
+    if (excess := len(text) - room) > 0:
+        text = f"{text[:room]}\n[{excess:,} more characters were cut]"
+    return f"## Subtask {subtask.number}: {ending['state']}\n{text}"
