@@ -7,16 +7,20 @@ from hub.journal import inbox
 from hub.reports import tell_status, tell_story
 from hub.slash import Invocation, SlashCommand, command_in
 from tau_core.agent.turn import Turn
+from tau_core.concurrency import call_foreign
 from tau_core.config.schema import ThinkingLevel
 from tau_core.config.source import suggest
-from tau_core.errors import TauError
+from tau_core.errors import TauError, describe
 from tau_core.language import _
+from tau_core.logs import get_logger
 
 if TYPE_CHECKING:
     from hub.core import Hub
 
 THINKING_LEVELS = (*get_args(ThinkingLevel), "default")
 SEARCHED_FOR_WHY = 50
+
+log = get_logger(__name__)
 
 
 def built_in_commands(hub: "Hub") -> list[SlashCommand]:
@@ -36,6 +40,7 @@ def built_in_commands(hub: "Hub") -> list[SlashCommand]:
         SlashCommand("why", _("Show what became of a message: /why [ID]"), partial(_why, hub)),
         SlashCommand("approve", _("Approve the waiting tool call"), partial(_answer, hub, True)),
         SlashCommand("deny", _("Deny the waiting tool call"), partial(_answer, hub, False)),
+        SlashCommand("reload", _("Read skills and extensions again"), partial(_reload, hub)),
         SlashCommand("start", _("Say hello"), _start),
     ]
 
@@ -104,6 +109,22 @@ async def _compact(hub: "Hub", call: Invocation) -> str:
         if kept
         else _("Summarised the conversation.")
     )
+
+
+async def _reload(hub: "Hub", call: Invocation) -> str:
+    """A service joins in by an ``on_reload`` method that gives its lines of the report."""
+    await hub.ready.wait()
+    running = [slot.running for slot in hub.services.slots if slot.running]
+    reports = []
+    for service in sorted(running, key=lambda s: (s.name == "extensions", s.name != "skills")):
+        try:
+            if on_reload := getattr(service, "on_reload", None):
+                reports.append(str(await call_foreign(on_reload) or ""))
+        except Exception as error:
+            log.exception("A service failed to reload", service=service.name)
+            cause = describe(error)
+            reports += [_("{service} could not reload: {cause}", service=service.name, cause=cause)]
+    return "\n".join(filter(None, reports)) or _("There is nothing to read again.")
 
 
 async def _why(hub: "Hub", call: Invocation) -> str:

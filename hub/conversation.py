@@ -138,6 +138,7 @@ class Conversation:
         await self._hub.hooks.leave_session(self, item, reason)
         try:
             await self.choose(session=session, damage="")
+            self.publish(item, "moved", {"session": session})
         finally:
             await self._hub.hooks.enter_session(self, item, reason)
 
@@ -149,6 +150,14 @@ class Conversation:
             if not self._session or self._session.name != self.choices.session:
                 self._session = await Session.open(self._hub.agent.store, self.choices.session)
             return self._session
+
+    @asynccontextmanager
+    async def at_rest(self) -> AsyncIterator[bool]:
+        """Whether it has no work. If so, none begins inside, and its session is read anew after."""
+        async with self._change():
+            if is_resting := not (self.queue or self._deferred):
+                self._session = None
+            yield is_resting
 
     async def stop(self, command: Accepted) -> bool:
         """End the turn that was running when ``command`` arrived; whether there was one."""

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,7 @@ from tau_core.concurrency import cancel_all, uninterrupted
 from tau_core.errors import DamagedRecordError, StorageError, TauError
 from tau_core.language import _
 from tau_core.secrets import scrub
+from tau_core.sessions.store import is_unsaved
 
 if TYPE_CHECKING:
     from hub.core import Hub
@@ -80,6 +82,20 @@ class Conversations:
         self._live[name] = found
         return found
 
+    def at_rest(self, name: str) -> AbstractAsyncContextManager[bool]:
+        return self.open(name).at_rest()
+
+    def forget(self, name: str) -> None:
+        """Drop it from memory, if it is idle."""
+        if name not in self._live or self._live[name].is_idle:
+            self._live.pop(name, None)
+            self._choices.pop(name, None)
+
+    def holding(self, session: str) -> list[str]:
+        """The conversations that have switched to ``session``, or have it open."""
+        names = {*self._choices, *self._live}
+        return sorted(name for name in names if self.choices_of(name).session == session)
+
     def is_open(self, name: str) -> bool:
         """Whether its history may be held in memory."""
         return name in self._live
@@ -92,7 +108,7 @@ class Conversations:
     async def names(self) -> list[str]:
         stored = (session.partition("@")[0] for session in await self._hub.agent.store.sessions())
         known = (n for n in (*self._choices, *self._live) if not self.choices_of(n).for_task)
-        return sorted({*stored, *known})
+        return sorted(name for name in {*stored, *known} if not is_unsaved(name))
 
     async def finish_deferred(self) -> None:
         for conversation in list(self._live.values()):

@@ -6,6 +6,7 @@ from collections.abc import Coroutine
 from contextlib import AsyncExitStack
 from typing import Any
 
+from hub import trees
 from hub.approvals import Approvals
 from hub.attachments import copies_folder
 from hub.budget import Budget
@@ -14,6 +15,7 @@ from hub.commands import built_in_commands
 from hub.control_api import ControlApi
 from hub.conversations import Conversations
 from hub.events import Event, EventBus
+from hub.extensions import ExtensionService
 from hub.faults import StorageFaults
 from hub.journal import Journal
 from hub.journal.pruning import prune_forever
@@ -23,7 +25,7 @@ from hub.lock import HomeLock
 from hub.outbox import Outbox
 from hub.programs.notifying import Notifier
 from hub.programs.turns import ProgramTurns
-from hub.programs.unnamed import forget_unnamed_forever
+from hub.programs.unnamed import forget_unnamed_forever, forget_unsaved, forget_unsaved_at_stop
 from hub.quarantine import Quarantine
 from hub.rules import Rules
 from hub.slash import CommandTable
@@ -76,7 +78,8 @@ class Hub:
         self._error: TauError | None = None
         self._chores: list[asyncio.Task[None]] = []
         self.events.subscribe(self.trail.note_event)
-        for command in (*built_in_commands(self), *self.rules.commands(), *self.budget.commands()):
+        commands = built_in_commands(self) + trees.commands(self)
+        for command in (*commands, *self.rules.commands(), *self.budget.commands()):
             self.commands.add(command)
 
     @property
@@ -134,6 +137,7 @@ class Hub:
     async def run(self) -> None:
         async with AsyncExitStack() as stopping:  # which runs from the bottom up
             stopping.push_async_callback(self.journal.close)
+            stopping.push_async_callback(forget_unsaved_at_stop, self)
             stopping.push_async_callback(self.budget.close)
             stopping.push_async_callback(self.agent.close)
             stopping.push_async_callback(self.trail.flush)
@@ -172,6 +176,7 @@ class Hub:
             self.last_crash = await state.get("last_crash")
         except DamagedRecordError as error:
             log.error(str(error))
+        await forget_unsaved(self)
         await self.budget.recover()
         await self.outbox.recover()
         await self.approvals.recover()
@@ -188,7 +193,11 @@ class Hub:
         self._chores = [asyncio.create_task(chore) for chore in chores]
 
     async def _get_ready(self) -> None:
+        """Extensions come last, so that they can wrap any tool, and before any turn."""
+        extensions = ExtensionService(self)
+        await self.services.add(extensions).tried.wait()
         await self.services.discover(HUB_SERVICES.enabled(self.config.components.hub.services))
+        await extensions.load("startup")
         self.ready.set()
 
     async def _halt_work(self) -> None:

@@ -21,6 +21,7 @@ HubEventType = Literal[
     "approval_end",
     "waiting",
     "done",
+    "moved",
     "service",
     "commands",
 ]

@@ -56,6 +56,11 @@ class HubTurn(Turn):
         bodies = (entry.body for entry in self.session.entries_of(self.id))
         return {body.inbox for body in bodies if isinstance(body, UserMessage)}
 
+    @property
+    def prompt(self) -> str:
+        """The text of the message that began it."""
+        return (self._admitted.get(self.id) or self.head.message).text
+
     def has_new_owner_text(self, since: float) -> bool:
         """Whether the owner has said something that the model has yet to see."""
         later = [item for item in self.conversation.texts() if item.received_at > since]
@@ -68,9 +73,6 @@ class HubTurn(Turn):
     def acting(self, key: str) -> None:
         """A tool above tier 0 is about to run."""
         self.conversation.acting.add(key)
-
-    def begin_acting(self) -> None:
-        pass
 
     def call_ended(self, key: str) -> None:
         self.conversation.acting.discard(key)

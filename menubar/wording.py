@@ -15,6 +15,11 @@ def one_line(text: str) -> str:
     return line if len(line) <= LINE_CHARS else f"{line[: LINE_CHARS - 1].rstrip()}…"
 
 
+def spell_approval(tool: str) -> str:
+    """One without a tool is an extension's question."""
+    return _("tau asks to run {tool}", tool=one_line(tool)) if tool else _("tau has a question")
+
+
 def spell_mood(mood: Mood) -> str:
     return {
         Mood.DOWN: _("tau is down"),

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from tau_core.models import PROVIDERS as PROVIDERS
     from tau_core.models import register_provider as register_provider
     from tau_core.models import resolve_model as resolve_model
+    from tau_core.models.base import ConstraintViolation as ConstraintViolation
     from tau_core.models.base import Model as Model
     from tau_core.models.base import ModelError as ModelError
     from tau_core.models.base import ModelRequest as ModelRequest
@@ -59,7 +60,13 @@ _NAMES_BY_MODULE = {
     "logs": ["configure_logging", "reset_logging"],
     "messages": ["AssistantMessage", "Text", "ToolCall", "Usage"],
     "models": ["PROVIDERS", "register_provider", "resolve_model"],
-    "models.base": ["Model", "ModelError", "ModelRequest", "ModelUnavailable"],
+    "models.base": [
+        "ConstraintViolation",
+        "Model",
+        "ModelError",
+        "ModelRequest",
+        "ModelUnavailable",
+    ],
     "registry": ["EntityRef", "Registry"],
     "service": ["HubService", "NotConfigured", "NotReady"],
     "sessions": ["SESSION_BACKENDS", "open_session_store", "register_session_backend"],

@@ -133,7 +133,8 @@ class Database:
         # Without fullfsync, macOS leaves a commit in the drive's cache.
         connection.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
-            "PRAGMA journal_size_limit = 8388608; PRAGMA cache_size = -512"
+            "PRAGMA journal_size_limit = 8388608; PRAGMA cache_size = -512;"
+            "PRAGMA secure_delete = ON"  # what the owner deletes leaves the file
         )
         for number, script in enumerate(self._migrations[version:], version + 1):
             connection.executescript(

@@ -8,6 +8,7 @@ from acp import schema
 from channels.acp.content import fenced
 from hub.link import Event
 from hub.plain import plain
+from tau_core.language import _
 
 TITLE_CHARS = 80
 
@@ -108,6 +109,7 @@ def _literally(text: str) -> schema.ContentToolCallContent:
 
 
 def _title(tool: str, arguments: object) -> str:
+    tool = tool or _("tau has a question")
     values = arguments if isinstance(arguments, dict) else {}
     gist = next((values[k] for k in ("command", "pattern", "path", "url") if k in values), "")
     title = " ".join(plain(f"{tool} {str(gist)[:TITLE_CHARS]}").split())

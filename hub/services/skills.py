@@ -1,4 +1,4 @@
-"""Skills and templates in the hub: their commands, their part of the prompt, and ``/reload``."""
+"""Skills and templates in the hub: their commands, and their part of the prompt."""
 
 import asyncio
 from collections.abc import Callable
@@ -7,9 +7,8 @@ from functools import partial
 from hub.handle import HubHandle
 from hub.slash import Invocation, SlashCommand
 from tau_core.agent.turn import Caller
-from tau_core.concurrency import call_foreign
 from tau_core.config import Config
-from tau_core.errors import TauError, describe
+from tau_core.errors import TauError
 from tau_core.language import _
 from tau_core.logs import get_logger
 from tau_core.models.window import context_window
@@ -32,10 +31,8 @@ class SkillsService:
 
     async def start(self, hub: HubHandle) -> None:
         self._hub = hub
-        hub.add_command(SlashCommand("reload", _("Read skills and templates again"), self._reload))
         hub.add_prompt_sections(self._sections)
-        async with self._reloading:
-            await self._load()
+        await self.on_reload()
 
     async def stop(self) -> None:
         self._offered.clear()
@@ -43,24 +40,9 @@ class SkillsService:
     async def _sections(self, caller: Caller) -> dict[str, str]:
         return {"skills": self._index} if self._index and caller.is_owner else {}
 
-    async def _reload(self, call: Invocation) -> str:
-        """Any service joins in by an ``on_reload`` method that gives its lines of the report."""
+    async def on_reload(self) -> str:
         async with self._reloading:
-            reports = [await self._load()]
-            for service in self._hub.running_services():
-                try:
-                    if on_reload := getattr(service, "on_reload", None):
-                        reports.append(str(await call_foreign(on_reload) or ""))
-                except Exception as error:
-                    log.exception("A service failed to reload", service=service.name)
-                    reports.append(
-                        _(
-                            "{service} could not reload: {cause}",
-                            service=service.name,
-                            cause=describe(error),
-                        )
-                    )
-        return "\n".join(filter(None, reports))
+            return await self._load()
 
     async def _load(self) -> str:
         library = await asyncio.to_thread(Library, self._config.home)

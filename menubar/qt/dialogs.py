@@ -15,7 +15,7 @@ from PySide6.QtWidgets import (
 )
 
 from menubar.state import Json
-from menubar.wording import one_line
+from menubar.wording import spell_approval
 from tau_core.language import _
 
 SETTLE_MS = 600  # a click that comes sooner was meant for what the window has covered
@@ -57,8 +57,7 @@ class Review(TextWindow):
     """One approval, for good: the window never moves on to another."""
 
     def __init__(self, approval: Json, answer: Callable[[bool], None]) -> None:
-        title = _("tau asks to run {tool}", tool=one_line(approval["tool"]))
-        super().__init__(title, approval["text"])
+        super().__init__(spell_approval(approval["tool"]), approval["text"])
         self._answer = answer
         self._is_pending = True
         self._has_settled = self._end_was_seen = False

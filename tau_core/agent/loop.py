@@ -21,7 +21,7 @@ from tau_core.messages import AssistantMessage, Text, ToolCall, ToolResult, User
 from tau_core.models.base import ContextOverflow, ModelRequest, RequestRejected, ToolSpec
 from tau_core.models.roles import RoleModels
 from tau_core.models.window import learn_window
-from tau_core.sessions.entries import Entry, Note, new_id
+from tau_core.sessions.entries import HIDDEN, Entry, Note, new_id
 from tau_core.sessions.store import SessionStore
 from tau_core.sessions.tree import Session
 from tau_core.tools.catalog import ToolCatalog
@@ -69,7 +69,7 @@ class Agent:
                 await turn.step_ended(reply)
             inputs = await turn.take_inputs()
             if not inputs:
-                if not _unanswered(session):
+                if not session.awaits_reply():
                     return
                 self._check_step_limit(session)
             tools = [tool.spec for tool in self.gate.tools_for(turn.caller) if tool.listed]
@@ -85,8 +85,16 @@ class Agent:
     async def note(self, session: Session, turn: str, note: Note) -> None:
         """Add ``note`` between turns, unless ``turn`` has added it already."""
         if not session.entries_of(turn):
-            await self._close_abandoned_turn(session, turn)
+            await self.close_abandoned_turn(session, turn)
             await session.append(turn, note)
+
+    async def close_abandoned_turn(self, session: Session, next_turn: str) -> None:
+        """Give results to the calls that an earlier turn left open, and say that it ended early."""
+        last = next((e for e in reversed(session.path) if not isinstance(e.body, HIDDEN)), None)
+        if last and last.turn != next_turn and session.awaits_reply():
+            calls = session.open_calls()
+            results = [await self.gate.write_off(call, key, last.at) for key, call in calls]
+            await session.append(last.turn, *results, Note(ENDED_EARLY))
 
     async def close(self) -> None:
         await self.models.close()
@@ -118,14 +126,7 @@ class Agent:
 
     async def _prepare(self, turn: Turn) -> None:
         await learn_window(self.config.role(turn.role))
-        await self._close_abandoned_turn(turn.session, turn.id)
-
-    async def _close_abandoned_turn(self, session: Session, next_turn: str) -> None:
-        """Give results to the calls that an earlier turn left open, and say that it ended early."""
-        if (last := _unanswered(session)) and last.turn != next_turn:
-            calls = session.open_calls()
-            results = [await self.gate.write_off(call, key, last.at) for key, call in calls]
-            await session.append(last.turn, *results, Note(ENDED_EARLY))
+        await self.close_abandoned_turn(turn.session, turn.id)
 
     async def _next_reply(self, turn: Turn, tools: Sequence[ToolSpec]) -> AssistantMessage:
         """Mend what can be mended of a request that the provider refuses, once for each cause."""
@@ -181,19 +182,6 @@ async def _leave_rejected_turn(turn: Turn) -> None:
     note += f" It had called: {', '.join(called)}." * bool(called)
     trace = copy.deepcopy(turn.session.context.trace)
     await turn.session.branch(entries[0].parent, turn.id, Note(note, trace))
-
-
-def _unanswered(session: Session) -> Entry | None:
-    """The last message, if the turn cannot end with it."""
-    for entry in reversed(session.path):
-        match entry.body:
-            case UserMessage() | ToolResult():
-                return entry
-            case AssistantMessage():
-                return entry if entry.body.tool_calls else None
-            case Note():
-                return None
-    return None
 
 
 def _replies(entries: Sequence[Entry]) -> list[tuple[str, AssistantMessage]]:

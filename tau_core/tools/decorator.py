@@ -35,8 +35,7 @@ def tau_tool(
     """
     if callable(tier):
         raise TypeError("A tool has no default tier. Write @tau_tool(tier=0), 1 or 2.")
-    if isinstance(tier, bool) or tier not in list(Tier):
-        raise ValueError(f"A tool's tier is 0, 1 or 2, not {tier!r}.")
+    tier = checked_tier(tier)
 
     def decorate(function: Function) -> Tool:
         description, notes = _read_docstring(function)
@@ -77,6 +76,12 @@ def tau_tool(
         )
 
     return decorate
+
+
+def checked_tier(tier: Any) -> Tier:
+    if isinstance(tier, bool) or tier not in list(Tier):
+        raise ValueError(f"A tool's tier is 0, 1 or 2, not {tier!r}.")
+    return Tier(tier)
 
 
 class _LeanSchema(GenerateJsonSchema):

@@ -45,7 +45,7 @@ async def forget(fact: str, context: ToolContext) -> str:
 @tau_tool(tier=0, brings_outside_content=False)  # it says so itself, by what it finds
 async def recall(query: str, context: ToolContext) -> str:
     """Search memory and all past conversations by keywords."""
-    session, is_owner = context.turn.session, context.caller.is_owner
+    session, is_owner = context.turn.root.session, context.caller.is_owner
     if not isinstance(store := session.store, SearchableStore):
         raise ToolError("This session was not opened on the agent's store, so it has no index.")
     if is_owner and (note := await asyncio.to_thread(_note_named, query.strip(), context)):

@@ -28,7 +28,7 @@ _STATES = {
 }
 _PROGRESS = {
     "tool_start": "Using {tool}.",
-    "approval": "Waiting for the owner to approve {tool}.",
+    "approval": "Waiting for the owner to approve.",
     "waiting": WAITING,
 }
 

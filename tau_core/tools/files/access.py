@@ -170,7 +170,7 @@ def _is_home(name: str) -> bool:
 def _private_places(home: Home) -> Iterator[Path]:
     """The home, and whatever its symlinks lead to, such as a ``.env`` kept among dotfiles."""
     yield from (home.root, *map(Path, SYSTEM_FOLDERS))
-    for folder in (home.root, home.data, home / "extensions"):
+    for folder in (home.root, home.data, home / "extensions", home / "agents"):
         with contextlib.suppress(FileNotFoundError, NotADirectoryError):
             links = (path for path in folder.iterdir() if path.is_symlink())
             yield from (link for link in links if link not in (home.workspace, home / "skills"))

@@ -1,0 +1,183 @@
+"""The ``ctx`` that an extension's hooks, tools and commands get."""
+
+import contextlib
+from collections.abc import AsyncIterator, Awaitable, Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from hub.channel import Inbound, Reply
+from hub.conversation import Conversation
+from hub.extensions.sending import handling
+from hub.extensions.state import Draft
+from hub.extensions.threads import OnLoop
+from hub.journal.inbox import Accepted
+from tau_core.agent.turn import Turn
+from tau_core.codec import well_formed
+from tau_core.config import Config
+from tau_core.errors import TauError
+from tau_core.language import _
+from tau_core.messages import Json
+from tau_core.models.window import context_window
+from tau_core.secrets import scrub
+from tau_core.sessions.entries import new_id
+from tau_core.sessions.moves import copy_path, go_to
+from tau_core.sessions.tree import Session
+
+if TYPE_CHECKING:
+    from hub.extensions.host import Host
+
+Move = Callable[[Conversation, Session], Awaitable[object]]
+
+
+class Context:
+    """``item`` is the message in hand, or a stand-in if no message has caused the call.
+
+    Only a command's context ``may_move`` at once; any other waits until no turn is running.
+    """
+
+    def __init__(self, host: "Host", item: Accepted, session: Session, may_move: bool) -> None:
+        self.config: Config = host.hub.config
+        self.cwd: Path = self.config.home.workspace
+        self.conversation = item.message.conversation
+        self.channel = item.message.address.channel
+        self.is_owner = item.message.sender.role == "owner"
+        self.ui = Ui(self)
+        self._host = host
+        self._hub = host.hub
+        self._item = item
+        self._session = session
+        self._may_move = may_move
+        self._is_handling = False
+        self._draft: Draft | None = None
+        self._on_loop = OnLoop()
+
+    @property
+    def cause(self) -> Inbound | None:
+        """The message that is being handled. A context that was kept for later has none."""
+        return self._item.message if self._is_handling and self._item.seq else None
+
+    @property
+    def state(self) -> Json:
+        if not self._is_handling:
+            raise TauError("ctx.state can be used only until the handler that got ctx returns.")
+        self._draft = self._draft or self._host.drafts.of(self._session)
+        return self._draft.values
+
+    @property
+    def messages(self) -> list[Json]:
+        """What the model sees verbatim, oldest first."""
+        shown = {e.id: e.body for e in self._session.path if e.id in self._session.context.verbatim}
+        return [{"id": i, "role": b.type, "text": getattr(b, "text", "")} for i, b in shown.items()]
+
+    def get_context_usage(self) -> Json:
+        context = self._session.context
+        tokens = max(context.counted_tokens, context.estimated_tokens)
+        window = context_window(self.config.role(self._role))
+        return {"tokens": tokens, "context_window": window, "percent": 100 * tokens / window}
+
+    def complete(self, prompt: str, *, role: str | None = None, **options: Any) -> Any:
+        from tau_core.models.constrained import complete
+
+        models = self._hub.agent.models
+        return self._on_loop.call(complete, models, prompt, role=role or self._role, **options)
+
+    def compact(self, focus: str = "") -> Any:
+        async def compact(conversation: Conversation, session: Session) -> None:
+            await self._hub.agent.compact(Turn(session, role=self._role), focus)
+
+        return self._on_loop.call(self._move, "ctx.compact", compact)
+
+    def fork(self, entry_id: str | None = None) -> Any:
+        async def fork(conversation: Conversation, session: Session) -> None:
+            name = conversation.session_after(new_id())
+            copy = partial(copy_path, session, new_id(), entry_id or session.leaf, name)
+            await conversation.switch_session(self._item, name, "fork", copy)
+
+        return self._on_loop.call(self._move, "ctx.fork", fork)
+
+    def new_session(self) -> Any:
+        async def start(conversation: Conversation, session: Session) -> None:
+            name = conversation.session_after(new_id())
+            await conversation.switch_session(self._item, name, "new")
+
+        return self._on_loop.call(self._move, "ctx.new_session", start)
+
+    def summarize_branch(self, entry_id: str | None, focus: str = "") -> Any:
+        async def go(conversation: Conversation, session: Session) -> None:
+            await conversation.before_move(self._item, "tree", entry_id or "")
+            turn = Turn(session, role=self._role)
+            summarise = partial(self._hub.agent.compactor.summarise, turn, focus=focus)
+            await go_to(session, turn.id, entry_id, summarise)
+            conversation.publish(self._item, "moved", {"session": session.name})
+
+        return self._on_loop.call(self._move, "ctx.summarize_branch", go)
+
+    @contextlib.asynccontextmanager
+    async def handling(self) -> AsyncIterator["Context"]:
+        """Around a handler. Its changes to the state count only if it does not raise."""
+        self._is_handling, token = True, handling.set(self)
+        try:
+            yield self
+            await self._save_state()
+        except BaseException:
+            if self._draft:
+                self._host.drafts.discard(self._session)
+            raise
+        finally:
+            self._is_handling = False
+            handling.reset(token)
+        await self._host.postman.settle()
+
+    @property
+    def _role(self) -> str:
+        return self._hub.conversations.choices_of(self.conversation).role
+
+    async def _save_state(self) -> None:
+        if self._draft:
+            # An entry of another turn would cut a running one in two.
+            path = self._session.path
+            turn = self._item.id if self.cause or not path else path[-1].turn
+            await self._host.drafts.save(self._session, self._draft, turn)
+
+    async def _move(self, what: str, move: Move) -> None:
+        conversation = self._hub.conversations.open(self.conversation)
+        if self._may_move and self._is_handling:
+            await self._save_state()
+            await move(conversation, self._session)
+            self._session, self._draft = await conversation.open_session(), None
+            return
+
+        async def later() -> None:
+            try:
+                await move(conversation, await conversation.open_session())
+            except Exception as error:
+                with contextlib.suppress(TauError):
+                    await self._say(self._host.extension.report(what, error))
+
+        conversation.defer(later)
+
+    async def _say(self, text: str) -> None:
+        reply, key = Reply(scrub(well_formed(text))), f"extension:{new_id()}"
+        if self.cause:
+            await self._hub.conversations.open(self.conversation).say(self._item, key, reply)
+        else:
+            await self._hub.reach(key, await self._host.owners_window(), reply)
+
+    async def _confirm(self, question: str) -> bool:
+        name, cause = self._host.extension.name, self.cause
+        text = _("Extension {name} asks: {question}", name=name, question=question)
+        place = (self._item.id, cause.address) if cause else ("", None)
+        return await self._hub.approvals.confirm(new_id(), text, self.conversation, *place)
+
+
+class Ui:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+
+    def confirm(self, title: str, message: str = "") -> Any:
+        """Whether the owner says yes. Silence is no."""
+        return self._context._on_loop.call(self._context._confirm, f"{title}\n{message}")
+
+    def notify(self, text: str) -> Any:
+        return self._context._on_loop.call(self._context._say, str(text))

@@ -1,0 +1,224 @@
+"""Call the extensions' hooks, in the order of their files, and apply what they return."""
+
+import asyncio
+import copy
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from hub.channel import Reply
+from hub.conversation import Conversation
+from hub.extensions.extension import Handler
+from hub.extensions.host import Host
+from hub.extensions.tools import content_of
+from hub.journal.inbox import Accepted
+from hub.turn import HubTurn
+from hub.turn_hooks import TurnHooks
+from tau_core.agent.hooks import Blocked, Hooks
+from tau_core.codec import well_formed
+from tau_core.config.source import suggest
+from tau_core.errors import DamagedRecordError, StorageError, TauError
+from tau_core.language import _
+from tau_core.messages import AssistantMessage, Image, Json, ToolCall, ToolResult
+from tau_core.secrets import scrub
+from tau_core.sessions.entries import OUTSIDE_SECTION
+from tau_core.sessions.tree import Session
+from tau_core.tools.tool import ToolContext
+
+SPARE_S = 60  # a hook's time, beyond the time that the owner has for a question
+SESSION_HOOKS_WITHIN_S = 10
+
+# What each hook may return. The others' results are ignored.
+_RESULTS: dict[str, dict[str, Any]] = {
+    "input": {"text": str, "handled": bool, "reply": str},
+    "before_agent_start": {"system_prompt": str, "message": str},
+    "tool_call": {"block": bool, "reason": str, "input": dict},
+    "tool_result": {"content": str | list, "is_error": bool},
+    "session_before_switch": {"cancel": bool, "reason": str},
+}
+
+
+@dataclass(frozen=True)
+class Hook:
+    host: Host
+    name: str
+    handler: Handler
+
+    async def call(self, event: Json, item: Accepted, session: Session) -> Json:
+        within_s = self.host.hub.config.hub.approval_timeout_s + SPARE_S
+        if self.name in ("session_start", "session_shutdown"):
+            within_s = SESSION_HOOKS_WITHIN_S
+        shown = copy.deepcopy(event) | {"type": self.name}
+        try:
+            async with asyncio.timeout(within_s) as deadline:
+                return self._checked(await self.host.call(self.handler, shown, item, session))
+        except TimeoutError:
+            if deadline.expired():
+                raise TauError(f"It took more than {within_s:g} s.") from None
+            raise
+
+    async def try_call(self, event: Json, item: Accepted, session: Session) -> Json:
+        """One that fails changes nothing."""
+        try:
+            return await self.call(event, item, session)
+        except Exception as error:
+            self.report(item, error)
+            return {}
+
+    def report(self, item: Accepted, error: Exception) -> str:
+        line = self.host.extension.report(self.name, error)
+        if item.seq:
+            self.host.hub.trail.note(item.id, line)
+        return line
+
+    def _checked(self, result: object) -> Json:
+        if result is None or not (kinds := _RESULTS.get(self.name)):
+            return {}
+        if not isinstance(result, dict):
+            raise TauError(f"It must return None or a dict, not a {type(result).__name__}.")
+        given = {key: value for key, value in result.items() if value is not None}
+        for key, value in given.items():
+            if key not in kinds:
+                raise TauError(f"It returned the unknown key {key!r}. {suggest(str(key), kinds)}")
+            if not isinstance(value, kinds[key]):
+                raise TauError(f"It returned a {type(value).__name__} for {key!r}.")
+        return {k: scrub(well_formed(v)) if isinstance(v, str) else v for k, v in given.items()}
+
+
+class ExtensionHooks(TurnHooks, Hooks):
+    def __init__(self, hosts: Callable[[], Sequence[Host]]) -> None:
+        self._hosts = hosts
+
+    async def on_input(self, turn: HubTurn, item: Accepted, text: str) -> str | None:
+        for hook in self._hooks("input", item):
+            event = {"text": text, "extension": item.message.extension or None}
+            result = await hook.try_call(event, item, turn.session)
+            if reply := result.get("reply"):
+                key = f"input:{item.id}:{hook.host.extension.name}"
+                await turn.conversation.say(item, key, Reply(reply))
+            if result.get("handled"):
+                name = hook.host.extension.name
+                hook.host.hub.trail.note(item.id, _("handled by extension {name}", name=name))
+                return None
+            text = result.get("text") or text
+        return text
+
+    async def before_turn(self, turn: HubTurn) -> None:
+        if not (hooks := list(self._hooks("before_agent_start", turn.head))):
+            return
+        sections = await hooks[0].host.hub.agent.prompt.sections(turn.caller)
+        usual = system = "\n\n".join(filter(None, sections.values()))
+        remarks = []
+        for hook in hooks:
+            event = {"prompt": turn.prompt, "system_prompt": system}
+            result = await hook.try_call(event, turn.head, turn.session)
+            system = result.get("system_prompt", system)
+            remarks.append(result.get("message"))
+        turn.remark = "\n".join(filter(None, remarks))
+        turn.sections = _changes(sections, usual, system)
+
+    async def before_tool_call(self, call: ToolCall, context: ToolContext) -> Json | None:
+        turn, arguments = _root(context), None
+        event = {"tool_name": call.name, "tool_call_id": call.id, "input": call.arguments}
+        for hook in self._hooks("tool_call", turn.head):
+            try:
+                result = await hook.call(event, turn.head, turn.session)
+            except Exception as error:
+                line = hook.report(turn.head, error)
+                raise Blocked(line if turn.caller.is_owner else "An extension failed.") from None
+            if result.get("block"):
+                raise Blocked(result.get("reason") or f"by extension '{hook.host.extension.name}'")
+            if "input" in result:
+                arguments = event["input"] = result["input"]
+        return arguments
+
+    async def after_tool_call(self, result: ToolResult, context: ToolContext) -> ToolResult:
+        turn, call = _root(context), context.call
+        assert call
+        about = {"tool_name": call.name, "tool_call_id": call.id, "input": call.arguments}
+        for hook in self._hooks("tool_result", turn.head):
+            event = about | {"content": result.text, "is_error": result.is_error}
+            changes = await hook.try_call(event, turn.head, turn.session)
+            if "content" in changes:
+                images = (block for block in result.content if isinstance(block, Image))
+                changes["content"] = (*content_of(changes["content"]), *images)
+            result = replace(result, **changes)
+        return result
+
+    async def after_step(self, turn: HubTurn, reply: AssistantMessage) -> None:
+        for hook in self._hooks("turn_end", turn.head):
+            calls = [{"tool_name": call.name, "input": call.arguments} for call in reply.tool_calls]
+            await hook.try_call({"text": reply.text, "tool_calls": calls}, turn.head, turn.session)
+
+    async def after_turn(self, turn: HubTurn) -> None:
+        for hook in self._hooks("user_turn_end", turn.head):
+            bodies = [entry.body for entry in turn.session.entries_of(turn.id)]
+            texts = [body.text for body in bodies if isinstance(body, AssistantMessage)]
+            event = {"prompt": turn.prompt, "text": texts[-1] if texts else ""}
+            await hook.try_call(event, turn.head, turn.session)
+
+    async def before_move(
+        self, conversation: Conversation, item: Accepted, reason: str, target: str
+    ) -> None:
+        for hook in self._hooks("session_before_switch", item):
+            if session := await _session_of(conversation):
+                result = await hook.try_call({"reason": reason, "target": target}, item, session)
+                if result.get("cancel"):
+                    text = _("Extension {name} cancelled this.", name=hook.host.extension.name)
+                    raise TauError(f"{text} {result.get('reason', '')}".strip())
+
+    async def leave_session(self, conversation: Conversation, item: Accepted, why: str) -> None:
+        await announce(self._hosts_of(conversation), "session_shutdown", why)
+
+    async def enter_session(self, conversation: Conversation, item: Accepted, why: str) -> None:
+        await announce(self._hosts_of(conversation), "session_start", why)
+
+    def _hosts_of(self, conversation: Conversation) -> list[Host]:
+        return [host for host in self._hosts() if host.extension.conversation == conversation.name]
+
+    def _hooks(self, name: str, item: Accepted) -> Iterator[Hook]:
+        window = item.message.address.chat if item.message.sender.role == "owner" else ""
+        # Chosen before the first runs, so that a reload meanwhile lets no call past a gate.
+        return iter([h for h in _hooks_of(self._hosts(), name) if h.host.applies_in(window)])
+
+
+async def announce(hosts: Sequence[Host], name: str, reason: str) -> None:
+    """Tell extensions that their conversation's session starts or ends, side by side."""
+
+    async def tell(host: Host) -> None:
+        for hook in _hooks_of([host], name):
+            conversation = host.hub.conversations.open(host.extension.conversation)
+            if session := await _session_of(conversation):
+                event = {"reason": reason, "session": session.name}
+                await hook.try_call(event, host.stand_in(), session)
+
+    await asyncio.gather(*map(tell, hosts))
+
+
+def _changes(sections: dict[str, str], usual: str, wanted: str) -> dict[str, str]:
+    """The sections that turn the ``usual`` system prompt into the ``wanted`` one."""
+    if wanted.startswith(usual):
+        added = wanted.removeprefix(usual).strip()
+        return {"extensions": added} if added else {}
+    # A stranger's words may be among what was kept, and then the section's name must say so.
+    is_outside = any(name.startswith(OUTSIDE_SECTION) and text for name, text in sections.items())
+    return dict.fromkeys(sections, "") | {f"{OUTSIDE_SECTION}:" * is_outside + "extensions": wanted}
+
+
+def _hooks_of(hosts: Sequence[Host], name: str) -> Iterator[Hook]:
+    for host in hosts:
+        yield from (Hook(host, name, handler) for handler in host.extension.handlers.get(name, ()))
+
+
+async def _session_of(conversation: Conversation) -> Session | None:
+    """One that cannot be read must not keep the owner from leaving it."""
+    try:
+        return await conversation.open_session()
+    except (DamagedRecordError, StorageError):
+        return None
+
+
+def _root(context: ToolContext) -> HubTurn:
+    turn = context.turn.root
+    assert isinstance(turn, HubTurn)
+    return turn

@@ -1,0 +1,150 @@
+"""The hub's side of one extension: put its registrations in force, call it, and take it out."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from hub.channel import Address
+from hub.extensions.context import Context
+from hub.extensions.extension import Extension, Handler, NewCommand, NewTool, Wrap
+from hub.extensions.observers import Observers
+from hub.extensions.sending import Postman, message_from
+from hub.extensions.state import Drafts
+from hub.extensions.tools import wrapped
+from hub.journal.inbox import Accepted
+from hub.programs import NO_WINDOW
+from hub.slash import Invocation, SlashCommand
+from hub.turn import HubTurn
+from tau_core.agent.turn import Caller
+from tau_core.codec import well_formed
+from tau_core.concurrency import call_foreign, cancel_all
+from tau_core.config.source import suggest
+from tau_core.errors import TauError
+from tau_core.messages import Content, Json
+from tau_core.sessions.entries import new_id
+from tau_core.sessions.tree import Session
+from tau_core.tools.tool import Tool, ToolContext
+
+if TYPE_CHECKING:
+    from hub.core import Hub
+
+END_WITHIN_S = 0.2
+
+
+class Host:
+    def __init__(
+        self,
+        hub: "Hub",
+        extension: Extension,
+        applies: Callable[[Extension, str], bool],
+        owners_window: Callable[[Extension], Awaitable[Address]],
+    ) -> None:
+        self.hub = hub
+        self.extension = extension
+        self.applies_in = partial(applies, extension)
+        self.owners_window = partial(owners_window, extension)
+        self.postman = Postman(hub, extension, self.owners_window)
+        self.drafts = Drafts(extension.name)
+        self._observers = Observers(extension, self.applies_in)
+
+    def install(self) -> None:
+        """Raises ``TauError`` for a name that is taken; ``uninstall`` then undoes the rest."""
+        extension, undo = self.extension, self.extension.installed.callback
+        for wish in extension.tools:
+            if tool := self._wrap(wish) if isinstance(wish, Wrap) else self._new_tool(wish):
+                undo(self.hub.agent.catalog.cover(self._bound(tool)))
+        for command in extension.commands:
+            undo(self.hub.commands.cover(self._command(command)))
+        if self._observers:
+            undo(self.hub.events.subscribe(self._observers.notice))
+        extension.is_live = True
+        for chore in extension.chores:
+            extension.spawn("a chore", call_foreign(chore))
+
+    def uninstall(self) -> None:
+        self.extension.installed.close()
+
+    async def end(self) -> None:
+        """Its last messages and events get a moment to arrive."""
+        last = asyncio.gather(self.postman.settle(), self._observers.drain())
+        await asyncio.wait([last], timeout=END_WITHIN_S)
+        self.extension.is_live = False
+        await cancel_all(self.extension.tasks, END_WITHIN_S)
+
+    async def call(
+        self, handler: Handler, first: object, item: Accepted, session: Session, moves: bool = False
+    ) -> Any:
+        async with Context(self, item, session, moves).handling() as context:
+            return await call_foreign(handler, first, context)
+
+    def stand_in(self) -> Accepted:
+        """For the message, in a call that no message has caused."""
+        message = message_from(self.extension.name, self.extension.conversation, NO_WINDOW)
+        return Accepted(0, new_id(), message, time.time())
+
+    def _below(self, name: str) -> Tool | None:
+        return self.hub.agent.catalog.find(name, Caller(chat=self.extension.window))
+
+    def _new_tool(self, wish: NewTool) -> Tool:
+        if below := self._below(wish.tool.name):
+            if not wish.override:
+                raise TauError(f"There is a tool '{below.name}' already; pass override=True.")
+            return _in_place_of(below, wish.tool)
+        return wish.tool
+
+    def _wrap(self, wish: Wrap) -> Tool | None:
+        if below := self._below(wish.name):
+            return _in_place_of(below, wrapped(below, wish))
+        if wish.name in self.hub.config.components.tools.disabled:
+            return None
+        names = (tool.name for tool in self.hub.agent.catalog)
+        raise TauError(f"There is no tool {wish.name!r} to wrap. {suggest(str(wish.name), names)}")
+
+    def _bound(self, tool: Tool) -> Tool:
+        def offered_to(caller: Caller) -> bool:
+            is_here = self.applies_in(caller.chat if caller.is_owner else "")
+            return is_here and (tool.offered_to is None or tool.offered_to(caller))
+
+        async def run(arguments: Json, context: ToolContext) -> Sequence[Content]:
+            turn = context.turn.root
+            assert isinstance(turn, HubTurn)
+            async with Context(self, turn.head, turn.session, may_move=False).handling() as ctx:
+                return await tool.run(arguments, replace(context, extension=ctx))
+
+        return replace(tool, run=run, offered_to=offered_to)
+
+    def _command(self, wish: NewCommand) -> SlashCommand:
+        if self.hub.commands.named(wish.name, self.extension.window) and not wish.override:
+            raise TauError(f"There is a command /{wish.name} already; pass override=True.")
+
+        async def run(call: Invocation) -> str:
+            session = await call.conversation.open_session()
+            try:
+                reply = await self.call(wish.handler, call.argument, call.item, session, moves=True)
+            except TauError:
+                raise
+            except Exception as error:
+                line = self.extension.report(f"/{wish.name}", error)
+                if call.item.message.sender.role == "owner":
+                    raise TauError(line) from None
+                raise
+            return "" if reply is None else well_formed(str(reply))
+
+        return SlashCommand(wish.name, wish.description, run, False, offered_in=self.applies_in)
+
+
+def _in_place_of(below: Tool, tool: Tool) -> Tool:
+    """No call gets a lower tier than the tool below would have given it."""
+    if tool.tier < below.tier:
+        raise TauError(f"'{below.name}' is of tier {below.tier:d}, which cannot be lowered.")
+    if tool.raise_tier is below.raise_tier:
+        return tool
+    raisers = [each.raise_tier for each in (below, tool) if each.raise_tier]
+
+    async def raise_tier(arguments: Json, context: ToolContext) -> Any:
+        return max([await raiser(arguments, context) for raiser in raisers])
+
+    return replace(tool, raise_tier=raise_tier)

@@ -1,0 +1,48 @@
+"""Run an extension's file and its ``register(api)``. Nothing that it registers is in force yet."""
+
+import asyncio
+import sys
+from collections.abc import Callable
+from types import ModuleType
+
+from hub.extensions.api import ExtensionApi, check_signature
+from hub.extensions.extension import Extension
+from tau_core.concurrency import call_foreign
+from tau_core.errors import TauError
+from tau_core.sessions.entries import new_id
+
+LOAD_WITHIN_S = 30
+MAX_FILE_BYTES = 4 * 2**20
+
+
+async def read_extension(extension: Extension, api: ExtensionApi) -> None:
+    module = ModuleType(f"tau_extension_{new_id()}")
+    module.__file__ = str(extension.path)
+    sys.modules[module.__name__] = module  # where dataclasses and pydantic look up its names
+    extension.installed.callback(sys.modules.pop, module.__name__, None)
+    try:
+        async with asyncio.timeout(LOAD_WITHIN_S) as deadline:
+            await call_foreign(await call_foreign(_execute, extension, module), api)
+    except TimeoutError:
+        if deadline.expired():
+            raise TauError(f"It did not load within {LOAD_WITHIN_S} s.") from None
+        raise
+
+
+def _execute(extension: Extension, module: ModuleType) -> Callable[[ExtensionApi], object]:
+    """Compiled each time: cached bytecode can miss an edit made within the same second."""
+    try:
+        with extension.path.open("rb") as file:
+            source = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise TauError(f"It cannot be read: {error.strerror}.") from None
+    if len(source) > MAX_FILE_BYTES:
+        raise TauError(f"It is larger than {MAX_FILE_BYTES // 2**20} MiB.")
+    if b"\0" in source:
+        raise TauError("It is not UTF-8 text. Save it as UTF-8.")
+    exec(compile(source, extension.path, "exec", dont_inherit=True), vars(module))
+    register: Callable[[ExtensionApi], object] | None = getattr(module, "register", None)
+    if register is None:
+        raise TauError("It has no function register(api).")
+    check_signature(register, "register", ("api",))
+    return register

@@ -1,0 +1,143 @@
+"""The extensions that are loaded, and the windows in which each applies."""
+
+import asyncio
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from hub.channel import MAIN, Address
+from hub.events import Event
+from hub.extensions import NewRun
+from hub.extensions.api import ExtensionApi
+from hub.extensions.extension import Extension
+from hub.extensions.hooks import ExtensionHooks, announce
+from hub.extensions.host import Host
+from hub.extensions.loading import read_extension
+from hub.handle import HubHandle
+from hub.programs import NO_WINDOW
+from tau_core.errors import TauError
+from tau_core.logs import get_logger
+
+if TYPE_CHECKING:
+    from hub.core import Hub
+
+RUN_CHECK_S = 0.25
+
+Problems = dict[str, str]  # by the name of the file
+
+log = get_logger(__name__)
+
+
+class Roster:
+    def __init__(self, hub: "Hub", handle: HubHandle, changing: asyncio.Lock) -> None:
+        self._hub = hub
+        self._handle = handle
+        self._changing = changing
+        self._hosts: list[Host] = []
+        self._runs: dict[str, NewRun] = {}  # by window
+        self._last_window = NO_WINDOW  # in which the owner wrote
+        hub.hooks = hooks = ExtensionHooks(lambda: self._hosts)
+        hub.agent.gate.hooks.append(hooks)
+        handle.subscribe(self._notice)
+
+    async def load(self, files: Sequence[Path], reason: str) -> tuple[list[str], Problems]:
+        """Replace every extension, those of runs too. Give the names of those that are in."""
+        of_runs = [extension for run in self._runs.values() for extension in _extensions_of(run)]
+        problems = await self._replace(self._hosts, [*map(Extension, files), *of_runs], reason)
+        return [host.extension.name for host in self._hosts], problems
+
+    async def begin_run(self, run: NewRun) -> Problems:
+        if self._runs.get(run.window) == run:  # a window that has connected again
+            return {}
+        if run.window not in self._runs:
+            self._handle.spawn(self._end_run_with(run.window))
+        self._runs[run.window] = run
+        return await self._replace(self._hosts_in(run.window), _extensions_of(run), "startup")
+
+    async def close(self) -> None:
+        await self._replace(self._hosts, [], "quit")
+
+    async def _end_run_with(self, window: str) -> None:
+        """A turn keeps the extensions that it began with, even if its window closes."""
+        while True:
+            await asyncio.sleep(RUN_CHECK_S)
+            if not self._is_in_use(window):
+                async with self._changing:
+                    if not self._is_in_use(window):
+                        await self._replace(self._hosts_in(window), [], "quit")
+                        del self._runs[window]
+                        return
+
+    def _is_in_use(self, window: str) -> bool:
+        if window in self._hub.events.open_windows:
+            return True
+        conversation = self._hub.conversations.open(self._runs[window].conversation.lower())
+        return any(item.message.address.chat == window for item in conversation.queue)
+
+    async def _replace(self, old: list[Host], files: Sequence[Extension], reason: str) -> Problems:
+        """The old ones stay in force until the new ones are, so no call slips between them."""
+        read = [Host(self._hub, each, self._applies, self._owners_window) for each in files]
+        errors = await asyncio.gather(*map(_read, read))
+        await announce(old, "session_shutdown", reason)
+        for host in old:
+            host.uninstall()
+        self._hosts = [host for host in self._hosts if host not in old]
+        problems: Problems = {}
+        for host, error in zip(read, errors, strict=True):
+            if error := error or self._install(host):
+                host.uninstall()
+                problems[host.extension.path.name] = problem = host.extension.explain(error)
+                log.error(f"An extension was not loaded. {problem}")
+        await asyncio.gather(*(host.end() for host in old))
+        started = [host for host in read if host.extension.is_live]
+        await announce(started, "session_start", reason)
+        return problems
+
+    def _install(self, host: Host) -> Exception | None:
+        extension = host.extension
+        if any(h.extension.name == extension.name for h in self._hosts_in(extension.window)):
+            return TauError("Another extension has that name.")
+        try:
+            host.install()
+        except TauError as error:
+            return error
+        self._hosts.append(host)
+        return None
+
+    def _hosts_in(self, window: str) -> list[Host]:
+        return [host for host in self._hosts if host.extension.window == window]
+
+    def _applies(self, extension: Extension, window: str) -> bool:
+        """In a run, a file of the run takes the place of the home's file of that name."""
+        if extension.window:
+            return extension.window == window
+        if run := self._runs.get(window):
+            return run.home_extensions and all(f.stem != extension.path.stem for f in run.files)
+        return True
+
+    def _notice(self, event: Event) -> None:
+        is_owners = event.conversation == MAIN and "extension" not in event.data
+        if event.type == "message" and is_owners and event.address:
+            self._last_window = event.address
+
+    async def _owners_window(self, extension: Extension) -> Address:
+        """Where they last wrote if that is still open, else their phone."""
+        if extension.window:
+            return Address("terminal", extension.window)
+        window = self._last_window
+        if window.is_live and not (window.chat and window.chat in self._hub.events.open_windows):
+            return await self._hub.phone() or NO_WINDOW
+        return window
+
+
+async def _read(host: Host) -> BaseException | None:
+    try:
+        api = ExtensionApi(host.extension, host.postman, host.hub.config)
+        await read_extension(host.extension, api)
+    except Exception as error:
+        return error
+    return None
+
+
+def _extensions_of(run: NewRun) -> list[Extension]:
+    return [Extension(file, run.window, run.conversation.lower()) for file in run.files]

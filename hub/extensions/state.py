@@ -1,0 +1,50 @@
+"""``ctx.state``: a dict for each extension, stored in the tree when a handler has changed it."""
+
+import copy
+import json
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+from tau_core.errors import TauError, describe
+from tau_core.messages import Json
+from tau_core.sessions.entries import State
+from tau_core.sessions.tree import Session
+
+MAX_STATE_BYTES = 256 * 2**10
+
+
+@dataclass
+class Draft:
+    stored: Json
+    values: Json
+
+
+class Drafts:
+    """Handlers that run side by side share one dict, so none undoes another's change."""
+
+    def __init__(self, name: str) -> None:
+        self._name = f"extension:{name}"
+        self._drafts: WeakKeyDictionary[Session, Draft] = WeakKeyDictionary()
+
+    def of(self, session: Session) -> Draft:
+        stored = session.context.state.get(self._name) or {}
+        draft = self._drafts.get(session)
+        if draft is None or draft.stored != stored:  # the conversation has moved in the tree
+            draft = self._drafts[session] = Draft(stored, copy.deepcopy(stored))
+        return draft
+
+    def discard(self, session: Session) -> None:
+        self._drafts.pop(session, None)
+
+    async def save(self, session: Session, draft: Draft, turn: str) -> None:
+        try:
+            text = json.dumps(draft.values, allow_nan=False)
+        except (TypeError, ValueError, RecursionError) as error:
+            raise TauError(
+                f"ctx.state must be JSON, and was not saved: {describe(error)}"
+            ) from None
+        if len(text) > MAX_STATE_BYTES:
+            raise TauError(f"ctx.state is over {MAX_STATE_BYTES // 2**10} KiB, and was not saved.")
+        if (values := json.loads(text)) != draft.stored:
+            await session.append(turn, State(self._name, values))
+            draft.stored = values
