@@ -1,4 +1,4 @@
-"""Time the web page in Chromium: a long history, and a long reply.
+"""Time the web page in Chromium: a long history, its tree, and a long reply.
 
 python -m benchmarks.page
 """
@@ -68,6 +68,14 @@ async def history(browser, messages):
         to_top = page.evaluate("document.querySelector('.scroller').scrollTop = 0")
         earlier = await timed(page, to_top, f"{shown} >= 120")
         print(f"{messages:,} messages: opens in {opened}, the page before in {earlier}")
+        rows = "document.querySelectorAll('dialog li').length"
+        for visit in ("first", "second"):
+            tree = await timed(page, say(page, "/tree"), f"{rows} > 0")
+            sieve = page.get_by_role("combobox").fill("no such words")
+            filtered = await timed(page, sieve, f"{rows} == 0")
+            await page.keyboard.press("Escape")
+            await page.wait_for_selector("dialog", state="detached")
+            print(f"  the tree, {visit} time: opens in {tree}, is filtered in {filtered}")
 
 
 async def reply(browser, kind, size):
@@ -87,7 +95,7 @@ async def reply(browser, kind, size):
 async def main():
     async with async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS)
-        for messages in (1_000, 10_000):
+        for messages in (1_000, 10_000, 100_000):
             await history(browser, messages)
         for kind in REPLIES:
             for size in (100_000, 1_000_000):

@@ -26,18 +26,14 @@ class ApiError(TauError):
         self.status = status
 
 
-class ServiceAbsent(TauError):
-    """The hub runs without a service, and waiting will not bring it."""
-
-
 def require_service(status: dict[str, Any], name: str) -> None:
     """A hub listens a moment before its services run, and counts as down until this one does."""
     service = status["services"].get(name, {})
     if service.get("state") == "failed":
-        raise ServiceAbsent(f"The hub's {name} service failed: {service['reason']}")
+        raise TauError(f"The hub's {name} service failed: {service['reason']}")
     if not service and status["uptime_s"] > SERVICE_WITHIN_S:
         cause = status["storage_fault"] or "Add it to [components.hub] services in tau.toml."
-        raise ServiceAbsent(f"The hub runs without its {name} service. {cause}")
+        raise TauError(f"The hub runs without its {name} service. {cause}")
     if service.get("state") != "running":
         raise HubDown(f"The hub's {name} service has not started.")
 

@@ -42,9 +42,10 @@ class Picker:
         return self._menu is not None
 
     def open(self, menu: Menu) -> None:
+        if not self.is_open:
+            get_app().layout.focus(self.filter)
         self._menu, self._shown, self._options = menu, None, []
         self.filter.reset()
-        get_app().layout.focus(self.filter)
         self._refresh()
 
     def close(self) -> None:

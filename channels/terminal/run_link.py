@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from hub.client import HubClient, ServiceAbsent, require_service
+from hub.client import HubClient, require_service
 from hub.link import Event, Link
 from tau_core.home import Home
 
@@ -19,25 +19,16 @@ class RunLink(Link):
         super().__init__(home, conversation)
         self._files = list(dict.fromkeys(str(file.absolute()) for file in files))
         self._home_extensions = home_extensions
-        self._has_service = True
         self._named: set[str] = set()
 
     def _stream_query(self, other_conversations: bool) -> dict[str, str]:
         return super()._stream_query(other_conversations) | {"window": self.window}
 
     def _attach(self, client: HubClient) -> None:
-        try:
-            require_service(client.get("/status"), SERVICE)
-            self._has_service = True
-        except ServiceAbsent:
-            if self._files:
-                raise
-            self._has_service = False  # so there are no extensions to leave out
+        require_service(client.get("/status"), SERVICE)
         super()._attach(client)
 
     def _introduce(self, client: HubClient) -> list[Event]:
-        if not self._has_service:
-            return []
         run = {"files": self._files, "home_extensions": self._home_extensions}
         place = {"window": self.window, "conversation": self.conversation}
         problems = client.post(f"/{SERVICE}/runs", place | run)["problems"]

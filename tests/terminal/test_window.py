@@ -142,3 +142,19 @@ async def test_a_reminder_comes_to_the_open_window_and_not_the_phone(telegram, w
     window.type("/remind in 1s tea\r")
     await until(lambda: sum("tea" in line for line in window.lines) == 3)
     assert telegram.texts() == []
+
+
+async def test_each_subtask_has_a_row_while_it_runs(window, model):
+    def delegate(request):
+        model.gate.clear()
+        return Call("delegate", {"tasks": [{"task": "count"}, {"task": "weigh"}]})
+
+    def rows():
+        return [line for line in window.lines if line.startswith("  ├ ")]
+
+    model.script = [delegate]
+    window.type("Go\r")
+    await until(lambda: len(rows()) == 2 and all("thinking" in row for row in rows()))
+    model.gate.set()
+    await until(lambda: any(line.startswith("echo:") for line in window.lines))
+    assert not rows()

@@ -1,0 +1,86 @@
+from channels.terminal.menus import PAGE_ROWS
+from channels.terminal.picker import SHOWN_ROWS
+from tau_core.messages import AssistantMessage, Text, UserMessage
+from tau_core.sessions.tree import Session
+from tests.page.browsing import open_store
+from tests.support.waiting import until
+
+UP, DOWN, PAGE_UP, ESC = "\x1b[A", "\x1b[B", "\x1b[5~", "\x1b"
+
+
+async def said(hub):
+    entries = (await hub.get("/conversations/main"))["entries"]
+    return [entry["text"] for entry in entries if entry["role"] == "user"]
+
+
+async def test_the_tree_shows_branches_and_goes_to_one(window, hub):
+    for text in ("trip", "Rome", "/label roman", "/undo", "Lisbon \x1b[31m"):
+        await hub.ask(text)
+    window.type("/tree\r")
+    await until(lambda: any("Esc closes" in line for line in window.lines))
+    assert window.lines[window.lines.index("Conversation tree") + 1 : -2] == [
+        "    you: trip",
+        "    tau: echo: trip",
+        "    │ you: Rome",
+        "    │ [roman] tau: echo: Rome",
+        "    you: Lisbon \\x1b[31m",
+        "› ● tau: echo: Lisbon \\x1b[31m",
+    ]
+    window.type(ESC)
+    await until(lambda: "Conversation tree" not in window.lines)
+
+    window.type("/tree\rROMAN\r\r")  # typed ahead of the lists
+    await window.shows("The conversation now ends with:")
+    assert await said(hub) == ["trip", "Rome"]
+
+
+async def test_a_place_can_be_labelled_and_gone_to_with_a_summary(window, hub, model):
+    for text in ("one", "two"):
+        await hub.ask(text)
+    window.type(f"/tree\r{UP}{UP}\r{DOWN * 3}\r")
+    await until(lambda: window.lines[-1].startswith("› /label "))
+    window.type("start\r")
+    await window.shows("Labelled")
+    model.script = ["We spoke of two."]
+    window.type(f"/tree\rstart\r{DOWN}\r")
+    await window.shows("keeps a summary")
+    await hub.ask("three")
+    assert model.requests[-1].mentions("We spoke of two.")
+    assert await said(hub) == ["one", "three"]
+
+
+async def test_earlier_rows_are_read_on_the_way_up(hub, terminal):
+    async with open_store(hub) as store:
+        kinds = UserMessage, AssistantMessage
+        bodies = (kinds[n % 2]((Text(f"n{n + 1}"),)) for n in range(PAGE_ROWS * 2))
+        await (await Session.open(store, "main")).append("turn", *bodies)
+    await hub.start()
+    chat = terminal()
+    await chat.ready()
+    chat.type("/tree\r" + PAGE_UP * 20)
+    await until(lambda: f"›   tau: n{PAGE_ROWS * 2 - SHOWN_ROWS * 20}" in chat.lines)
+
+
+async def test_a_session_is_resumed_from_a_list(window, hub):
+    await hub.ask("elsewhere", conversation="other")
+    for text in ("apples", "/new", "pears"):
+        await hub.ask(text)
+    window.type("/resume\r")
+    await window.shows("1/2")
+    window.type("zzz")
+    await until(lambda: "Nothing here. Esc closes." in window.lines)
+    window.type("\r\x15appl\r")
+    await window.shows("The conversation now ends with:")
+    assert await said(hub) == ["apples"]
+
+
+async def test_a_key_for_the_list_answers_no_approval(window, hub):
+    window.type("/tree\r")
+    await window.shows("Nothing here")
+    await hub.send('use launch {"label": "rocket"}')
+    await window.shows("Run launch?")
+    window.type("y\r")
+    await until(lambda: window.lines[-1] == "Filter: y")
+    window.type(ESC)
+    await window.shows("Approve? [y/n]")
+    assert not hub.effects
