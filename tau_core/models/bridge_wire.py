@@ -96,6 +96,8 @@ class Wire:
         match error:
             case exceptions.ModelContextWindowExceededError():
                 return ContextOverflow(str(failures.of_response(400, error.body, {})))
+            case exceptions.ModelQuotaExceededError():
+                return failures.of_response(402, error.body or error.message, {})
             case exceptions.ModelHTTPError():
                 headers = {name.title(): value for name, value in (error.headers or {}).items()}
                 return failures.of_response(error.status_code, error.body, headers)

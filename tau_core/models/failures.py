@@ -14,6 +14,7 @@ from tau_core.secrets import scrub
 
 _LONGEST_QUOTE = 300
 _LONGEST_SEARCH = 20_000
+UNWELCOME_WAIT_S = 60  # after a server has asked for no retry
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
@@ -24,6 +25,9 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
 _WRONG_KEY = _any_of("api_key_invalid", "invalid_api_key", "api key (not valid|expired)")
 _NO_CREDIT = _any_of(
     "insufficient_quota",
+    "credit_balance_exhausted",
+    "(spend|usage)_limit_(exceeded|reached)",
+    "exceeded_current_quota_error",
     "credit balance is too low",
     "billing_(hard_limit|not_active)",
     "specified (workspace )?api usage limits",
@@ -44,13 +48,20 @@ _OVERFLOW = _any_of(
     "exceed.{0,40}context[ _](size|length|window|limit)",
     "context (size|length|window).{0,20}exceeded",
     "input token count.{0,40}exceeds",
+    "input tokens exceeded",
+    "maximum number of tokens allowed",
     "reduce the length of the messages",
     "request too large for.{0,200}tokens per min",
 )
-_BAD_FORM = _any_of(
-    "invalid json schema in format", "failed to parse grammar", "json schema conversion failed"
+_NEVER_TAKEN = _any_of(  # some servers give these as 404 or 500
+    "invalid json schema in format",
+    "failed to parse grammar",
+    "json schema conversion failed",
+    "image input",
 )
-_RETRY_DELAY = re.compile(r"retryDelay': '(\d{1,9}(?:\.\d+)?)s")
+_NUMBER = r"\d{1,9}(?:\.\d+)?"
+_RETRY_DELAY = re.compile(rf"(?:retryDelay': '|try again in )({_NUMBER})(m?s)\b")
+_REJECTED_CODE = re.compile("image|_policy|data_residency")  # those of a failed OpenAI response
 
 # An error inside a stream has no status of its own, but names its type.
 _STATUS_OF_TYPE = {
@@ -63,6 +74,7 @@ _STATUS_OF_TYPE = {
     "request_too_large": 413,
     "rate_limit_error": 429,
     "rate_limit_exceeded": 429,
+    "too_many_requests": 429,
 }
 
 
@@ -98,13 +110,13 @@ class Failures:
         if _OVERFLOW.search(evidence):
             cause = _("says that the conversation is too long for {model}", model=self.model_id)
             return ContextOverflow(line(cause, _("Start a new one with /new.")))
-        if _BAD_FORM.search(evidence):
+        if _NEVER_TAKEN.search(evidence):
             status = 400
         if status == 429:
             return ModelUnavailable(
                 line(_("is limiting requests")), _retry_after(headers, evidence)
             )
-        if status in (408, 409) or status >= 500:
+        if status in (408, 409) or status >= 500 or headers.get("X-Should-Retry") == "true":
             return ModelUnavailable(line(_("is unavailable")), _retry_after(headers, evidence))
         if status == 403:
             fix = _(
@@ -121,6 +133,7 @@ class Failures:
         fields = error if isinstance(error, dict) else {}
         code, kind = str(fields.get("code")), str(fields.get("type"))
         status = _STATUS_OF_TYPE.get(code) or _STATUS_OF_TYPE.get(kind, 500)
+        status = 400 if _REJECTED_CODE.search(code) else status
         return self.of_response(int(code) if re.fullmatch(r"[45]\d\d", code) else status, error, {})
 
     def unavailable(self, what: str, detail: object = "", fix: str = "") -> ModelUnavailable:
@@ -152,10 +165,12 @@ def _one_line(text: str) -> str:
 
 
 def _retry_after(headers: Mapping[str, str], evidence: str) -> float | None:
-    value = headers.get("Retry-After", "").strip()
-    if re.fullmatch(r"\d{1,9}(\.\d+)?", value):
+    if re.fullmatch(_NUMBER, value := headers.get("Retry-After-Ms", "").strip()):
+        return float(value) / 1000
+    if re.fullmatch(_NUMBER, value := headers.get("Retry-After", "").strip()):
         return float(value)
     with contextlib.suppress(ValueError, OverflowError):
         return max(0, parsedate_to_datetime(value).timestamp() - time.time())
-    in_body = _RETRY_DELAY.search(evidence)  # where Gemini puts it
-    return float(in_body[1]) if in_body else None
+    if in_body := _RETRY_DELAY.search(evidence):  # Gemini's place, and OpenAI's inside a stream
+        return float(in_body[1]) / (1000 if in_body[2] == "ms" else 1)
+    return UNWELCOME_WAIT_S if headers.get("X-Should-Retry") == "false" else None

@@ -22,7 +22,11 @@ _SIGNATURE = "thoughtSignature"
 _UNSIGNED = "skip_thought_signature_validator"  # Google's mark for a call that Gemini did not make
 _SMALLEST_PRO_BUDGET = 128
 _BETA_MODEL = re.compile("-(latest|preview|exp)")
-_STOP_REASONS: dict[str, StopReason] = {"STOP": "end", "MAX_TOKENS": "length"}  # others filter
+_STOP_REASONS: dict[str, StopReason] = {  # the others come from filters
+    "STOP": "end",
+    "MAX_TOKENS": "length",
+    "CONTINUATION": "length",
+}
 _MISHAPS = {
     "MALFORMED_FUNCTION_CALL",
     "MALFORMED_RESPONSE",

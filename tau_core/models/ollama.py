@@ -40,7 +40,11 @@ class OllamaReply(Reply):
             draft = Draft("tool_call", call_id=call.get("id", ""), name=call["function"]["name"])
             self.write(self.begin(draft), call["function"].get("arguments"))
         if event.get("done"):
-            self.usage = usage_of(count(event, "prompt_eval_count"), count(event, "eval_count"))
+            self.usage = usage_of(
+                count(event, "prompt_eval_count"),
+                count(event, "eval_count"),
+                count(event, "prompt_eval_cached_count"),
+            )
             self.end("length" if event.get("done_reason") == "length" else "end")
 
 

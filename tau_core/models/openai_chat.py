@@ -22,7 +22,18 @@ from tau_core.models.history import (
 from tau_core.models.reply import Draft, Reply, StopReason, StreamError, count, usage_of
 
 _CALL_ID = re.compile(r"[!-~]{1,40}")
-_STOP_REASONS: dict[str, StopReason] = {"length": "length", "content_filter": "refusal"}
+_STOP_REASONS: dict[str, StopReason] = {
+    "length": "length",
+    "model_length": "length",
+    "model_context_window_exceeded": "length",
+    "content_filter": "refusal",
+    "sensitive": "refusal",
+}
+_MISHAPS = ("error", "insufficient_system_resource", "network_error")
+_DETAIL_FIELDS = {"reasoning.text": "text", "reasoning.summary": "summary"}
+_ALWAYS_THINKS = re.compile(  # these reject the effort "none"
+    r"(^|/)(o\d|gpt-oss|gpt-5($|-)|gpt-5\.1-codex|gpt-6\.\d+-sol|gpt-[\d.]+-astra|grok-4\.[5-9])"
+)
 _WANTS_COMPLETION_TOKENS = re.compile(r"gpt-\d|o\d")
 
 
@@ -31,6 +42,7 @@ class ChatReply(Reply):
         super().__init__(request, on_delta)
         self._calls: dict[int | None, Draft] = {}
         self._prose: dict[str, Draft] = {}
+        self._details: list[tuple[Json, list[str]]] = []  # each with the pieces of its text
         self._refused = False
 
     def take(self, event: Json) -> None:
@@ -39,10 +51,16 @@ class ChatReply(Reply):
         for choice in (event.get("choices") or ())[:1]:
             self._take_delta(choice.get("delta") or choice.get("message") or {})
             reason = choice.get("finish_reason")
-            if reason in ("error", "insufficient_system_resource"):
+            if reason in _MISHAPS:
                 raise StreamError(choice.get("error") or reason)
             if reason or ("message" in choice and "delta" not in choice):
                 self.stop_reason = "refusal" if self._refused else _STOP_REASONS.get(reason, "end")
+
+    def message(self) -> AssistantMessage:
+        for detail, pieces in self._details:
+            if pieces:
+                detail[_DETAIL_FIELDS[detail["type"]]] = "".join(pieces)
+        return super().message()
 
     def _take_delta(self, delta: Json) -> None:
         for field in ("reasoning_content", "reasoning"):
@@ -51,9 +69,9 @@ class ChatReply(Reply):
                 self._thinking_fields()["text_field"] = field
                 break
         for detail in delta.get("reasoning_details") or ():
-            _add_detail(self._thinking_fields().setdefault("reasoning_details", []), detail)
-        if piece := delta.get("content"):
-            self.write(self._text(), piece)
+            self._take_detail(detail)
+        if content := delta.get("content"):
+            self._take_content(content)
         if piece := delta.get("refusal"):
             self._refused = True
             self.write(self._text(), piece)
@@ -61,6 +79,28 @@ class ChatReply(Reply):
             self._text().native = {"extra_content": extra}
         for call in delta.get("tool_calls") or ():
             self._take_call(call)
+
+    def _take_content(self, content: str | list[Json]) -> None:
+        """Mistral's thinking models send a list of parts."""
+        parts: list[Json] = content if isinstance(content, list) else [{"text": content}]
+        for part in parts:
+            for thought in part.get("thinking") or ():
+                self.write(self._thinking(), thought.get("text"))
+            if piece := part.get("text"):
+                self.write(self._text(), piece)
+
+    def _take_detail(self, detail: Json) -> None:
+        """OpenRouter streams each signed block in fragments, and wants it back whole."""
+        field = _DETAIL_FIELDS.get(detail.get("type", ""))
+        last = self._details[-1][0] if self._details else {}
+        same_block = all(last.get(key) == detail.get(key) for key in ("type", "index"))
+        if field and same_block and not last.get("signature"):
+            last |= {key: value for key, value in detail.items() if value}
+        else:
+            self._details.append((detail, []))
+            self._thinking_fields().setdefault("reasoning_details", []).append(detail)
+        if field and detail.get(field):
+            self._details[-1][1].append(str(detail[field]))
 
     def _take_call(self, call: Json) -> None:
         function = call.get("function") or {}
@@ -121,7 +161,7 @@ class ChatModel(Adapter):
         if request.tools:
             body["tools"] = list(map(function_tool, request.tools))
         if request.thinking:
-            body["reasoning_effort"] = effort_of(request.thinking)
+            body["reasoning_effort"] = effort_of(self.model_id, request.thinking)
         if limit := request.output_limit(self.role):
             # OpenAI's models refuse the older name, and several other servers know only that.
             newer = _WANTS_COMPLETION_TOKENS.match(self.model_id)
@@ -131,15 +171,20 @@ class ChatModel(Adapter):
             body["response_format"] = {"type": "json_schema", "json_schema": form}
         if request.grammar and self.role.base_url:  # it may be llama.cpp's
             body["grammar"] = request.grammar
-        if "claude" in self.model_id and "openrouter.ai" in (
-            self.role.base_url or self.default_url
-        ):
+        url = self.role.base_url or self.default_url
+        if "api.deepseek.com" in url:  # it wants the field even where another model spoke
+            for message in body["messages"]:
+                if message["role"] == "assistant":
+                    message.setdefault("reasoning_content", "")
+        if "claude" in self.model_id and "openrouter.ai" in url:
             body["cache_control"] = {"type": "ephemeral"}  # Claude caches only when asked
         return body
 
 
-def effort_of(level: ThinkingLevel) -> str:
-    return "none" if level == "off" else level
+def effort_of(model_id: str, level: ThinkingLevel) -> str:
+    if level != "off":
+        return level
+    return "low" if _ALWAYS_THINKS.search(model_id) else "none"
 
 
 def _messages(history: Sequence[Message]) -> list[Json]:
@@ -181,15 +226,3 @@ def _assistant(message: AssistantMessage, ids: CallIds) -> Json:
                 wire[field] = block.text
     wire["content"] = "\n\n".join(texts) or (None if "tool_calls" in wire else EMPTY)
     return wire
-
-
-def _add_detail(details: list[Json], detail: Json) -> None:
-    """OpenRouter streams each signed block in fragments, and wants it back whole."""
-    field = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(detail.get("type", ""))
-    last = details[-1] if details else {}
-    same_block = all(last.get(key) == detail.get(key) for key in ("type", "index"))
-    if field and same_block and not last.get("signature"):
-        text = (last.get(field) or "") + (detail.get(field) or "")
-        last |= {key: value for key, value in detail.items() if value} | {field: text}
-    else:
-        details.append(detail)

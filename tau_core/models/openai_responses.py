@@ -118,7 +118,7 @@ class ResponsesModel(Adapter):
             ]
         if request.thinking:
             summary = {} if request.thinking == "off" else {"summary": "auto"}
-            body["reasoning"] = {"effort": effort_of(request.thinking), **summary}
+            body["reasoning"] = {"effort": effort_of(self.model_id, request.thinking), **summary}
         if limit := request.output_limit(self.role):
             body["max_output_tokens"] = max(limit, SMALLEST_LIMIT_TOKENS)
         if request.json_schema:

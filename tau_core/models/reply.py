@@ -73,6 +73,8 @@ class Reply(ABC):
         for draft in self.drafts:
             text = "".join(draft.pieces)
             if draft.kind == "tool_call":
+                if self.stop_reason == "refusal":  # a filter may have stopped it half-way
+                    continue
                 call_id = str(draft.call_id or "")
                 if not call_id or call_id in taken:
                     call_id = new_call_id()
@@ -101,7 +103,7 @@ def usage_of(prompt: int, output: int, cache_read: int = 0, cache_write: int = 0
 
 
 def count(fields: Json | None, name: str) -> int:
-    return int((fields and fields.get(name)) or 0)
+    return max(0, int((fields and fields.get(name)) or 0))
 
 
 def _read_arguments(text: str) -> Json | str:

@@ -16,7 +16,6 @@ from tau_core.logs import get_logger
 from tau_core.messages import AssistantMessage, Json
 from tau_core.models import resolve_model
 from tau_core.models.base import (
-    ContextOverflow,
     Model,
     ModelError,
     ModelRequest,
@@ -25,6 +24,7 @@ from tau_core.models.base import (
     RequestRejected,
 )
 from tau_core.models.checked import CheckedModel
+from tau_core.models.concessions import concede
 from tau_core.sessions.context import portable
 
 RETRIES = 3
@@ -148,14 +148,7 @@ class RoleModels:
         model, settings = self.get(role), self._config.role(role)
         request = _meant_for(settings.label, request)
         emit("model_start", {"model": settings.label})
-        try:
-            reply = await self._call(settings, model, request, on_delta)
-        except RequestRejected as error:
-            if isinstance(error, ContextOverflow) or not (request.json_schema or request.grammar):
-                raise
-            log.info("Asking again, with the form only in the prompt", reason=str(error))
-            plain = replace(request, json_schema=None, grammar=None)
-            reply = await self._call(settings, model, plain, on_delta)
+        reply = await self._call(settings, model, request, on_delta)
         usage = {name: getattr(reply.usage, name) for name in reply.usage.__slots__}
         outcome = {"usage": usage, "usd": reply.usd, "stop_reason": reply.stop_reason}
         emit("model_end", {"model": settings.label, **outcome})
@@ -165,9 +158,15 @@ class RoleModels:
         self, role: RoleConfig, model: Model, request: ModelRequest, on_delta: OnDelta
     ) -> AssistantMessage:
         checked = CheckedModel(model, role.provider)
-        if self._meter:
-            return await self._meter.measure(role, checked, request, on_delta)
-        return await checked.complete(request, on_delta)
+        try:
+            if self._meter:
+                return await self._meter.measure(role, checked, request, on_delta)
+            return await checked.complete(request, on_delta)
+        except RequestRejected as error:
+            if error.billed or not (lesser := concede(request, error)):
+                raise
+            log.info("Asking again for less", model=role.label, reason=str(error))
+        return await self._call(role, model, lesser, on_delta)
 
 
 def _defining(config: Config, role: str) -> str:

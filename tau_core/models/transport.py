@@ -54,6 +54,9 @@ class Transport:
                 await self._check(response)
                 accepted = True
                 await self._read(response, reply, deadline)
+        except ModelError as error:
+            error.billed |= bool(reply.drafts or reply.usage.total)
+            raise
         except (aiohttp.ClientError, OSError) as error:
             if reply.stop_reason is None:  # otherwise the answer is whole
                 failure = self._explain(error)
@@ -141,7 +144,7 @@ class Transport:
                 reply.take(event)
         except StreamError as error:
             raise self._failures.of_event(error.args[0]) from None
-        except (ValueError, TypeError, LookupError, AttributeError) as error:
+        except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
             text = document.decode(errors="replace")
             raise self._failures.spoilt(_("sent an unreadable answer"), text) from error
 

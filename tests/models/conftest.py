@@ -1,7 +1,7 @@
 import pytest
 from aiohttp import web
 
-from tests.models.wire import Recorder
+from tests.models.wire import Recorder, models_for
 
 
 @pytest.fixture
@@ -13,3 +13,9 @@ async def server(aiohttp_server):
     yield recorder
     for model in recorder.models:
         await model.close()
+
+
+@pytest.fixture
+async def models(home, model):
+    async with models_for(home, brain={"provider": "openai", "base_url": model.url}) as models:
+        yield models

@@ -19,7 +19,7 @@ from tau_core.models.base import (
     ModelUnavailable,
     RequestRejected,
 )
-from tests.models.wire import KEY, next_request, sse, user, whole
+from tests.models.wire import KEY, SCHEMA, next_request, sse, user, whole
 
 AWS_KEYS = "AWS_ACCESS_KEY_ID=AKIDUMMY\nAWS_SECRET_ACCESS_KEY=dummy-secret\nAWS_REGION=eu-west-3"
 
@@ -125,6 +125,16 @@ async def test_a_request_can_lower_the_roles_output_limit(server, connect):
 
 
 @pytest.mark.parametrize(
+    ("model_id", "native"), [("anthropic.claude-sonnet-4-6", True), ("meta.llama3-8b", False)]
+)
+async def test_a_schema_goes_to_the_models_that_enforce_one(server, connect, model_id, native):
+    server.answer = converse(STEP[0], delta(0, text="{}"), *STEP[-2:])
+    request = ModelRequest("", [user("hi")], json_schema=SCHEMA)
+    assert (await server.ask(connect(model_id=model_id), request)).text == "{}"
+    assert ("city" in str(server.requests[0].body.get("outputConfig"))) == native
+
+
+@pytest.mark.parametrize(
     ("env", "signs"),
     [
         (AWS_KEYS, ["Credential=AKIDUMMY/", "/eu-west-3/"]),
@@ -152,6 +162,7 @@ async def test_a_bearer_token_comes_first_and_never_travels_in_clear(server, con
         (400, "ValidationException", "Input is too long for requested model.", ContextOverflow),
         (400, "ValidationException", "messages.1 is malformed", RequestRejected),
         (400, "ValidationException", "The provided model identifier is invalid.", ModelError),
+        (400, "ServiceQuotaExceededException", "No more", ModelError),
         (403, "AccessDeniedException", "Not for dummy-secret", ModelError),
     ],
 )

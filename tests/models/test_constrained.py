@@ -1,9 +1,7 @@
 import asyncio
-import contextlib
 import re
 
 import pytest
-import tomli_w
 from anthropic.types.message_create_params import MessageCreateParamsStreaming
 from google.genai.types import GenerationConfig
 from ollama._types import ChatRequest
@@ -22,7 +20,7 @@ from tau_core.models.ollama import OllamaModel
 from tau_core.models.openai_chat import ChatModel
 from tau_core.models.openai_responses import ResponsesModel
 from tau_core.models.roles import ALIKE_AT_ONCE, ASIDES_AT_ONCE, RoleModels
-from tests.models.wire import SCHEMA, assert_fits, user
+from tests.models.wire import SCHEMA, assert_fits, models_for, user
 from tests.support.llama import LlamaServer
 from tests.support.model_server import Refusal
 from tests.support.waiting import until
@@ -31,22 +29,6 @@ CHOICES = {"choices": ["spam", "ham", "1"]}
 CITY = {"json_schema": SCHEMA}
 DIGITS = {"grammar": "root ::= [0-9]+", "verify": str.isdigit}
 CLOSED = SCHEMA | {"additionalProperties": False}
-
-
-@contextlib.asynccontextmanager
-async def models_for(home, **roles):
-    (home / "tau.toml").write_text(tomli_w.dumps({"models": {"roles": roles}}))
-    models = RoleModels(Config.load())
-    try:
-        yield models
-    finally:
-        await models.close()
-
-
-@pytest.fixture
-async def models(home, model):
-    async with models_for(home, brain={"provider": "openai", "base_url": model.url}) as models:
-        yield models
 
 
 @pytest.mark.parametrize(

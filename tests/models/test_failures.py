@@ -1,9 +1,12 @@
 import time
 from email.utils import formatdate
+from typing import get_args
 
 import pytest
+from openai.types.responses import ResponseError
 
 from tau_core.models.base import ContextOverflow, ModelError, ModelUnavailable, RequestRejected
+from tau_core.models.failures import UNWELCOME_WAIT_S
 from tests.models.wire import KEY, sse, whole
 
 PER_DAY = {"violations": [{"quotaId": "GenerateRequestsPerDayPerProjectPerModel-FreeTier"}]}
@@ -40,6 +43,13 @@ async def failure(server, answer):
         (402, "Insufficient Balance", ModelError, "Add credit"),
         (429, {"code": "insufficient_quota"}, ModelError, "Add credit"),
         (429, {"details": [PER_DAY]}, ModelError, "quota is used up"),
+        (429, {"code": "credit_balance_exhausted"}, ModelError, "Add credit"),
+        (429, {"code": "project_spend_limit_exceeded"}, ModelError, "Add credit"),
+        (429, {"type": "exceeded_current_quota_error"}, ModelError, "Add credit"),
+        (400, "Input tokens exceeded", ContextOverflow, "m1"),
+        (400, "The file exceeds the maximum number of tokens allowed", ContextOverflow, "m1"),
+        (500, "image input is not supported - hint: mmproj", RequestRejected, "image input"),
+        (404, "No endpoints found that support image input", RequestRejected, "image input"),
         (404, "model 'm1' not found", ModelError, "Check model_id"),
         (400, "m1 is not a valid model ID", ModelError, "Check model_id"),
     ],
@@ -60,6 +70,39 @@ async def test_each_failure_has_its_type_and_fix(server, status, error, kind, wo
 async def test_the_wait_that_the_server_asks_for(server, header, details, seconds):
     answer = whole({"error": {"details": details}}, 429, {"Retry-After": header})
     assert (await failure(server, answer)).retry_after_s == seconds
+
+
+@pytest.mark.parametrize(
+    ("status", "headers", "message", "seconds"),
+    [
+        (429, {"retry-after-ms": "250", "retry-after": "1"}, "", 0.25),
+        (429, {}, "Please try again in 1.5s.", 1.5),
+        (429, {}, "Please try again in 20ms.", 0.02),
+        (500, {"x-should-retry": "false"}, "", UNWELCOME_WAIT_S),
+        (400, {"x-should-retry": "true"}, "", None),
+    ],
+)
+async def test_the_hints_of_openai_and_anthropic(server, status, headers, message, seconds):
+    answer = whole({"error": {"message": message}}, status, headers)
+    assert (await failure(server, answer)).retry_after_s == seconds
+
+
+@pytest.mark.parametrize("code", get_args(ResponseError.model_fields["code"].annotation))
+async def test_a_failed_response_is_retried_only_if_that_can_help(server, code):
+    server.answer = sse({"type": "response.failed", "response": {"error": {"code": code}}})
+    passing = code in ("server_error", "rate_limit_exceeded", "vector_store_timeout")
+    with pytest.raises(ModelUnavailable if passing else RequestRejected) as caught:
+        await server.ask(server.model("responses"))
+    assert not caught.value.billed
+
+
+async def test_an_error_after_work_that_was_never_shown_is_billed(server):
+    usage = {"promptTokenCount": 900, "thoughtsTokenCount": 4000}
+    stopped = [{"finishReason": "MALFORMED_FUNCTION_CALL"}]
+    server.answer = sse({"candidates": stopped, "usageMetadata": usage})
+    with pytest.raises(ModelUnavailable) as caught:
+        await server.ask(server.model("gemini"))
+    assert caught.value.billed
 
 
 async def test_a_wait_given_as_a_date(server):

@@ -1,16 +1,20 @@
 """A server that records requests and plays back bytes, and a conversation to send it."""
 
 import base64
+import contextlib
 import json
 from dataclasses import dataclass
 
+import tomli_w
 from aiohttp import web
 from pydantic import TypeAdapter
 
+from tau_core import Config
 from tau_core.config.schema import RoleConfig
 from tau_core.messages import AssistantMessage, Image, Text, ToolCall, ToolResult, UserMessage
 from tau_core.models import PROVIDERS
 from tau_core.models.base import ModelRequest, ToolSpec
+from tau_core.models.roles import RoleModels
 
 KEY = "canary-key-0123456789"
 PIXELS = b"\x89PNG\r\n\x1a\n pixels!"
@@ -139,3 +143,13 @@ def assert_fits(body, params_type):
 
     adapter = TypeAdapter(params_type)
     assert exhausted(adapter.validate_python(body)) == body
+
+
+@contextlib.asynccontextmanager
+async def models_for(home, **roles):
+    (home / "tau.toml").write_text(tomli_w.dumps({"models": {"roles": roles}}))
+    models = RoleModels(Config.load())
+    try:
+        yield models
+    finally:
+        await models.close()

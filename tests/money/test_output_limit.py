@@ -19,3 +19,8 @@ def test_a_lowered_limit_is_sent_as_the_roles_own_would_be(wire):
         return wire(RoleConfig(max_output_tokens=of_role), {}).body(request)
 
     assert body(9000, 1234) == body(1234, None) != body(9000, None)
+
+
+def test_openai_is_never_sent_a_limit_below_its_least():
+    request = ModelRequest("", [user("hi")], max_output_tokens=1)
+    assert ResponsesModel(RoleConfig(), {}).body(request)["max_output_tokens"] == 16

@@ -1,0 +1,69 @@
+"""The events with which each wire sends some pieces of text, a tool call and its usage."""
+
+from tests.models.wire import ndjson, sse
+
+
+def stream_of(wire, events):
+    return (ndjson if wire == "ollama" else sse)(*events)
+
+
+def long_stream(wire, pieces):
+    return _EVENTS[wire](pieces)
+
+
+def _chat(pieces):
+    calls = [{"index": 0, "id": "c", "function": {"name": "f", "arguments": "{}"}}]
+    deltas = [
+        {"content": p, "reasoning_details": [{"type": "reasoning.text", "text": p}]} for p in pieces
+    ]
+    last = {"delta": {"tool_calls": calls}, "finish_reason": "stop"}
+    usage = {"prompt_tokens": 5, "prompt_tokens_details": {"cached_tokens": 1}}
+    return [*({"choices": [{"delta": d}]} for d in deltas), {"choices": [last], "usage": usage}]
+
+
+def _responses(pieces):
+    said = {"type": "message", "content": [{"type": "output_text", "text": "".join(pieces)}]}
+    call = {"type": "function_call", "call_id": "c", "name": "f", "arguments": "{}"}
+    response = {"output": [said, call], "usage": {"input_tokens": 5}}
+    return [
+        *({"type": "response.output_text.delta", "output_index": 0, "delta": p} for p in pieces),
+        {"type": "response.completed", "response": response},
+    ]
+
+
+def _anthropic(pieces):
+    call = {"type": "tool_use", "id": "c", "name": "f", "input": {}}
+    return [
+        {"type": "message_start", "message": {"usage": {"input_tokens": 5}}},
+        {"type": "content_block_start", "index": 0, "content_block": {"type": "text"}},
+        *({"type": "content_block_delta", "index": 0, "delta": {"text": p}} for p in pieces),
+        {"type": "content_block_start", "index": 1, "content_block": call},
+        {"type": "message_delta", "delta": {"stop_reason": "tool_use"}},
+        {"type": "message_stop"},
+    ]
+
+
+def _gemini(pieces):
+    call = {"functionCall": {"id": "c", "name": "f", "args": {}}, "thoughtSignature": "s"}
+    last = {"content": {"parts": [call]}, "finishReason": "STOP"}
+    return [
+        *({"candidates": [{"content": {"parts": [{"text": p}]}}]} for p in pieces),
+        {"candidates": [last], "usageMetadata": {"candidatesTokenCount": 5}},
+    ]
+
+
+def _ollama(pieces):
+    calls = [{"function": {"name": "f", "arguments": {}}}]
+    return [
+        *({"message": {"content": piece}} for piece in pieces),
+        {"message": {"tool_calls": calls}, "done": True, "eval_count": 5},
+    ]
+
+
+_EVENTS = {
+    "chat": _chat,
+    "responses": _responses,
+    "anthropic": _anthropic,
+    "gemini": _gemini,
+    "ollama": _ollama,
+}
