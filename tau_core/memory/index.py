@@ -153,10 +153,9 @@ def drop(db: Connection, source: str) -> None:
     db.execute("DELETE FROM marks WHERE source = ?", (source,))
 
 
-def erase(db: Connection, sources: Iterable[str]) -> None:
-    """Unlike ``drop``, leave none of their words in the file. It rewrites the whole index."""
-    for source in sources:
-        drop(db, source)
+def erase(db: Connection, source: str) -> None:
+    """Unlike ``drop``, leave none of its words in the file. It rewrites the whole index."""
+    drop(db, source)
     db.execute("INSERT INTO terms (terms) VALUES ('optimize')")
     db.commit()
     empty_log(db)

@@ -72,11 +72,11 @@ class SearchableStore:
         await self._holder(session).delete(session)
         self._note_change(session)
 
-    async def unindex(self, sessions: Sequence[str]) -> None:
-        """Take the words of deleted sessions out of the index's files, and do it now."""
+    async def unindex(self, session: str) -> None:
+        """Take the words of a deleted session out of the index's files, and do it now."""
         async with self._stepping:
             try:
-                await self._said.run(index.erase, sessions)
+                await self._said.run(index.erase, session)
             except IndexReset as error:
                 self._start_over(error)
 

@@ -1,0 +1,1 @@
+"""``tau session``: list, show, delete, export and import stored sessions."""

@@ -1,0 +1,101 @@
+"""Reach the sessions through the hub if one runs, and otherwise directly."""
+
+import fcntl
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Protocol
+from urllib.parse import urlencode
+
+from hub.channel import Json
+from hub.client import HubClient
+from tau_core.errors import StorageError
+from tau_core.home import Home, write_atomically
+from tau_core.presence import lock_file
+
+LONGEST_REQUEST_S = 300
+
+
+class Sessions(Protocol):
+    def listed(self) -> list[Json]:
+        """As ``GET /sessions`` gives them."""
+
+    def page(self, session: str, start: int) -> list[str]:
+        """Some records from the position ``start`` on; none at the end."""
+
+    def add(self, session: str, records: Sequence[str]) -> None: ...
+
+    def delete(self, session: str) -> list[str]:
+        """Return the sessions that still hold a part of it."""
+
+
+@contextmanager
+def open_sessions(home: Home) -> Iterator[Sessions]:
+    """No hub can start meanwhile, so ask the user nothing inside."""
+    with _keeping_hubs_out(home) as is_alone:
+        if is_alone:
+            from hub.archive.direct import open_directly
+
+            with open_directly(home) as sessions:
+                yield sessions
+        else:
+            yield _ThroughHub(home)
+
+
+def records_of(sessions: Sessions, session: str) -> list[str]:
+    records: list[str] = []
+    while page := sessions.page(session, len(records)):
+        records += page
+    return records
+
+
+class _ThroughHub:
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._client = HubClient(home, LONGEST_REQUEST_S)
+
+    def listed(self) -> list[Json]:
+        return list(self._client.get("/sessions"))
+
+    def page(self, session: str, start: int) -> list[str]:
+        query = urlencode({"session": session, "start": start})
+        return list(self._client.get(f"/sessions/records?{query}"))
+
+    def add(self, session: str, records: Sequence[str]) -> None:
+        """A session may be larger than a request, so the upload is put in its place by hand."""
+        from hub.attachments import copies_folder
+
+        upload = copies_folder(self._home) / os.urandom(6).hex()
+        try:
+            upload.parent.mkdir(mode=0o700, exist_ok=True)
+            write_atomically(upload, "\n".join(records))
+            self._client.post("/sessions", {"session": session, "upload": upload.name})
+        except OSError as error:
+            raise StorageError(f"Cannot write to {upload.parent}: {error.strerror}.") from None
+        finally:
+            upload.unlink(missing_ok=True)
+
+    def delete(self, session: str) -> list[str]:
+        return list(self._client.delete(f"/sessions?{urlencode({'session': session})}")["copies"])
+
+
+@contextmanager
+def _keeping_hubs_out(home: Home) -> Iterator[bool]:
+    """Whether there is none. A shared lock makes a hub wait, and looks like none to clients."""
+    home.prepare()
+    try:
+        descriptor = os.open(lock_file(home), os.O_RDONLY | os.O_CREAT, 0o600)
+    except OSError as error:
+        raise StorageError(f"Cannot use {lock_file(home)}: {error.strerror}.") from None
+    try:
+        yield _try_to_share(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _try_to_share(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

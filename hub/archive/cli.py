@@ -1,0 +1,228 @@
+"""``tau session``."""
+
+import json
+import os
+import re
+import sys
+from pathlib import Path
+from typing import IO, TYPE_CHECKING
+
+import click
+
+from hub.archive.access import Sessions, open_sessions, records_of
+from hub.archive.reading import Tree, spell_moment
+from hub.archive.wording import few, spell_entry, title_of
+from hub.channel import MAIN, Json
+from hub.plain import plain
+from tau_core.cli.table import print_table
+from tau_core.errors import NotFoundError, StorageError, TauError
+from tau_core.home import Home, read_text, write_atomically
+from tau_core.secrets import protect
+
+if TYPE_CHECKING:
+    from hub.archive.importing import Import
+
+_as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, for a script.")
+
+
+@click.group()
+def session() -> None:
+    """List, read, delete, export and import stored conversations.
+
+    SESSION is a name from `tau session list`, the start of the id behind its @, or the name that
+    /label gave it. The hub may be running or not.
+    """
+
+
+@session.command("list")
+@_as_json
+def list_sessions(as_json: bool) -> None:
+    """List the sessions, the latest first. A * marks the current one of a conversation."""
+    with open_sessions(Home.locate()) as sessions:
+        listed = sessions.listed()
+    if as_json:
+        click.echo(json.dumps(listed))
+    elif listed:
+        rows = [
+            ("*" * s["current"], plain(s["session"]), spell_moment(s["at"]), title_of(s))
+            for s in listed
+        ]
+        print_table([("", "SESSION", "LAST USED", "ABOUT"), *rows])
+    else:
+        click.echo("There are no sessions yet.")
+
+
+@session.command()
+@click.argument("name", metavar="SESSION")
+@_as_json
+def show(name: str, as_json: bool) -> None:
+    """Print a session's current branch. Only --json gives long tool output in full."""
+    found, records = _read(name)
+    tree = Tree.of(records)
+    path, *others = tree.branches()
+    if damaged := few(list(map(str, tree.damaged))):
+        click.echo(f"Damaged records are left out: {', '.join(damaged)}.", err=True)
+    if as_json:
+        labels = {target: text for target, text in tree.labels.items() if target and text}
+        click.echo(json.dumps(found | {"labels": labels, "entries": path}))
+        return
+    click.echo(f"{plain(found['session'])}  {title_of(found)}")
+    click.echo(plain("\n".join(line for entry in path for line in spell_entry(entry, tree))))
+    if others:
+        click.echo(f"\nOther branches: {len(others)}. An export to HTML shows them.")
+
+
+@session.command()
+@click.argument("name", metavar="SESSION")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+def delete(name: str, yes: bool) -> None:
+    """Delete a session for good, also from recall and the journal."""
+    with open_sessions(home := Home.locate()) as sessions:
+        found = _find(sessions, name)
+    about = f"{plain(found['session'])} ({title_of(found)})"
+    if not yes:
+        if not sys.stdin.isatty():
+            raise TauError(f"There is no terminal to ask in. Add --yes to delete {about}.")
+        warning = "It is in use: its conversation will start afresh. " * found["current"]
+        click.confirm(f"{warning}Delete {about} for good?", abort=True)
+    with open_sessions(home) as sessions:
+        copies = sessions.delete(found["session"])
+    click.echo(f"Deleted {about}.")
+    if copies:
+        click.echo(plain(f"Copies of its messages remain in: {', '.join(copies)}"))
+
+
+@session.command()
+@click.argument("name", metavar="SESSION")
+@click.argument("target", metavar="[FILE|FOLDER|-]", default=".", type=click.Path(path_type=Path))
+@click.option(
+    "--format",
+    "kind",
+    type=click.Choice(["jsonl", "html"], case_sensitive=False),
+    help="By default html if FILE ends so, else jsonl.",
+)
+@click.option("--force", is_flag=True, help="Replace FILE if it exists.")
+def export(name: str, target: Path, kind: str | None, force: bool) -> None:
+    """Write a session with all its branches: as JSONL to import, or as one HTML page to read."""
+    from hub.archive.jsonl import to_jsonl
+    from hub.archive.page import to_html
+
+    found, records = _read(name)
+    kind = kind or ("html" if target.suffix.lower() in (".html", ".htm") else "jsonl")
+    if kind == "html":
+        _learn_secrets()
+        content = to_html(found["session"], title_of(found), Tree.of(records))
+    else:
+        content = to_jsonl(found["session"], records)
+    if str(target) == "-":
+        click.echo(content.encode(), nl=False)
+        return
+    if os.path.isdir(target):  # noqa: PTH112 (never raises)
+        stem = re.sub(r"[^\w-]+", "-", found["session"])
+        target /= f"tau-{stem}.{kind}"
+    _write(target, content, force)
+    click.echo(f"Wrote {plain(str(target.absolute()))} ({len(records):,} entries).")
+
+
+@session.command("import")
+@click.argument("file", type=click.File("rb"))
+@click.option("--dry-run", is_flag=True, help="Say what would be imported, and change nothing.")
+@click.option("--skip-damaged", is_flag=True, help="Leave damaged lines out instead of refusing.")
+@click.option("--again", is_flag=True, help="Make a further copy of a session that is here.")
+@click.option(
+    "--trusted", is_flag=True, help="Do not count it as outside content: for your own exports."
+)
+@_as_json
+def import_session(
+    file: IO[bytes], dry_run: bool, skip_damaged: bool, again: bool, trusted: bool, as_json: bool
+) -> None:
+    """Make a new session of tau's JSONL export or of a Pi session. FILE is only read."""
+    from hub.archive.importing import read_import
+
+    _learn_secrets()
+    new = read_import(file, trusted)
+    findings = new.findings
+    remarks = [*few(findings.damage), *filter(None, [findings.torn])]
+    if findings.damage and not skip_damaged:
+        advice = "Nothing was imported. Add --skip-damaged to import the rest."
+        raise TauError("\n".join([*remarks, advice]))
+    with open_sessions(Home.locate()) as sessions:
+        name = _free_name(sessions, new, again)
+        if not dry_run:
+            sessions.add(name, new.records)
+    if as_json:
+        facts = {"session": name, "source": new.source, "dry_run": dry_run}
+        counts = {"entries": len(new.records), "messages": new.messages}
+        damage = [*findings.damage, *filter(None, [findings.torn])]
+        click.echo(json.dumps(facts | counts | {"damage": damage, "repairs": findings.repairs}))
+        return
+    verb = "Would import" if dry_run else "Imported"
+    click.echo(f"{verb} {new.messages:,} messages ({new.source}) as {name}.")
+    for remark in remarks:
+        click.echo(remark)
+    for what, lines in findings.repairs.items():
+        places = ", ".join(few(list(map(str, dict.fromkeys(lines)))))
+        click.echo(f"{what}: {len(lines):,} (line {places})")
+    if not dry_run:
+        click.echo(f"To go on with it, send this in `tau chat` or any other window: /resume {name}")
+
+
+def _find(sessions: Sessions, name: str) -> Json:
+    listed, wanted = sessions.listed(), name.strip().casefold()
+
+    def fits(found: Json) -> bool:
+        whole = found["session"].casefold()
+        has_id = (whole if "@" in wanted else whole.partition("@")[2]).startswith(wanted)
+        return bool(wanted) and (has_id or found["name"].casefold() == wanted)
+
+    match [s for s in listed if s["session"].casefold() == wanted] or list(filter(fits, listed)):
+        case [found]:
+            return found
+        case []:
+            raise NotFoundError(f"There is no session '{plain(name)}'. See `tau session list`.")
+        case several:
+            names = ", ".join(few([found["session"] for found in several]))
+    raise TauError(plain(f"'{name}' fits more than one session: {names}"))
+
+
+def _read(name: str) -> tuple[Json, list[str]]:
+    with open_sessions(Home.locate()) as sessions:
+        found = _find(sessions, name)
+        return found, records_of(sessions, found["session"])
+
+
+def _free_name(sessions: Sessions, new: "Import", again: bool) -> str:
+    def first_id(records: list[str]) -> list[str]:
+        return list(Tree.of(records[:1]).entries)
+
+    if sessions.page(new.session, 0):
+        twin = new.session
+    elif new.exported_from and first_id(sessions.page(new.exported_from, 0)) == first_id(
+        new.records
+    ):
+        twin = new.exported_from
+    else:
+        return new.session
+    if not again:
+        raise TauError(
+            f"This session is here already, as {plain(twin)}. "
+            "Add --again for a further copy, with whatever the file has gained since."
+        )
+    return f"{MAIN}@{os.urandom(6).hex()}"
+
+
+def _learn_secrets() -> None:
+    from tau_core.config import Config
+
+    protect(read_text(Config.load().home.data / "control.token").strip())
+
+
+def _write(target: Path, content: str, force: bool) -> None:
+    try:
+        if os.path.lexists(target) and not target.is_file():
+            raise TauError(f"{target} is not a regular file. Use - for standard output.")
+        if target.exists() and not force:
+            raise TauError(f"{target} exists. Add --force to replace it.")
+        write_atomically(target, content)
+    except OSError as error:
+        raise StorageError(f"Cannot write {target}: {error.strerror}.") from None
