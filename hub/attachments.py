@@ -19,10 +19,12 @@ from hub.channel import (
 )
 from hub.journal.inbox import Accepted
 from tau_core.concurrency import backoff
-from tau_core.errors import StorageError
+from tau_core.errors import StorageError, TauError
 from tau_core.home import Home, write_atomically
 from tau_core.messages import Content, Image, Text
 from tau_core.sessions.entries import new_id
+from tau_core.tools.files.images import is_image, refit
+from tau_core.tools.files.worker import in_worker
 from tau_core.tools.tool import ToolError
 
 FETCH_ATTEMPTS = 10  # about two minutes in all
@@ -40,9 +42,18 @@ async def receive(
         raise Undeliverable("only the owner's files are saved")
     content = await download(item, number, channels, home)
     if attachment.kind == "image":
-        encoded = await asyncio.to_thread(base64.b64encode, content)
-        return Image(attachment.media_type or "image/jpeg", encoded.decode())
+        return await _as_image(content, attachment.media_type or "image/jpeg")
     return Text(await save(item, number, content, home))
+
+
+async def _as_image(content: bytes, claimed_type: str) -> Image:
+    try:
+        picture = await in_worker(refit, content) if is_image(content[:16]) else None
+    except TauError as error:
+        raise Undeliverable(str(error)) from None
+    if picture:
+        return Image(picture["media_type"], picture["data"])
+    return Image(claimed_type, (await asyncio.to_thread(base64.b64encode, content)).decode())
 
 
 async def save(item: Accepted, number: int, content: bytes, home: Home) -> str:

@@ -14,6 +14,9 @@ LONGEST_SIDE = 1568  # providers scale anything larger down
 MAX_PIXELS = 80_000_000
 MAX_PNG_BYTES = 500_000
 FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "TIFF", "BMP")
+ACCEPTED_FORMATS = ("PNG", "JPEG", "WEBP")
+ACCEPTED_SIDE = 2000  # Claude's limit once a conversation holds more than 20 images
+ACCEPTED_BYTES = 1_000_000
 
 _SIGNATURE = re.compile(
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|II\*\0|MM\0\*|BM....\0\0\0\0", re.DOTALL
@@ -45,6 +48,23 @@ def load_picture(file: BinaryIO) -> Picture:
     except (OSError, SyntaxError, ValueError):
         raise TauError("The image is damaged.") from None
     return {**picture, "width": width, "height": height}
+
+
+def refit(content: bytes) -> Picture | None:
+    """An attached image in a form that every provider takes; unchanged if it is in one."""
+    from PIL import Image
+
+    Image.MAX_IMAGE_PIXELS = None  # only the header is read here
+    try:
+        image = Image.open(io.BytesIO(content), formats=FORMATS)
+    except (OSError, SyntaxError, ValueError):
+        return None  # a form such as HEIC, which some providers read
+    is_small = max(image.size) <= ACCEPTED_SIDE and len(content) <= ACCEPTED_BYTES
+    if is_small and image.format in ACCEPTED_FORMATS:
+        data = base64.b64encode(content).decode()
+        kind = f"image/{image.format.lower()}"
+        return Picture(media_type=kind, data=data, width=image.width, height=image.height)
+    return load_picture(io.BytesIO(content))
 
 
 def as_picture(image: "Image") -> Picture:
