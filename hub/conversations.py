@@ -91,11 +91,6 @@ class Conversations:
             self._live.pop(name, None)
             self._choices.pop(name, None)
 
-    def holding(self, session: str) -> list[str]:
-        """The conversations that have switched to ``session``, or have it open."""
-        names = {*self._choices, *self._live}
-        return sorted(name for name in names if self.choices_of(name).session == session)
-
     def is_open(self, name: str) -> bool:
         """Whether its history may be held in memory."""
         return name in self._live
