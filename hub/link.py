@@ -20,7 +20,7 @@ CHANNEL = "terminal"
 UNSAVED = "unsaved:"  # as in tau_core.sessions, which is too slow for a client to import
 SUCCESSOR_WAIT_S = 1.0  # for the hub that takes over, before a temporary one is started
 
-_TOLD_ONCE = ("message", "reply", "approval", "approval_end")
+_TOLD_ONCE = ("message", "reply", "approval", "approval_end", "problem")
 _UNDER_WAY = ("turn_start", "model_start", "text", "thinking", "tool_start", "tool_progress")
 _GONE: Event = {"turn": "", "replies": [], "state": "failed", "reason": "The hub has no record."}
 
@@ -63,6 +63,7 @@ class Link:
         self.window = os.urandom(8).hex()
         self._finder = HubFinder(home)
         self._stream: EventStream | None = None
+        self._is_in_gap = False  # the next hub may listen already, but has yet to be introduced
         self._lock = threading.RLock()
         self._unsent: list[Message] = []
         self._open: dict[str, None] = {}  # ids of the conversation's open messages, in order
@@ -96,6 +97,8 @@ class Link:
         """If the hub is away, the next one gets it."""
         with self._lock:
             self._unsent.append(message)
+            if self._is_in_gap:
+                return
             try:
                 self._flush()
             except HubDown:
@@ -155,7 +158,7 @@ class Link:
             with contextlib.suppress(HubDown):
                 yield from filter(self._is_news, self._stream)
             if not self._finder.cancelled:
-                self._made_up = set()
+                self._made_up, self._is_in_gap = set(), True
                 yield self._event("disconnected")
                 self._finder.reach(self._attach, SUCCESSOR_WAIT_S)
                 yield self._event("connected")
@@ -194,6 +197,7 @@ class Link:
             remarks = self._introduce(client)
             self._flush()
             self._missed = [*remarks, *self._missed_of_messages(), *self._missed_of_approvals()]
+            self._is_in_gap = False
 
     def _introduce(self, client: HubClient) -> list[Event]:
         """Tell a hub what it must know before any message. Return events for what it answers."""

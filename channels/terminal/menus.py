@@ -63,7 +63,9 @@ def _read_tree(link: Link, wanted: str, before: int | None) -> Page:
 
 
 def _place(row: Event) -> Option:
-    speaker = row.get("extension") or {"user": _("you"), "assistant": "tau"}.get(row["kind"])
+    speaker = {"user": _("You"), "assistant": "tau"}.get(row["kind"])
+    if row.get("extension"):
+        speaker = _("extension {name}", name=row["extension"])
     text = f"{speaker}: {row['text']}" if speaker else f"({row['text']})"
     if row["elided"]:
         text = _("(elided) {text}", text=text)

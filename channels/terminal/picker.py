@@ -67,10 +67,12 @@ class Picker:
         ]
 
     def _footer(self) -> str:
+        if self._is_reading:
+            return _("Reading…")
         if self._options:
             place = f"{self._start + self._chosen + 1:,}/{self._total:,}"
             return _("{place} · ↑↓ move · type to filter · Enter chooses · Esc closes", place=place)
-        return _("Nothing here. Esc closes.") if self._shown else "…"
+        return _("Nothing here. Esc closes.")
 
     def _bind(self) -> KeyBindings:
         keys = KeyBindings()

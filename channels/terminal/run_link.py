@@ -19,7 +19,6 @@ class RunLink(Link):
         super().__init__(home, conversation)
         self._files = list(dict.fromkeys(str(file.absolute()) for file in files))
         self._home_extensions = home_extensions
-        self._named: set[str] = set()
 
     def _stream_query(self, other_conversations: bool) -> dict[str, str]:
         return super()._stream_query(other_conversations) | {"window": self.window}
@@ -32,6 +31,4 @@ class RunLink(Link):
         run = {"files": self._files, "home_extensions": self._home_extensions}
         place = {"window": self.window, "conversation": self.conversation}
         problems = client.post(f"/{SERVICE}/runs", place | run)["problems"]
-        fresh = [problem for problem in problems if problem not in self._named]
-        self._named.update(fresh)
-        return [self._event("problem") | {"text": problem} for problem in fresh]
+        return [self._event("problem") | {"id": text, "text": text} for text in problems]

@@ -85,8 +85,9 @@ class Transcript:
             case "tool_progress":
                 self._report(event, f"{event['tool']}: {event['text']}")
             case "tool_end":
-                self._boards.pop(event["id"], None)
-                self.add(_result(event))
+                board = self._boards.pop(event["id"], "")
+                outcomes = [Block("result", line) for line in board.splitlines()]
+                self.blocks += outcomes if outcomes and not event["is_error"] else [_result(event)]
             case "compaction":
                 self._report(event, _("Summarising older messages"))
             case "reply":

@@ -19,11 +19,11 @@ async def test_the_tree_shows_branches_and_goes_to_one(window, hub):
     window.type("/tree\r")
     await until(lambda: any("Esc closes" in line for line in window.lines))
     assert window.lines[window.lines.index("Conversation tree") + 1 : -2] == [
-        "    you: trip",
+        "    You: trip",
         "    tau: echo: trip",
-        "    │ you: Rome",
+        "    │ You: Rome",
         "    │ [roman] tau: echo: Rome",
-        "    you: Lisbon \\x1b[31m",
+        "    You: Lisbon \\x1b[31m",
         "› ● tau: echo: Lisbon \\x1b[31m",
     ]
     window.type(ESC)
@@ -76,7 +76,7 @@ async def test_a_session_is_resumed_from_a_list(window, hub):
 
 async def test_a_key_for_the_list_answers_no_approval(window, hub):
     window.type("/tree\r")
-    await window.shows("Nothing here")
+    await until(lambda: "Nothing here. Esc closes." in window.lines)
     await hub.send('use launch {"label": "rocket"}')
     await window.shows("Run launch?")
     window.type("y\r")

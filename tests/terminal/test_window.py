@@ -158,3 +158,4 @@ async def test_each_subtask_has_a_row_while_it_runs(window, model):
     model.gate.set()
     await until(lambda: any(line.startswith("echo:") for line in window.lines))
     assert not rows()
+    assert sum(line.startswith("  └ ") and "): done" in line for line in window.lines) == 2

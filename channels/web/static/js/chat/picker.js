@@ -71,6 +71,7 @@ export class Picker {
   async #read() {
     const filter = this.#field.value.trim();
     if (filter !== this.#filter) {
+      show(this.#count, _("Reading…"));
       const { rows, start, total } = await this.#source.read(filter);
       [this.#rows, this.#start, this.#filter] = [rows, start, filter];
       show(this.#list, this.#options(rows));

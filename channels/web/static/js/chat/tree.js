@@ -2,6 +2,7 @@
 
 import { get } from "../api.js";
 import { el, show } from "../dom.js";
+import { icon } from "../icons.js";
 import { _ } from "../texts.js";
 import { dialog, time } from "../widgets.js";
 import { Picker } from "./picker.js";
@@ -75,12 +76,19 @@ export function pickSession(conversation) {
 }
 
 function place({ kind, extension, text, label, depth, on_path, is_leaf, elided, at }) {
-  const speaker = extension || { user: _("You"), assistant: "tau" }[kind];
+  const speaker = { user: _("You"), assistant: "tau" }[kind];
   const look = { dir: "auto", "data-aside": !on_path, "data-elided": elided };
   return [
     Array.from({ length: Math.min(depth, DEEPEST_INDENT) }, () => el("i.indent")),
     !on_path && el("span.unseen", {}, _("On another branch:")),
-    speaker && el("b", {}, speaker),
+    extension
+      ? el(
+          "span.origin",
+          { title: _("From the extension {name}", { name: extension }) },
+          icon("plug"),
+          extension,
+        )
+      : speaker && el("b", {}, speaker),
     tag(label),
     el("span.clipped", look, text),
     elided && el("span.badge", {}, _("Elided")),
@@ -90,13 +98,12 @@ function place({ kind, extension, text, label, depth, on_path, is_leaf, elided, 
 }
 
 function spanActions(anchor, row, cancel) {
-  const [first, last] = row && row.at < anchor.at ? [row, anchor] : [anchor, row];
   const advice = _("Choose the other end. The model will no longer see the span from “{text}”.", {
     text: anchor.text.slice(0, 40),
   });
   return [
     el("p.hint", { role: "status" }, advice),
-    command(_("Elide"), row?.on_path && `/elide ${first.id} ${last.id}`, ".primary"),
+    command(_("Elide"), row?.on_path && `/elide ${anchor.id} ${row.id}`, ".primary"),
     el("button.button", { onclick: cancel }, _("Cancel")),
   ];
 }
