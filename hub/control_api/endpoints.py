@@ -14,14 +14,15 @@ from hub.attachments import keep_upload
 from hub.channel import MAIN, Address, Attachment, Inbound, Sender
 from hub.control_api.routes import RouteTable
 from hub.control_api.shapes import Shape, json_response, parse
+from hub.control_api.timeline import sent_by
 from hub.journal import inbox
 from hub.programs import MAX_NOTICE_CHARS
 from hub.programs.admission import program_of
 from hub.programs.notifying import NoPhone, TooOften
 from tau_core.errors import NotFoundError, TauError
 from tau_core.messages import AssistantMessage, Json, ToolResult, UserMessage
-from tau_core.sessions.entries import Entry, Note, new_id
-from tau_core.sessions.tree import walk_back
+from tau_core.sessions.entries import Branch, Entry, Note, new_id
+from tau_core.sessions.paths import walk_back
 from tau_core.trace import Trace
 
 if TYPE_CHECKING:
@@ -173,7 +174,7 @@ class Endpoints:
         return json_response({"state": answer.state, "text": answer.text})
 
     async def commands(self, request: web.Request) -> web.Response:
-        offered = self._hub.commands.offered_to(OWNER)
+        offered = self._hub.commands.offered_to(OWNER, request.query.get("window", ""))
         return json_response([{"name": c.name, "description": c.description} for c in offered])
 
     async def turns(self, request: web.Request) -> web.Response:
@@ -213,8 +214,14 @@ def _show(entry: Entry) -> Json | None:
                 {"id": c.id, "tool": c.name, "arguments": c.arguments} for c in body.tool_calls
             ]
             fields = {"role": "assistant", "tool_calls": calls}
+        case Branch() if body.summary:
+            return _show(replace(entry, body=Note(body.summary)))
         case ToolResult():
             fields = {"role": "tool", "tool": body.name, "is_error": body.is_error}
         case _:
             return None
-    return {"id": entry.id, "at": entry.at, "turn": entry.turn, "text": body.text} | fields
+    return (
+        {"id": entry.id, "at": entry.at, "turn": entry.turn, "text": body.text}
+        | fields
+        | sent_by(entry)
+    )

@@ -69,6 +69,7 @@ class EventStreams:
         while self._watchers_changed.is_set() or self._watchers:
             self._watchers_changed.clear()
             await wait_for_event(self._watchers_changed, 3600 if self._watchers else LINGER_S)
+        await self._hub.conversations.finish_deferred()
         self._hub.end()
 
     def close(self) -> None:

@@ -1,6 +1,8 @@
 """The routes that look back: sessions, their timelines, search, and the files that went by."""
 
 import asyncio
+from dataclasses import asdict
+from functools import cached_property
 from typing import TYPE_CHECKING, Annotated
 
 from aiohttp import web
@@ -16,15 +18,17 @@ from tau_core.errors import NotFoundError
 from tau_core.memory.index import conversation_of
 from tau_core.memory.searchable import SearchableStore
 from tau_core.memory.words import query_terms
-from tau_core.messages import Json, UserMessage
+from tau_core.messages import Json
+from tau_core.sessions.store import is_unsaved
 
 if TYPE_CHECKING:
     from hub.core import Hub
+    from hub.trees.listing import Listing
+    from hub.trees.outline import RecentOutline
 
 GIST_CHARS = 160
 RECENT_MESSAGES = 30
 SEARCH_HITS = 30
-TITLE_WITHIN = 4  # records
 
 # Whatever a file holds, no browser runs or shows it.
 _INERT = {
@@ -38,9 +42,18 @@ _INERT = {
 Position = Annotated[int, Field(ge=0)]
 
 
-class _Stretch(Shape):
+class _Session(Shape):
     conversation: str = MAIN
     session: str = ""
+
+
+class _Rows(_Session):
+    q: Annotated[str, Field(max_length=1000)] = ""
+    limit: Annotated[int, Field(ge=1, le=1000)] = 100
+    before: Position | None = None
+
+
+class _Stretch(_Session):
     start: Position | None = None
     stop: Position | None = None
     near: float | None = None
@@ -54,10 +67,23 @@ class History:
     def __init__(self, hub: "Hub") -> None:
         self._hub = hub
 
+    @cached_property
+    def _listing(self) -> "Listing":
+        from hub.trees.listing import Listing
+
+        return Listing(self._hub.agent.store)
+
+    @cached_property
+    def _outline(self) -> "RecentOutline":
+        from hub.trees.outline import RecentOutline
+
+        return RecentOutline(self._hub.agent.store)
+
     def mount(self, routes: RouteTable) -> None:
         routes.add("GET", "/messages", self.messages)
         routes.add("GET", "/sessions", self.sessions)
         routes.add("GET", "/timeline", self.timeline)
+        routes.add("GET", "/tree", self.tree)
         routes.add("GET", "/search", self.search)
         routes.add("GET", "/files/{name:[0-9a-f]+}", self.file)
 
@@ -73,19 +99,24 @@ class History:
                     "state": item.state,
                 }
                 for item in await self._hub.journal.read(inbox.newest, RECENT_MESSAGES)
+                if not is_unsaved(item.message.conversation)
             ]
         )
 
     async def sessions(self, request: web.Request) -> web.Response:
-        found = [await self._describe(name) for name in await self._hub.agent.store.sessions()]
-        return json_response(sorted(found, key=lambda session: -session["at"]))
+        found = await self._listing.describe(await self._hub.agent.store.sessions())
+        return json_response([_name(self._timeline(s.session)) | asdict(s) for s in found])
+
+    async def tree(self, request: web.Request) -> web.Response:
+        wanted = parse(_Rows, dict(request.query))
+        timeline = await self._find(wanted)
+        whole = await self._outline.of(timeline.session)
+        outline = await whole.matching(wanted.q)
+        return json_response(await outline.page(wanted.before, wanted.limit))
 
     async def timeline(self, request: web.Request) -> web.Response:
         wanted = parse(_Stretch, dict(request.query))
-        session = wanted.session or self._current(wanted.conversation.lower())
-        timeline = self._timeline(session)
-        if not (timeline.is_current or await timeline.store.length(session)):
-            raise NotFoundError("session: there is none of that name.")
+        timeline = await self._find(wanted)
         start = wanted.start if wanted.near is None else await timeline.start_near(wanted.near)
         return json_response(_name(timeline) | await timeline.page(start, wanted.stop))
 
@@ -105,20 +136,18 @@ class History:
             raise NotFoundError("That file is no longer kept.")
         return web.FileResponse(path, headers=_INERT)
 
+    async def _find(self, wanted: _Session) -> Timeline:
+        timeline = self._timeline(wanted.session or self._current(wanted.conversation.lower()))
+        if not (timeline.is_current or await timeline.store.length(timeline.session)):
+            raise NotFoundError("session: there is none of that name.")
+        return timeline
+
     def _current(self, conversation: str) -> str:
         return self._hub.conversations.choices_of(conversation).session
 
     def _timeline(self, session: str) -> Timeline:
         is_current = session == self._current(conversation_of(session))
         return Timeline(self._hub.agent.store, self._hub.journal, session, is_current)
-
-    async def _describe(self, session: str) -> Json:
-        timeline = self._timeline(session)
-        length = await timeline.store.length(session)
-        first = (entry.body for entry in await timeline.entries(0, min(length, TITLE_WITHIN)))
-        title = next((body.text for body in first if isinstance(body, UserMessage)), "")
-        last = await timeline.entries(max(0, length - 1), length)
-        return _name(timeline) | {"title": title[:GIST_CHARS], "at": last[0].at if last else 0}
 
 
 def _name(timeline: Timeline) -> Json:

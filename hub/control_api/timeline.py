@@ -1,4 +1,4 @@
-"""A session as a chat shows it: its entries, and what only the journal knows.
+"""A session as a chat shows it: the entries of its path, and what only the journal knows.
 
 Commands, notices, files and waiting messages are in no session. Every item has a key that never
 changes, so a client that reads a stretch twice shows nothing twice.
@@ -8,25 +8,31 @@ import contextlib
 import math
 import re
 import time
+from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain, pairwise
 from pathlib import PurePath
 from sqlite3 import Connection
 
-from hub.channel import MAIN, File, Reply
+from hub.channel import MAIN, SENT_BY, File, Reply
 from hub.journal import Journal, inbox, outbox
 from hub.journal.inbox import Accepted
 from hub.journal.outbox import Delivery
+from hub.slash import command_in
+from hub.trees import RETRY
 from tau_core.errors import DamagedRecordError
 from tau_core.messages import AssistantMessage, Json, ToolResult, UserMessage
-from tau_core.sessions.entries import ENTRY_CODEC, Compaction, Entry, Note
+from tau_core.sessions.entries import Branch, Compaction, Entry, Note
+from tau_core.sessions.paths import Record, read_page, records_back
 from tau_core.sessions.store import SessionStore
 
-PAGE = 60  # records
+PAGE = 60  # entries
 MAX_UNRECORDED = 200  # messages beside one page that its records do not name
 RESULT_CHARS = 20_000
 
 _CHANNEL = re.compile(r"^channel: (.*)", re.MULTILINE)  # in ``## Now``
+_EXTENSION = re.compile(rf"^{SENT_BY}(.*)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -37,57 +43,79 @@ class Timeline:
     is_current: bool  # whether its conversation still writes to it
 
     async def page(self, start: int | None, stop: int | None) -> Json:
-        """The page that begins at record ``start``, or ends before ``stop``, or else the last."""
+        """The path's page that begins at record ``start``, or ends before ``stop``, or the last."""
         length = await self.store.length(self.session)
         if start is None:
             stop = length if stop is None else min(stop, length)
-            start = max(0, stop - PAGE)
+            before, records = await self._stretch(0, stop, first=False)
+            start = records[0].position if before else 0
         else:
             start = min(start, length)
-            stop = min(start + PAGE, length)
-        entries = await self.entries(max(0, start - 1), stop)
-        since = entries.pop(0).at if start else 0
+            before, records = await self._stretch(start, length, first=True)
+            stop = records[-1].position + 1 if len(records) == PAGE else length
+        entries = _in_time([*filter(None, [before]), *records])
+        away = [(a.at, b.at) for a, b in pairwise(entries) if isinstance(b.body, Branch)]
+        since = entries.pop(0).at if before else 0
+        if not before and entries and isinstance(entries[0].body, Branch):
+            away.append((0, entries[0].at))
         goes_on = self.is_current and stop == length
         until = math.inf if goes_on else max((entry.at for entry in entries), default=0)
-        items = await self.journal.read(_items, self.session, entries, since, until)
-        return {"start": start, "stop": stop, "length": length, "items": items}
+        items = await self.journal.read(_items, self.session, entries, since, until, away)
+        branch = next((e.id for e in reversed(entries) if isinstance(e.body, Branch)), "")
+        return {"start": start, "stop": stop, "length": length, "branch": branch, "items": items}
 
     async def start_near(self, moment: float) -> int:
         """The start of the page that has ``moment`` in its middle."""
         low, high = 0, await self.store.length(self.session)
         while low < high:
             middle = (low + high) // 2
-            [entry] = await self.entries(middle, middle + 1)
-            low, high = (middle + 1, high) if entry.at < moment else (low, middle)
+            [record] = await read_page(self.store, self.session, middle, middle + 1)
+            low, high = (middle + 1, high) if record.entry_or_note().at < moment else (low, middle)
         return max(0, low - PAGE // 2)
 
-    async def entries(self, start: int, stop: int) -> list[Entry]:
-        """A damaged record reads as a note that says so."""
-        entries: list[Entry] = []
-        for number, record in enumerate(
-            await self.store.read(self.session, start, stop), start + 1
-        ):
-            try:
-                entry = ENTRY_CODEC.decode(record, f"Record {number} of session '{self.session}'")
-            except DamagedRecordError as error:
-                at = entries[-1].at if entries else 0
-                entry = Entry(str(number), None, at, "", Note(str(error)))
-            entries.append(entry)
-        return entries
+    async def _stretch(
+        self, start: int, stop: int, first: bool
+    ) -> tuple[Record | None, list[Record]]:
+        """The path's ``first`` or last page between two positions, and the record before that."""
+        page: deque[Record] = deque(maxlen=PAGE)
+        async with contextlib.aclosing(
+            records_back(self.store, self.session, past_damage=True)
+        ) as path:
+            async for record in path:
+                if record.position < start or (len(page) == PAGE and not first):
+                    return record, list(page)
+                if record.position < stop:
+                    page.appendleft(record)
+        return None, list(page)
+
+
+def _in_time(records: Sequence[Record]) -> list[Entry]:
+    """A damaged record takes the time of the one before it."""
+    entries: list[Entry] = []
+    for entry in map(Record.entry_or_note, records):
+        entries.append(replace(entry, at=entries[-1].at) if entries and not entry.at else entry)
+    return entries
 
 
 def _items(
-    db: Connection, session: str, entries: Sequence[Entry], since: float, until: float
+    db: Connection,
+    session: str,
+    entries: Sequence[Entry],
+    since: float,
+    until: float,
+    away: Sequence[tuple[float, float]],
 ) -> list[Json]:
+    """``away`` holds the periods that the conversation has spent on other branches."""
     named = {entry.turn for entry in entries}
     named |= {entry.body.inbox for entry in entries if isinstance(entry.body, UserMessage)}
     conversation, _, cause = session.partition("@")
     query = "SELECT coalesce(finished_at, received_at) FROM inbox WHERE id = ?"
     [since] = max((since,), db.execute(query, (cause,)).fetchone() or (0,))  # not before its /new
-    messages = _messages(db, conversation, named, since, until)
+    messages = _messages(db, conversation, named, since, until, away)
     items = [*_unasked(db, since, until)] if conversation == MAIN else []
     items += [item for message in messages for item in _of_message(db, message)]
-    known = {message.id for message in messages}
+    # What a /retry has stored is the earlier message, which the journal does not have as its text.
+    known = {m.id for m in messages if command_in(m.message) != (RETRY, "")}
     items += [item for entry in entries for item in _of_entry(entry, known)]
     return sorted(items, key=lambda item: item["at"])
 
@@ -109,14 +137,20 @@ def _reminder(db: Connection, key: str) -> list[Json]:
 
 
 def _messages(
-    db: Connection, conversation: str, named: set[str], since: float, until: float
+    db: Connection,
+    conversation: str,
+    named: set[str],
+    since: float,
+    until: float,
+    away: Sequence[tuple[float, float]],
 ) -> list[Accepted]:
     """Those that are ``named``, those that ended in the period, and at its open end the others."""
     found = db.execute(
         "SELECT id FROM inbox WHERE conversation = ?"
         " AND (finished_at BETWEEN ? AND ? OR finished_at IS NULL AND ?)"
-        " ORDER BY +seq DESC LIMIT ?",
-        (conversation, since, until, until == math.inf, MAX_UNRECORDED),
+        + " AND NOT coalesce(finished_at BETWEEN ? AND ?, 0)" * len(away)
+        + " ORDER BY +seq DESC LIMIT ?",
+        (conversation, since, until, until == math.inf, *chain(*away), MAX_UNRECORDED),
     ).fetchall()
     for name in named:
         found += db.execute("SELECT id FROM inbox WHERE id = ?", (name,))
@@ -126,6 +160,7 @@ def _messages(
 def _of_message(db: Connection, accepted: Accepted) -> Iterator[Json]:
     message = accepted.message
     head = {"key": f"message:{message.key or accepted.id}", "at": accepted.received_at}
+    head |= {"extension": message.extension} if message.extension else {}
     if message.kind == "note":
         # A reminder is sent under the same key as the note that tells the model of it.
         yield from _reminder(db, message.key) or [head | {"type": "note", "text": message.text}]
@@ -159,9 +194,21 @@ def _of_deliveries(db: Connection, deliveries: Sequence[Delivery]) -> Iterator[J
                     yield head | {"type": "notice", "text": text}
 
 
+def sent_by(entry: Entry) -> Json:
+    """The field ``extension``, if one has sent the entry."""
+    match entry.body:
+        case UserMessage(now=now):
+            stamp = _EXTENSION.search(now)
+        case Note(text):
+            stamp = _EXTENSION.match(text)
+        case _:
+            stamp = None
+    return {"extension": stamp[1]} if stamp else {}
+
+
 def _of_entry(entry: Entry, in_journal: set[str]) -> Iterator[Json]:
     def item(kind: str, name: str, **fields: object) -> Json:
-        return {"type": kind, "key": f"{kind}:{name}", "at": entry.at, **fields}
+        return {"type": kind, "key": f"{kind}:{name}", "at": entry.at, **fields, **sent_by(entry)}
 
     match body := entry.body:
         case UserMessage() if body.inbox not in in_journal:
@@ -178,5 +225,5 @@ def _of_entry(entry: Entry, in_journal: set[str]) -> Iterator[Json]:
         case ToolResult():
             outcome = {"result": body.text[:RESULT_CHARS], "is_error": body.is_error}
             yield item("tool", f"{entry.turn}:{body.call_id}", tool=body.name, **outcome)
-        case Compaction():
+        case Compaction() | Branch() if body.summary:
             yield item("summary", entry.id, text=body.summary)

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from tau_core.messages import (
     AssistantMessage,
@@ -49,7 +49,7 @@ class Context:
         self.counted_tokens = 0  # the provider's count of the whole prompt, plus what came since
         self.lead: tuple[Message, ...] = ()  # the summary, as the model reads it
         self.compacted_at: str | None = None
-        self._gaps: dict[str, str] = {}  # the elision that made each, by the gap's first entry
+        self._gaps: dict[str, tuple[str, str]] = {}  # by place: the elision, and its ``first``
         self._prefixed_at: str | None = None  # the entry that last began or ended a prefix
         self._restored = {e.body.elision for e in path if isinstance(e.body, Restoration)}
         self._bound: list[str] = []  # messages with parts that only this prefix accepts
@@ -70,8 +70,8 @@ class Context:
 
     def sources(self) -> set[str | None]:
         """The entries from which the messages and the prefix can be made again."""
-        gaps = (elision for first, elision in self._gaps.items() if first in self.verbatim)
-        return {*self.verbatim, *gaps, self.compacted_at, self._prefixed_at}
+        gaps = (makers for place, makers in self._gaps.items() if place in self.verbatim)
+        return {*self.verbatim, *chain(*gaps), self.compacted_at, self._prefixed_at}
 
     def span(self, first: str, last: str) -> list[str]:
         """The messages from ``first`` to ``last``, widened to keep calls with their results."""
@@ -143,7 +143,7 @@ class Context:
             return
         for entry_id in span[1:]:
             del self.verbatim[entry_id]
-        self.verbatim[span[0]], self._gaps[span[0]] = GAP, cause
+        self.verbatim[span[0]], self._gaps[span[0]] = GAP, (cause, elision.first)
         for (_, earlier), (entry_id, later) in pairwise(list(self.verbatim.items())):
             if earlier is later is GAP:
                 del self.verbatim[entry_id]

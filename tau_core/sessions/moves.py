@@ -17,9 +17,9 @@ CUT_OFF = "The conversation went on from before this call's result. The call may
 Summarise = Callable[[Sequence[Message]], Awaitable[str]]
 
 
-def move_of(session: Session, turn: str) -> Entry | None:
-    """The ``Branch`` entry that ``turn`` has made, if it is the latest turn."""
-    return next((e for e in session.entries_of(turn) if isinstance(e.body, Branch)), None)
+def move_of(session: Session, turn: str) -> Branch | None:
+    """The move that ``turn`` has made, if it is the latest turn."""
+    return next((e.body for e in session.entries_of(turn) if isinstance(e.body, Branch)), None)
 
 
 async def go_to(
@@ -71,7 +71,7 @@ async def _positions(session: Session, leaf: str | None) -> dict[str, int]:
     if leaf is None:
         return {}
     records = records_back(session.store, session.name, leaf)
-    return {record.link()[0]: record.position async for record in records}
+    return {record.id: record.position async for record in records}
 
 
 async def _missing_results(store: SessionStore, session: str, leaf: str | None) -> list[ToolResult]:

@@ -7,7 +7,7 @@ from contextlib import aclosing
 from typing import NamedTuple
 
 from tau_core.errors import DamagedRecordError, NotFoundError
-from tau_core.sessions.entries import ENTRY_CODEC, Entry
+from tau_core.sessions.entries import ENTRY_CODEC, Entry, Note
 from tau_core.sessions.store import SessionStore
 
 PAGE = 200
@@ -26,6 +26,17 @@ class Record(NamedTuple):
     def entry(self) -> Entry:
         what = f"Record {self.position + 1} of session '{self.session}'"
         return ENTRY_CODEC.decode(self.text, what)
+
+    def entry_or_note(self) -> Entry:
+        """For showing: a damaged record reads as a note that says so."""
+        try:
+            return self.entry()
+        except DamagedRecordError as error:
+            return Entry(str(self.position + 1), None, 0, "", Note(str(error)))
+
+    @property
+    def id(self) -> str:
+        return head[1] if (head := _HEAD.match(self.text)) else self.entry_or_note().id
 
     def link(self) -> tuple[str, str | None]:
         """The entry's id and its parent's."""
@@ -65,13 +76,23 @@ async def records_at(
 
 
 async def records_back(
-    store: SessionStore, session: str, leaf: str | None = None
+    store: SessionStore, session: str, leaf: str | None = None, past_damage: bool = False
 ) -> AsyncGenerator[Record, None]:
-    """The path to the root from the entry ``leaf``, or else from the newest."""
+    """The path to the root from the entry ``leaf``, or else from the newest.
+
+    With ``past_damage``, an unreadable record counts as on the path, as does the one before it.
+    """
     wanted = leaf
     for stop in range(await store.length(session), 0, -PAGE):
         for record in reversed(await read_page(store, session, max(0, stop - PAGE), stop)):
-            entry_id, parent = record.link()
+            try:
+                entry_id, parent = record.link()
+            except DamagedRecordError:
+                if not past_damage:
+                    raise
+                wanted = None
+                yield record
+                continue
             if wanted in (None, entry_id):
                 yield record
                 if parent is None:
@@ -79,7 +100,7 @@ async def records_back(
                 wanted = parent
     if wanted and wanted == leaf:
         raise NotFoundError(f"Session '{session}' has no entry {leaf[:64]}.")
-    if wanted:
+    if wanted and not past_damage:
         raise DamagedRecordError(f"Session '{session}' is damaged: entry {wanted} is missing.")
 
 

@@ -47,7 +47,11 @@ OPERATIONS = {
     "GET /events": Operation(
         "Follow the live events", gives=EVENTS, query=record({"conversation": TEXT, "window": TEXT})
     ),
-    "GET /commands": Operation("The slash commands", list_of(record(name=TEXT, description=TEXT))),
+    "GET /commands": Operation(
+        "The slash commands",
+        list_of(record(name=TEXT, description=TEXT)),
+        query=record({"window": TEXT}),
+    ),
     "GET /spending": Operation("What the models have cost", schemas.SPENDING),
     "POST /notify": Operation(
         "Write to the owner's phone",
@@ -84,6 +88,7 @@ OPERATIONS = {
     "GET /timeline": Operation(
         "A page of a session as a chat shows it", schemas.TIMELINE, query=f"{_HISTORY}:_Stretch"
     ),
+    "GET /tree": Operation("The branches of a session", schemas.TREE, query=f"{_HISTORY}:_Rows"),
     "GET /search": Operation("Search the sessions", schemas.HITS, query=f"{_HISTORY}:_Query"),
     # Schedule and memory
     "GET /schedule": Operation("The reminders and tasks", schemas.SCHEDULE),
@@ -129,6 +134,11 @@ OPERATIONS = {
     ),
     "DELETE /web/login": Operation("Log this browser out", NOTHING),
     "DELETE /web/logins": Operation("Log every browser out", record(revoked=COUNT)),
+    "GET /web/draft": Operation(
+        "The reply that is being written in main",
+        record(turn=TEXT, text=TEXT, stop=COUNT),
+        query=record({"start": COUNT}),
+    ),
     "GET /web/setup": Operation("The model, if one is connected", record(model=or_null(TEXT))),
     "POST /web/setup/model": Operation(
         "Save a model's key", NOTHING, body="channels.web.setup:_ModelKey"
@@ -139,6 +149,14 @@ OPERATIONS = {
     # MCP servers that tau uses
     "GET /mcp-servers": Operation("The MCP servers and their state", schemas.MCP_SERVERS),
     "POST /mcp-servers/reload": Operation("Read mcp.json again", schemas.MCP_SERVERS),
+    # Extensions
+    "POST /extensions/runs": Operation(
+        "Choose the extensions for one window",
+        record(problems=list_of(TEXT)),
+        body=record(
+            {"conversation": TEXT, "files": list_of(TEXT), "home_extensions": FLAG}, window=TEXT
+        ),
+    ),
     # Editors
     "POST /acp/sessions": Operation(
         "Open an editor's session", record(session=TEXT), body="channels.acp.service:_Opening"

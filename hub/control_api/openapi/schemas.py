@@ -69,7 +69,7 @@ APPROVAL = record(
 
 _CALL = record(id=TEXT, tool=TEXT, arguments=OBJECT)
 _ENTRY = record(
-    {"tool_calls": list_of(_CALL), "tool": TEXT, "is_error": FLAG},
+    {"tool_calls": list_of(_CALL), "tool": TEXT, "is_error": FLAG, "extension": TEXT},
     id=TEXT,
     at=TIME,
     turn=TEXT,
@@ -82,8 +82,21 @@ HISTORY = record(name=TEXT, session=TEXT, entries=list_of(_ENTRY))
 _PLACE = {"session": TEXT, "conversation": TEXT, "current": FLAG}
 _ITEM = record(type=TEXT, key=TEXT, at=TIME) | {"additionalProperties": True}
 
-SESSION = record(**_PLACE, title=TEXT, at=TIME)
-TIMELINE = record(**_PLACE, start=COUNT, stop=COUNT, length=COUNT, items=list_of(_ITEM))
+SESSION = record(**_PLACE, name=TEXT, title=TEXT, at=TIME)
+TIMELINE = record(
+    **_PLACE, start=COUNT, stop=COUNT, length=COUNT, branch=TEXT, items=list_of(_ITEM)
+)
+_ROW = record(
+    {"extension": TEXT},
+    id=TEXT,
+    at=TIME,
+    kind=one_of("user", "assistant", "tool", "note", "summary", "branch"),
+    text=TEXT,
+    label=TEXT,
+    depth=COUNT,
+    **dict.fromkeys(("on_path", "is_leaf", "elided", "starts_branch"), FLAG),
+)
+TREE = record(session=TEXT, name=TEXT, total=COUNT, start=COUNT, rows=list_of(_ROW))
 HITS = record(hits=list_of(record(**_PLACE, at=TIME, text=TEXT)), complete=FLAG)
 
 _TALLIED = ("calls", "estimated_calls", "input", "output", "cache_read", "cache_write")

@@ -1,0 +1,130 @@
+"""/undo, /retry and /tree: moves within one session."""
+
+import re
+import time
+from dataclasses import replace
+from functools import partial
+from sqlite3 import Connection
+from typing import TYPE_CHECKING
+
+from hub.channel import Reply
+from hub.reports import quote
+from hub.slash import Invocation
+from hub.trees.drawing import draw
+from hub.trees.outline import Outline, gist_of
+from hub.trees.places import Places, Tail
+from tau_core.agent.context import spell_time
+from tau_core.agent.turn import Turn
+from tau_core.errors import TauError
+from tau_core.language import _
+from tau_core.messages import UserMessage
+from tau_core.sessions.entries import Entry
+from tau_core.sessions.moves import Summarise, go_to, move_of
+from tau_core.sessions.tree import Session
+
+if TYPE_CHECKING:
+    from hub.core import Hub
+
+_TIME = re.compile(r"^time: .*", re.MULTILINE)  # in ``## Now``
+_FIND = re.compile(r"find\s+(.+)", re.IGNORECASE | re.DOTALL)
+_WITH_SUMMARY = re.compile(r"(?<=\s)summary(?!\S)", re.IGNORECASE)
+
+
+async def undo(hub: "Hub", call: Invocation) -> str:
+    refuse_argument(call, "undo")
+    session = await call.conversation.open_session()
+    if not (tail := await Tail.of(session, _leaf_before(session, call), or_state=True)):
+        return _("There is nothing to undo.")
+    await _move(call, session, "undo", tail.before)
+    undone = (
+        _("Took back {message}.", message=quote(tail.messages[0].text))
+        if tail.messages
+        else _("Took back what the last command has kept.")
+    )
+    effects = await _effects(hub, tail) or _("Effects in the world remain.")
+    return f"{undone} {effects} " + _("/tree leads back to it.")
+
+
+async def retry(hub: "Hub", call: Invocation) -> str:
+    """Store the message again as the command's own, so that the runner has it answered."""
+    refuse_argument(call, "retry")
+    session, item = await call.conversation.open_session(), call.item
+    if not (tail := await Tail.of(session, _leaf_before(session, call))):
+        raise TauError(_("There is no message to answer again."))
+    await _move(call, session, "retry", tail.before)
+    if effects := await _effects(hub, tail):
+        await call.conversation.say(item, f"effects:{item.id}", Reply(effects))
+    now = f"time: {spell_time(hub.config.local_time(time.time()), 'minutes')}"
+    again = [replace(m, now=_TIME.sub(now, m.now, 1), inbox=item.id) for m in tail.messages]
+    bodies = (entry.body for entry in session.entries_of(item.id))
+    stored = sum(isinstance(body, UserMessage) and body.inbox == item.id for body in bodies)
+    if again[stored:]:
+        await session.append(item.id, *again[stored:])
+    return ""
+
+
+async def tree(hub: "Hub", call: Invocation) -> str:
+    session, words = await call.conversation.open_session(), call.argument
+    if not words:
+        return await draw(await Outline.of(session.store, session.name))
+    places, summarise = await Places.of(session), None
+    if not places.id_of(words):
+        if search := _FIND.fullmatch(words):
+            outline = await Outline.of(session.store, session.name)
+            return await draw(await outline.matching(search[1]))
+        if found := _WITH_SUMMARY.search(words):
+            words, focus = words[: found.start()].strip(), words[found.end() :].strip()
+            turn = Turn(session, call.item.id, role=call.conversation.choices.role)
+            summarise = partial(hub.agent.compactor.summarise, turn, focus=focus)
+    entry = await places.entry(words)
+    await _move(call, session, "tree", await places.landing(entry), summarise)
+    if (move := move_of(session, call.item.id)) and move.summary:
+        return tell_place(entry) + " " + _("The model keeps a summary of the branch you left.")
+    return tell_place(entry)
+
+
+def tell_place(entry: Entry) -> str:
+    if isinstance(entry.body, UserMessage):
+        return _("You are now just before {message}.", message=quote(entry.body.text))
+    return _("You are now just after {message}.", message=quote(gist_of(entry)))
+
+
+def refuse_argument(call: Invocation, name: str) -> None:
+    if call.argument:
+        raise TauError(_("/{name} takes nothing after it.", name=name))
+
+
+def _leaf_before(session: Session, call: Invocation) -> str | None:
+    """Where the command found the session, also when a crash makes it run again."""
+    move = move_of(session, call.item.id)
+    return move.left if move else session.leaf
+
+
+async def _move(
+    call: Invocation,
+    session: Session,
+    reason: str,
+    target: str | None,
+    summarise: Summarise | None = None,
+) -> None:
+    if move_of(session, call.item.id):
+        return
+    await call.conversation.before_move(call.item, reason, target or "")
+    try:
+        await go_to(session, call.item.id, target, summarise)
+    finally:  # a stop may come during the write, which then counts
+        if move_of(session, call.item.id):
+            call.conversation.publish(call.item, "moved", {"session": session.name})
+
+
+async def _effects(hub: "Hub", tail: Tail) -> str:
+    tools = await hub.journal.read(_tools_run, {entry.turn for entry in tail.entries})
+    if not tools:
+        return ""
+    return _("Effects in the world remain: it ran {tools}.", tools=", ".join(tools))
+
+
+def _tools_run(db: Connection, turns: set[str]) -> list[str]:
+    """Those above tier 0, since only they are journalled."""
+    query = "SELECT tool FROM tool_runs WHERE turn = ?"
+    return sorted({tool for turn in turns for (tool,) in db.execute(query, (turn,))})

@@ -1,0 +1,222 @@
+"""A session's whole tree as rows: depth first, with the current branch last."""
+
+import asyncio
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate
+
+from hub.control_api.timeline import sent_by
+from tau_core.messages import AssistantMessage, Json, ToolResult, UserMessage
+from tau_core.sessions.entries import (
+    Body,
+    Branch,
+    Compaction,
+    Elision,
+    Entry,
+    Label,
+    Note,
+    Restoration,
+)
+from tau_core.sessions.paths import every_record, records_at
+from tau_core.sessions.store import SessionStore
+
+GIST_CHARS = 160
+KEPT_S = 60
+
+
+@dataclass(slots=True, eq=False)
+class Row:
+    """It holds no text, so that a large tree stays small."""
+
+    id: str
+    parent: str | None
+    position: int
+    kind: str  # empty for an entry that nobody sees
+    label: str = ""
+    depth: int = 0
+    on_path: bool = False
+    is_leaf: bool = False
+    elided: bool = False
+    starts_branch: bool = False
+    ends_branch: bool = False
+
+
+@dataclass(frozen=True)
+class Outline:
+    store: SessionStore
+    session: str
+    name: str
+    rows: list[Row]
+    query: str = ""
+
+    @classmethod
+    async def of(cls, store: SessionStore, session: str) -> "Outline":
+        nodes: dict[str, Row] = {}
+        labels: dict[str | None, str] = {}
+        changes: dict[str, Elision | Restoration] = {}
+        async for record in every_record(store, session):
+            entry = record.entry_or_note()
+            nodes.pop(entry.id, None)  # a write that was repeated
+            nodes[entry.id] = Row(entry.id, entry.parent, record.position, _kind(entry.body))
+            if isinstance(entry.body, Label):
+                labels[entry.body.target] = entry.body.text
+            elif isinstance(entry.body, Elision | Restoration):
+                changes[entry.id] = entry.body
+
+        def arrange() -> list[Row]:
+            _mark_path(nodes, changes)
+            _mark_labels(nodes, labels)
+            return list(_depth_first(_shown(nodes)))
+
+        return cls(store, session, labels.get(None, ""), await asyncio.to_thread(arrange))
+
+    async def matching(self, query: str) -> "Outline":
+        """The rows that have ``query`` in their text or label, or at the start of their id."""
+        if not (query := _fold(query)):
+            return self
+        longest = max(re.findall(r"\w+", query), key=len, default="")  # JSON escapes none of it
+        found = {
+            record.position
+            async for record in every_record(self.store, self.session)
+            if longest in record.text.casefold()
+            and query in _fold(_text_of(record.entry_or_note()))
+        }
+
+        def matches(row: Row) -> bool:
+            return row.position in found or row.id.startswith(query) or query in _fold(row.label)
+
+        rows = await asyncio.to_thread(list, filter(matches, self.rows))
+        return replace(self, rows=rows, query=query)
+
+    async def entries(self, rows: Sequence[Row]) -> list[Entry]:
+        records = records_at(self.store, self.session, (row.position for row in rows))
+        found = {record.position: record.entry_or_note() async for record in records}
+        return [found[row.position] for row in rows]
+
+    async def page(self, before: int | None, limit: int) -> Json:
+        stop = len(self.rows) if before is None else min(before, len(self.rows))
+        rows = self.rows[(start := max(0, stop - limit)) : stop]
+        fields = ("id", "kind", "label", "depth", "on_path", "is_leaf", "elided", "starts_branch")
+        shown = [
+            {name: getattr(row, name) for name in fields}
+            | {"at": entry.at, "text": gist_of(entry)}
+            | sent_by(entry)
+            for row, entry in zip(rows, await self.entries(rows), strict=True)
+        ]
+        head = {"session": self.session, "name": self.name, "total": len(self.rows)}
+        return head | {"start": start, "rows": shown}
+
+
+class RecentOutline:
+    """A picker asks again at each key, so the last outline stays for a while."""
+
+    def __init__(self, store: SessionStore) -> None:
+        self._store = store
+        self._kept: dict[tuple[str, int], Outline] = {}  # by session and its length
+        self._making = asyncio.Lock()
+
+    async def of(self, session: str) -> Outline:
+        async with self._making:
+            key = session, await self._store.length(session)
+            if key not in self._kept:
+                self._kept = {key: await Outline.of(self._store, session)}
+                asyncio.get_running_loop().call_later(KEPT_S, lambda: self._kept.pop(key, None))
+            return self._kept[key]
+
+
+def gist_of(entry: Entry) -> str:
+    return " ".join(_text_of(entry).lstrip()[: 4 * GIST_CHARS].split())[:GIST_CHARS]
+
+
+def _fold(text: str) -> str:
+    return " ".join(text.split()).casefold()
+
+
+def _kind(body: Body) -> str:
+    match body:
+        case AssistantMessage():
+            return "tool" if body.tool_calls else "assistant"
+        case ToolResult():
+            return "tool"
+        case UserMessage() | Note():
+            return body.type
+        case Compaction():
+            return "summary"
+        case Branch() if body.summary:
+            return "branch"
+    return ""
+
+
+def _text_of(entry: Entry) -> str:
+    match body := entry.body:
+        case AssistantMessage() if body.tool_calls:
+            return ", ".join(call.name for call in body.tool_calls)
+        case ToolResult():
+            return f"{body.name}: {body.text}"
+        case UserMessage() | AssistantMessage() | Note():
+            return body.text
+        case Compaction() | Branch():
+            return body.summary
+    return ""
+
+
+def _mark_path(nodes: dict[str, Row], changes: dict[str, Elision | Restoration]) -> None:
+    path: list[Row] = []  # from the leaf
+    for node in reversed(nodes.values()):
+        if not path or node.id == path[-1].parent:
+            node.on_path = True
+            path.append(node)
+    if here := next((node for node in path if node.kind), None):
+        here.is_leaf = True
+    index = {node.id: number for number, node in enumerate(path)}
+    made = {name: change for name, change in changes.items() if name in index}
+    restored = {change.elision for change in made.values() if isinstance(change, Restoration)}
+    steps = [0] * (len(path) + 1)
+    for change in (made[name] for name in made.keys() - restored):
+        if isinstance(change, Elision) and change.first in index and change.last in index:
+            steps[index[change.last]] += 1
+            steps[index[change.first] + 1] -= 1
+    for node, covering in zip(path, accumulate(steps), strict=False):
+        node.elided = covering > 0
+
+
+def _mark_labels(nodes: dict[str, Row], labels: dict[str | None, str]) -> None:
+    for target, text in labels.items():
+        if text and target in nodes:
+            nodes[target].label, nodes[target].kind = text, nodes[target].kind or "note"
+
+
+def _shown(nodes: dict[str, Row]) -> dict[str | None, list[Row]]:
+    """The rows by the row above them. A tool's step is one only if it marks something."""
+    goes_on: set[str | None] = set()
+    for node in reversed(nodes.values()):
+        node.ends_branch = node.id not in goes_on
+        if node.kind or not node.ends_branch:
+            goes_on.add(node.parent)
+    nearest: dict[str | None, str | None] = {}
+    below: dict[str | None, list[Row]] = defaultdict(list)
+    for node in nodes.values():
+        above = nearest[node.id] = nearest.get(node.parent)
+        if node.kind and (node.kind != "tool" or node.label or node.ends_branch or node.is_leaf):
+            nearest[node.id] = node.id
+            below[above].append(node)
+    return below
+
+
+def _depth_first(below: dict[str | None, list[Row]]) -> Iterator[Row]:
+    waiting: list[Row] = []
+
+    def descend(above: Row | None) -> None:
+        rows = sorted(below.get(above.id if above else None, ()), key=lambda row: row.on_path)
+        is_off_path = above is not None and not above.on_path
+        for row in rows:
+            row.starts_branch = not (row.on_path or (is_off_path and row is rows[-1]))
+            row.depth = (above.depth if above else 0) + row.starts_branch
+        waiting.extend(reversed(rows))
+
+    descend(None)
+    while waiting:
+        yield (row := waiting.pop())
+        descend(row)
