@@ -76,7 +76,7 @@ async def start_serving(hub):
 async def connect(hub, token, transport="http", mode="auto"):
     """The official client."""
     if transport == "stdio":
-        env = {"TAU_HOME": str(hub.home), "TAU_MCP_TOKEN": token}
+        env = {"TAU_HOME": str(hub.home)} | ({"TAU_MCP_TOKEN": token} if token else {})
         program = StdioServerParameters(command=TAU, args=["mcp"], env=env)
         async with Client(program, mode=mode, cache=None) as client:
             yield client

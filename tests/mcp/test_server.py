@@ -179,6 +179,36 @@ async def test_config_gives_what_a_desktop_client_needs(hub):
     assert "holds no token" in empty.err
 
 
+async def test_stdio_without_a_token_reads_nothing_of_the_owners(hub):
+    (hub.home / "memory").mkdir()
+    (hub.home / "memory/tea.md").write_text("No sugar.")
+    await start_serving(hub)
+    await hub.ask("Good morning")
+    async with connect(hub, None, "stdio") as client:
+        assert await names_of(client) == ["ask", "notify", "ask_owner"]
+        assert (await client.list_resources()).resources == []
+        for uri in ("tau://memory/tea.md", "tau://conversations/main"):
+            with pytest.raises(MCPError, match="no resource"):
+                await client.read_resource(uri)
+        with pytest.raises(MCPError, match="Invalid cursor"):
+            await client.list_tools(cursor="never given")
+    async with connect(hub, hub.token, "stdio") as client:
+        assert len((await client.list_resources()).resources) == 2
+
+
+async def test_the_bridge_passes_on_a_message_as_it_is_and_answers_one_too_long(hub):
+    def ping(text, **first):
+        message = {**first, "jsonrpc": "2.0", "method": "ping", "params": {"text": text}}
+        return json.dumps(message | ({} if first else {"id": 3}), ensure_ascii=False)
+
+    await start_serving(hub)
+    too_long = "x" * 8 * 2**20
+    lines = [ping(too_long, id="two"), ping(too_long), "\ufeff" + ping("ç" * 2**21, id=1)]
+    done = await hub.tau("mcp", stdin="\n".join(lines))
+    answers = [json.loads(line) for line in done.out.splitlines()]
+    assert [(a["id"], "result" in a) for a in answers] == [("two", False), (3, False), (1, True)]
+
+
 async def test_stdio_without_a_hub_says_so():
     done = await run_tau("mcp")
     assert (done.code, done.out) == (1, "")

@@ -1,6 +1,7 @@
 """MCP on stdio: each line becomes a request to the hub's ``/mcp``. It needs no SDK."""
 
 import base64
+import codecs
 import contextlib
 import http.client
 import json
@@ -8,28 +9,38 @@ import re
 import socket
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, BinaryIO
 
 from hub.channel import Json
 from hub.client import HubClient
-from hub.services.mcp_server import MAX_REQUEST_BYTES, ROUTE
+from hub.services.mcp_server import MAX_REQUEST_BYTES, ROUTE, SCOPES_HEADER
 from tau_core.errors import TauError
 from tau_core.home import Home
 
 PARSE_ERROR, INVALID_REQUEST, INTERNAL_ERROR = -32700, -32600, -32603
 MAX_OPEN_REQUESTS = 100
+MAX_NAME_CHARS = 1500  # however it is encoded, it then fits a header
 SILENT_HUB_S = 60  # it pings a waiting request far more often
 FINISH_WITHIN_S = 10  # after the input has ended
 
 _VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
 _NAMED_BY = {"tools/call": "name", "prompts/get": "name", "resources/read": "uri"}
+_ID = rb'"id" *: *(0|[1-9]\d{0,18}|"[\w.:-]{0,100}") *'
+_ID_FIRST = rb'\{(?: *"\w+" *: *"[\w./]*" *,){0,2} *' + _ID + b","
+_ID_LAST = b", *" + _ID + rb"\}\s*$"
+_ID_WITHIN_BYTES = 200
 
 
 class Bridge:
-    def __init__(self, home: Home, token: str, output: BinaryIO) -> None:
+    def __init__(self, home: Home, token: str, scopes: Iterable[str], output: BinaryIO) -> None:
         self._home = home
-        self._token = token
+        self._usual_headers = {
+            "Authorization": f"Bearer {token}",
+            SCOPES_HEADER: ",".join(scopes),
+            "Accept": "application/json, text/event-stream",
+            "Content-Type": "application/json",
+        }
         self._output = output
         self._writing = threading.Lock()
         self._version = ""  # agreed by ``initialize``; newer revisions name one in each request
@@ -38,11 +49,9 @@ class Bridge:
     def serve(self, source: BinaryIO) -> None:
         while line := source.readline(MAX_REQUEST_BYTES + 1):
             if len(line) > MAX_REQUEST_BYTES:
-                while line and not line.endswith(b"\n"):
-                    line = source.readline(MAX_REQUEST_BYTES)
                 limit = f"A message can hold at most {MAX_REQUEST_BYTES // 2**20} MiB."
-                self._refuse(None, INVALID_REQUEST, limit)
-            elif line.strip():
+                self._refuse(_skip_message(line, source), INVALID_REQUEST, limit)
+            elif (line := line.removeprefix(codecs.BOM_UTF8)).strip():
                 self._take(line)
         deadline = time.monotonic() + FINISH_WITHIN_S
         for exchange in list(self._open.values()):
@@ -50,15 +59,17 @@ class Bridge:
 
     def _take(self, line: bytes) -> None:
         try:
-            message = json.loads(line)
+            message = json.loads(line.decode())
         except (ValueError, RecursionError):
             return self._refuse(None, PARSE_ERROR, "Parse error: a line must be one JSON value.")
         match message:
+            case {"id": bool()}:
+                self._refuse(None, INVALID_REQUEST, "An id is a string or an integer.")
             case {"id": int() | str() as name} if not message.keys() & {"result", "error"}:
                 if name in self._open or len(self._open) >= MAX_OPEN_REQUESTS:
                     problem = "That id is in use, or too many requests are open."
                     return self._refuse(name, INVALID_REQUEST, problem)
-                thread = threading.Thread(target=self._relay, args=[message], daemon=True)
+                thread = threading.Thread(target=self._relay, args=[message, line], daemon=True)
                 self._open[name] = _Exchange(thread)
                 thread.start()
             case {
@@ -75,24 +86,24 @@ class Bridge:
                 self._refuse(None, INVALID_REQUEST, "Expected one JSON-RPC request.")
         return None
 
-    def _relay(self, request: Json) -> None:
+    def _relay(self, request: Json, line: bytes) -> None:
         name = request["id"]
         exchange = self._open[name]
         try:
             port = HubClient(self._home).record.port
-            answer = self._follow(exchange.post(port, request, self._headers(request)))
+            answer = self._follow(exchange, exchange.post(port, line, self._headers(request)))
         except TauError as error:
             answer = _error(INTERNAL_ERROR, str(error))
         except (OSError, ValueError, RecursionError, http.client.HTTPException):
             answer = _error(INTERNAL_ERROR, "The hub stopped, or the token was revoked. Try again.")
-        if request.get("method") == "initialize":
-            self._version = answer.get("result", {}).get("protocolVersion", "")
+        if request.get("method") == "initialize" and "result" in answer:
+            self._version = answer["result"]["protocolVersion"]
         with self._writing:  # so that the end of the input waits for the answer
             del self._open[name]
             if not exchange.is_cancelled:
                 self._write(answer | {"id": name})
 
-    def _follow(self, messages: Iterator[Json]) -> Json:
+    def _follow(self, exchange: "_Exchange", messages: Iterator[Json]) -> Json:
         """Pass on the notifications, and return the answer."""
         for message in messages:
             if "jsonrpc" not in message:  # the control API's own refusal
@@ -100,7 +111,8 @@ class Bridge:
             if "method" not in message:
                 return message
             with self._writing:
-                self._write(message)
+                if not exchange.is_cancelled:
+                    self._write(message)
         raise ConnectionError
 
     def _headers(self, request: Json) -> dict[str, str]:
@@ -114,11 +126,7 @@ class Bridge:
                 headers = {"Mcp-Protocol-Version": meta[_VERSION_KEY], "Mcp-Method": method}
                 if method in _NAMED_BY:
                     headers["Mcp-Name"] = params.get(_NAMED_BY[method])
-        return {name: _header_value(value) for name, value in headers.items()} | {
-            "Authorization": f"Bearer {self._token}",
-            "Accept": "application/json, text/event-stream",
-            "Content-Type": "application/json",
-        }
+        return {name: _header_value(value) for name, value in headers.items()} | self._usual_headers
 
     def _refuse(self, name: int | str | None, code: int, problem: str) -> None:
         with self._writing:
@@ -142,21 +150,23 @@ class _Exchange:
         self.is_cancelled = False
         self._link: socket.socket | None = None
 
-    def post(self, port: int, request: Json, headers: dict[str, str]) -> Iterator[Json]:
+    def post(self, port: int, body: bytes, headers: dict[str, str]) -> Iterator[Json]:
         connection = http.client.HTTPConnection("127.0.0.1", port, SILENT_HUB_S)
         with contextlib.closing(connection):
             connection.connect()
             self._link = connection.sock
             if self.is_cancelled:
                 return
-            connection.request("POST", ROUTE, json.dumps(request).encode(), headers)
+            connection.request("POST", ROUTE, body, headers)
             with connection.getresponse() as response:
-                if response.headers.get_content_type() != "text/event-stream":
-                    yield json.load(response)
-                    return
-                for line in response:
-                    if line.startswith(b"data: "):
-                        yield json.loads(line.removeprefix(b"data: "))
+                match response.headers.get_content_type():
+                    case "application/json":
+                        yield json.load(response)
+                    case "text/event-stream":
+                        events = (line for line in response if line.startswith(b"data: "))
+                        yield from (json.loads(line.removeprefix(b"data: ")) for line in events)
+                    case _:
+                        raise TauError(f"The hub refuses the request: {response.reason}.")
 
     def cancel(self) -> None:
         self.is_cancelled = True
@@ -165,13 +175,24 @@ class _Exchange:
                 self._link.shutdown(socket.SHUT_RDWR)
 
 
+def _skip_message(start: bytes, source: BinaryIO) -> int | str | None:
+    """Read to the end of the line. Its id, which clients write first or last, ends their wait."""
+    end = start
+    while not end.endswith(b"\n") and (more := source.readline(MAX_REQUEST_BYTES)):
+        end = end[-_ID_WITHIN_BYTES:] + more
+    found = re.match(_ID_FIRST, start) or re.search(_ID_LAST, end[-_ID_WITHIN_BYTES:])
+    name: int | str | None = json.loads(found[1]) if found else None
+    return name
+
+
 def _error(code: int, problem: str) -> Json:
     return {"jsonrpc": "2.0", "error": {"code": code, "message": problem}}
 
 
 def _header_value(value: Any) -> str:
     """As the protocol spells what a header cannot hold."""
-    text = str(value)
+    if len(text := str(value)) > MAX_NAME_CHARS:
+        raise TauError(f"A method, name or URI can hold at most {MAX_NAME_CHARS:,} characters.")
     if re.fullmatch(r"[!-~]*", text) and not text.startswith("=?"):
         return text
     return f"=?base64?{base64.b64encode(text.encode(errors='replace')).decode()}?="

@@ -10,13 +10,11 @@ import click
 
 from hub.channel import Json
 from hub.programs import SCOPES, scopes_in
-from hub.services.mcp_server import ROUTE, TOKEN_VARIABLE
+from hub.services.mcp_server import ROUTE, TOKEN_VARIABLE, USUAL_SCOPES
 from tau_core.errors import TauError
 from tau_core.home import Home, read_text
 from tau_core.presence import running_hub
 from tau_core.unit import tau_command
-
-USUAL_SCOPES = ("ask", "notify", "ask_owner", "tools")
 
 
 def serve_stdio() -> None:
@@ -30,9 +28,11 @@ def serve_stdio() -> None:
     token = os.environ.get(TOKEN_VARIABLE, read_text(home.data / "control.token")).strip()
     if not (token and token.isascii() and token.isprintable()):
         raise TauError(f"{TOKEN_VARIABLE} holds no token. `tau mcp config` makes one.")
+    # The owner's token is only lent: their memory and conversations need one that says so.
+    scopes = SCOPES if TOKEN_VARIABLE in os.environ else USUAL_SCOPES
     if sys.stdin.isatty():
         click.echo("Speaking MCP on stdio; Ctrl+D ends it. See `tau mcp --help`.", err=True)
-    with contextlib.closing(Bridge(home, token, sys.stdout.buffer)) as bridge:
+    with contextlib.closing(Bridge(home, token, scopes, sys.stdout.buffer)) as bridge:
         bridge.serve(sys.stdin.buffer)
 
 

@@ -10,7 +10,8 @@ from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 
-from hub.programs import Program
+from hub.programs import Program, scopes_in
+from hub.services.mcp_server import SCOPES_HEADER
 from hub.services.mcp_server.reading import Reading
 from hub.services.mcp_server.tools import Tools, UnknownTool
 from tau_core.codec import well_formed
@@ -23,6 +24,7 @@ SESSION_HEADER = "Mcp-Session-Id"
 PROGRESS_EVERY_S = 5
 
 Context = ServerRequestContext[Any, Any]
+Paging = types.PaginatedRequestParams | None
 CallKey = tuple[str, str, str]  # the program, its session and the request's id
 
 
@@ -44,7 +46,8 @@ class Handlers:
             on_get_prompt=self._get_prompt,
         )
 
-    async def _list_tools(self, context: Context, _: object) -> types.ListToolsResult:
+    async def _list_tools(self, context: Context, params: Paging) -> types.ListToolsResult:
+        _refuse_cursor(params)
         return types.ListToolsResult(tools=self._tools.for_program(_program(context)))
 
     async def _call_tool(
@@ -79,7 +82,8 @@ class Handlers:
                 del self.calls[key]
             await cancel_all([task])
 
-    async def _list_resources(self, context: Context, _: object) -> types.ListResourcesResult:
+    async def _list_resources(self, context: Context, params: Paging) -> types.ListResourcesResult:
+        _refuse_cursor(params)
         with _as_protocol_errors():
             found = await self._reading.resources(_program(context))
         return types.ListResourcesResult(resources=found)
@@ -94,7 +98,8 @@ class Handlers:
             found = await self._reading.resource(_program(context), params.uri)
         return types.ReadResourceResult(contents=[found])
 
-    async def _list_prompts(self, context: Context, _: object) -> types.ListPromptsResult:
+    async def _list_prompts(self, context: Context, params: Paging) -> types.ListPromptsResult:
+        _refuse_cursor(params)
         return types.ListPromptsResult(prompts=await self._reading.prompts(_program(context)))
 
     async def _get_prompt(
@@ -112,7 +117,14 @@ class Handlers:
 def _program(context: Context) -> Program:
     assert context.request
     program: Program = context.request.scope["state"]["program"]
-    return program
+    if (kept := context.request.headers.get(SCOPES_HEADER)) is None:
+        return program
+    return Program(program.name, program.scopes.intersection(scopes_in([kept])))
+
+
+def _refuse_cursor(params: Paging) -> None:
+    if params and params.cursor:
+        raise MCPError(types.INVALID_PARAMS, "Invalid cursor: tau gives each list whole.")
 
 
 def _text(text: str) -> types.TextContent:

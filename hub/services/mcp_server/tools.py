@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Iterable
 from typing import Annotated, ClassVar
 
 from mcp import types
@@ -62,21 +62,22 @@ class Tools:
     def __init__(self, hub: HubHandle, questions: Questions, offered: tuple[str, ...]) -> None:
         self._hub = hub
         self._questions = questions
-        self._offered = tuple(name for name in offered if name not in _OWN)
+        self._offered = frozenset(offered).difference(_OWN)
         self._own = [_described(name, arguments) for name, arguments in _OWN.items()]
-        if missing := sorted({*self._offered} - {tool.name for tool in self._offerable()}):
+        if missing := sorted(self._offered - {tool.name for tool in self._offerable(offered)}):
             log.warning("[component.mcp] names tools that cannot be offered now", tools=missing)
 
     def for_program(self, program: Program) -> list[types.Tool]:
         """Each of the three goes by the name of its scope."""
         return [tool for tool in self._own if tool.name in program.scopes] + [
             types.Tool(name=tool.name, description=tool.description, input_schema=tool.parameters)
-            for tool in (self._offerable() if "tools" in program.scopes else ())
+            for tool in (self._offerable(self._offered) if "tools" in program.scopes else ())
         ]
 
     async def call(self, program: Program, name: str, arguments: Json) -> str:
         """Raises ``UnknownTool``, or another ``TauError`` that the program's model should read."""
-        if all(tool.name != name for tool in self.for_program(program)):
+        scope = name if name in _OWN else "tools"
+        if scope not in program.scopes or not (name in _OWN or self._offerable({name})):
             raise UnknownTool(f"There is no tool '{name[:64]}' for this token.")
         match _parse(_OWN[name], arguments) if name in _OWN else None:
             case Ask(text=text):
@@ -88,9 +89,10 @@ class Tools:
                 return await self._questions.ask(program, question, options, timeout_s)
         return await self._turn(program, f"Call {name}.", (name, arguments))
 
-    def _offerable(self) -> list[Tool]:
-        caller = Caller("program", channel=CHANNEL, granted=self._offered)
-        return [tool for tool in self._hub.tools_for(caller) if tool.name in self._offered]
+    def _offerable(self, wanted: Iterable[str]) -> list[Tool]:
+        names = self._offered.intersection(wanted)
+        caller = Caller("program", channel=CHANNEL, granted=tuple(names))
+        return [tool for tool in self._hub.tools_for(caller) if tool.name in names]
 
     async def _turn(self, program: Program, text: str, call: tuple[str, Json] | None = None) -> str:
         starting = asyncio.ensure_future(
