@@ -331,7 +331,7 @@ async def test_a_program_finds_only_the_tools_that_it_was_granted(hub, model):
     configure(hub, "mcp_clients", tiers={"toy": {"gadet_7": 0}})
     await hub.start()
     await server_in(hub, "toy", "running")
-    assert "gadet_7" in hub.output
+    await until(lambda: "gadet_7" in hub.output)
     session = (await hub.post("/acp/sessions", cwd="/"))["session"]
     text = 'use mcp_find {"query": "polish"}'
     await hub.finished((await hub.post("/acp/messages", session=session, key="1", text=text))["id"])

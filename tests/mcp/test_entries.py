@@ -6,7 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hub.services.mcp_clients.entries import Program, Remote, Unused, parse_entry, read_entries
-from hub.services.mcp_clients.schemas import check_arguments, suits_every_provider
+from hub.services.mcp_clients.schemas import (
+    TooHard,
+    check_arguments,
+    check_quickly,
+    suits_every_provider,
+)
 from hub.services.mcp_clients.service import McpClientsService
 from hub.services.mcp_clients.tools import tool_name
 from tau_core.config import Config
@@ -62,6 +67,8 @@ def test_transports(entry, is_sse):
         ('{"command": "${input:key}"}', "${input:key} is not set"),
         ('{"type": "pigeon", "url": "http://b"}', "'pigeon' is unknown"),
         ('{"command": "~\\u0000"}', "not text"),
+        ('{"command": "a", "env": {"A=b": "c"}}', "cannot be a name"),
+        ('{"url": "http://${HOST/mcp"}', "must be an address"),
         ('{"url": "b:80"}', "starts with http"),
         ('{"url": "http://b", "headers": {"A": "x\\ny"}}', "HTTP does not allow"),
     ],
@@ -126,6 +133,30 @@ def test_a_schema_is_never_fetched(tmp_path):
     (tmp_path / "anything.json").write_text("{}")
     with pytest.raises(TauError, match="schema for this tool is broken"):
         check_arguments({"$ref": (tmp_path / "anything.json").as_uri()}, {})
+
+
+def test_a_quick_check_never_backtracks():
+    schema = {"properties": {"pattern": {"pattern": "^(a+)+$"}, "more": {"$ref": "#"}}}
+    schema["$schema"] = "http://json-schema.org/draft-07/schema#"
+    check_quickly(schema, {"pattern": "aa"})
+    with pytest.raises(TauError, match=r"more\.pattern: .* does not match"):
+        check_quickly(schema, {"more": {"pattern": "a" * 100 + "b"}})
+
+
+DOUBLING = {str(n): {"allOf": [{"$ref": f"#/$defs/{n + 1}"}] * 2} for n in range(40)} | {"40": {}}
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        {"$defs": DOUBLING, "$ref": "#/$defs/0"},
+        {"properties": {"a": {"pattern": "(?=b)"}}},
+        {"patternProperties": {"(a+)+$": {}}},
+    ],
+)
+def test_a_check_that_could_take_for_ever_is_left_to_a_worker(schema):
+    with pytest.raises(TooHard):
+        check_quickly(schema, {"a": "b"})
 
 
 def test_odd_schemas_stay_out_of_the_prompt():

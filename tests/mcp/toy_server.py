@@ -1,10 +1,12 @@
 """A stdio server of an older revision that misbehaves on request. It starts in milliseconds.
 
-Its arguments: ``silent``, ``exits``, ``forks``, ``shifting``, or a number of further tools.
+Its arguments: ``silent``, ``exits``, ``forks``, ``shifting``, ``strict``, ``lingers``,
+``blank-cursor``, ``blank-end``, or a number of further tools.
 """
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -37,9 +39,29 @@ def send(**message):
     print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
 
 
+def note(file, line):
+    with open(file, "a") as notes:  # noqa: PTH123
+        notes.write(f"{line}\n")
+
+
+def page_at(cursor):
+    start = int(cursor or (50 if cursor == "" and "blank-cursor" in MODES else 0))
+    page = {"tools": TOOLS[start : start + 50]}
+    if TOOLS[start + 50 :]:
+        return page | {"nextCursor": "" if "blank-cursor" in MODES else str(start + 50)}
+    return page | {"nextCursor": ""} if "blank-end" in MODES else page
+
+
+def misbehave(name, raw):
+    """Answer with these bytes, or with none and never again."""
+    if raw is None:
+        os.close(1)
+    elif raw:
+        os.write(1, raw.replace("ID", json.dumps(name)).encode("latin-1") + b"\n")
+
+
 def call(name, arguments):
-    with open("calls", "a") as calls:  # noqa: PTH123
-        calls.write(f"{name}\n")
+    note("calls", name)
     match name:
         case "env":
             return json.dumps(dict(os.environ))
@@ -58,8 +80,9 @@ def call(name, arguments):
 
 
 def serve():
-    with open("starts", "a") as starts:  # noqa: PTH123
-        starts.write(f"{' '.join(MODES)}\n")
+    note("starts", " ".join(MODES))
+    if "lingers" in MODES:
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(note("ends", "tidily")))
     if "forks" in MODES:
         subprocess.Popen(["sleep", "600"])
     if "silent" in MODES:
@@ -78,9 +101,15 @@ def serve():
                 result = {"protocolVersion": "2024-11-05", "serverInfo": about}
                 result["capabilities"] = {"tools": {}}
             case "tools/list":
-                start = int(params.get("cursor", 0))
-                result = {"tools": TOOLS[start : start + 50]}
-                result |= {"nextCursor": str(start + 50)} if TOOLS[start + 50 :] else {}
+                result = page_at(params.get("cursor"))
+            case "server/discover" if "strict" in MODES:
+                sys.exit("Error: expected initialize")
+            case "notifications/cancelled":
+                note("cancelled", params["requestId"])
+                continue
+            case "tools/call" if params["name"] == "give" and "raw" in params["arguments"]:
+                misbehave(request["id"], params["arguments"]["raw"])
+                continue
             case "tools/call" if params["name"] == "give":
                 result = params["arguments"]
             case "tools/call":
@@ -91,6 +120,8 @@ def serve():
                     send(id=request["id"], error={"code": -32601, "message": "Unknown method"})
                 continue
         send(id=request["id"], result=result)
+    if "lingers" in MODES:
+        time.sleep(600)
 
 
 if __name__ == "__main__":

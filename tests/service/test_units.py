@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, example, given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from hub.supervision import units
@@ -38,7 +38,7 @@ VERIFY = ["systemd-analyze", "--user", "verify", "--recursive-errors=no"]
 
 
 @needs_systemd
-@settings(max_examples=20, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=20)
 @given(st.text(" \"'\\%$;#=:{}<&hné\x85\u2028\ufeff", min_size=1, max_size=8))
 @example("\ufdd0")
 @example("\U0001fffe")

@@ -10,6 +10,7 @@ from urllib.parse import SplitResult, parse_qsl, urlsplit
 
 from hub.services.mcp_clients import FILE
 from hub.services.mcp_clients.document import Document, Repeated
+from tau_core.codec import well_formed
 from tau_core.config.env import load_env
 from tau_core.config.leaks import is_secret
 from tau_core.errors import ConfigError
@@ -56,6 +57,7 @@ def read_entries(home: Home) -> dict[str, Entry]:
         raise ConfigError(f"{home / FILE} has more than {MAX_SERVERS} servers.")
     entries: dict[str, Entry] = {}
     for name, written in servers.items():
+        name = well_formed(name)
         try:
             entries[name] = parse_entry(written, env)
         except ConfigError as error:
@@ -110,7 +112,8 @@ def _protect_secrets(named: Iterable[tuple[str, str]]) -> None:
 def _split(url: str) -> SplitResult:
     try:
         parts = urlsplit(url)
-        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+        has_host = re.fullmatch(r"[\w.:%-]+", parts.hostname or "") and parts.port != 0
+        if parts.scheme in ("http", "https") and has_host and url.isprintable():
             return parts
     except ValueError:
         pass
@@ -145,6 +148,9 @@ class _Fields:
     def table(self, key: str) -> dict[str, str]:
         if not isinstance(items := self._fields.get(key, {}), dict):
             raise ConfigError(f'"{key}" must be one object of names and values.')
+        for name in items:
+            if not name.strip() or "=" in name or not name.strip().isprintable():
+                raise ConfigError(f'{name[:40]!r} cannot be a name in "{key}".')
         table = {name.strip(): self._filled(name, value) for name, value in items.items()}
         _protect_secrets(table.items())
         return table

@@ -3,16 +3,17 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from typing import Any
 
 import httpx2
-from mcp import Client, MCPError, types
+from mcp import Client, MCPError, SessionNotFoundError, types
 from mcp.shared.exceptions import ConnectionClosedError
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
 from hub.services.mcp_clients.entries import Program, Remote
-from hub.services.mcp_clients.remote import http_transport
+from hub.services.mcp_clients.listing import list_tools
+from hub.services.mcp_clients.remote import HTTP_FAILURE, HttpFailure, http_transport
 from hub.services.mcp_clients.results import content_of
 from hub.services.mcp_clients.server import Server
 from hub.services.mcp_clients.settings import Settings
@@ -25,8 +26,8 @@ from tau_core.errors import TauError, describe
 from tau_core.messages import Content, Json
 from tau_core.tools.tool import ToolContext, ToolError
 
-MAX_TOOLS = 2_000
 FIRST_RETRY_S, LONGEST_RETRY_S = 0.25, 300
+LONGEST_ASKED_WAIT_S = 3600
 STEADY_AFTER_S = 60
 LIST_AGAIN_AFTER_S = 1
 CALL_AWAITS_SERVER_S = 3
@@ -45,33 +46,50 @@ class Link:
         self._connected = asyncio.Event()
         self._in_doubt = asyncio.Event()  # its tools have changed, or it may have hung
         self._waits = backoff(FIRST_RETRY_S, LONGEST_RETRY_S)
+        self._probes = True  # whether to ask for the newest revision first
 
     async def keep_up(self, entry: Program | Remote) -> None:
         """The SDK's client must be opened and closed by the same task."""
         while True:
+            asked_s = 0.0
             try:
                 await self._serve(entry)
             except Exception as error:
                 self._server.fall(self._explain(error))
+                if isinstance(cause := _main_cause(error), HttpFailure):
+                    asked_s = min(cause.retry_after_s, LONGEST_ASKED_WAIT_S)
             if (task := asyncio.current_task()) and task.cancelling():  # hidden by that error
                 raise asyncio.CancelledError
             self._on_change()
             self._server.try_now.clear()
-            await wait_for_event(self._server.try_now, next(self._waits))
+            await wait_for_event(self._server.try_now, max(next(self._waits), asked_s))
 
     async def call(self, tool: str, arguments: Json, context: ToolContext) -> list[Content]:
         async def show(progress: float, total: float | None, message: str | None) -> None:
             context.progress(message or f"{progress:g}" + (f" of {total:g}" if total else ""))
 
-        await wait_for_event(self._connected, CALL_AWAITS_SERVER_S)
         subject, limit_s = f"The MCP server '{self._server.name}'", self._settings.call_timeout_s
-        if self._client is None:
-            raise ToolError(f"{subject} is down, so the tool was not run. {self._server.reason}")
-        try:
+
+        async def send() -> types.CallToolResult:
+            await wait_for_event(self._connected, CALL_AWAITS_SERVER_S)
+            if self._client is None:
+                reason = self._server.reason
+                raise ToolError(f"{subject} is down, so the tool was not run. {reason}")
             async with asyncio.timeout(limit_s):
-                result = await self._client.call_tool(tool, arguments, progress_callback=show)
+                return await self._client.call_tool(tool, arguments, progress_callback=show)
+
+        try:
+            try:
+                result = await send()
+            except SessionNotFoundError:  # it ran nothing, and the next session can
+                self._connected.clear()
+                self._in_doubt.set()
+                result = await send()
+        except ToolError:
+            raise
         except Exception as error:
-            self._in_doubt.set()
+            if not (isinstance(error, MCPError) and error.code == HTTP_FAILURE):
+                self._in_doubt.set()
             unknown = "The call may have taken effect."
             if isinstance(error, TimeoutError):
                 raise ToolError(f"{subject} gave no answer in {limit_s:g} s. {unknown}") from None
@@ -85,7 +103,7 @@ class Link:
         limit_s = self._settings.start_timeout_s
         async with (
             asyncio.timeout(limit_s) as deadline,
-            await self._open(entry) as client,
+            self._open(entry) as client,
             contextlib.AsyncExitStack() as stack,
         ):
             stack.push_async_callback(
@@ -104,21 +122,26 @@ class Link:
                 await self._in_doubt.wait()
                 deadline.reschedule(asyncio.get_running_loop().time() + limit_s)
 
-    async def _open(self, entry: Program | Remote) -> Client:
+    @contextlib.asynccontextmanager
+    async def _open(self, entry: Program | Remote) -> AsyncIterator[Client]:
         transport: Any
         if isinstance(entry, Program):
             launch = await asyncio.to_thread(prepare, entry, self._config.home)
-            transport = stdio_transport(launch)
+            transport, probes = stdio_transport(launch), self._probes
         else:
-            transport = http_transport(entry, self._config.env)
-        return Client(
+            transport, probes = http_transport(entry, self._config.env), not entry.is_sse
+        # Some older programs exit at any first request but theirs, so the two take turns.
+        self._probes = not probes
+        async with Client(
             transport,
-            mode="legacy" if isinstance(entry, Remote) and entry.is_sse else "auto",
+            mode="auto" if probes else "legacy",
             client_info=types.Implementation(name="tau", version=own_version()),
             message_handler=self._hear,
             validate_tool_results=False,  # the model reads them, whatever their shape
             cache=None,
-        )
+        ) as client:
+            self._probes = probes
+            yield client
 
     async def _follow_changes(self, client: Client) -> None:
         """Older revisions announce changes unasked. A stream that ends may mean a dead server."""
@@ -137,14 +160,7 @@ class Link:
             self._in_doubt.set()
 
     async def _learn_tools(self, client: Client) -> None:
-        listing: list[types.Tool] = []
-        cursor = None
-        while client.server_capabilities.tools:
-            page = await client.list_tools(cursor=cursor)
-            if len(listing := listing + page.tools) > MAX_TOOLS:
-                raise TauError(f"It has more than {MAX_TOOLS:,} tools.")
-            if not (cursor := page.next_cursor):
-                break
+        listing = await list_tools(client)
         if listing != self._listing:
             adopted = await asyncio.to_thread(
                 adopt, self._server.name, listing, self._settings, self.call
@@ -162,8 +178,7 @@ class Link:
         self._waits = backoff(FIRST_RETRY_S, LONGEST_RETRY_S)
 
     def _explain(self, error: BaseException) -> str:
-        causes = _causes(error)
-        cause = next((cause for cause in causes if isinstance(cause, TauError)), causes[0])
+        cause = _main_cause(error)
         if isinstance(cause, TimeoutError):
             return f"It gave no answer in {self._settings.start_timeout_s:g} s."
         if isinstance(cause, ConnectionClosedError) and cause.__cause__:
@@ -171,6 +186,11 @@ class Link:
         if isinstance(cause, httpx2.HTTPStatusError):  # its own text has the whole URL
             return f"It answers with HTTP {cause.response.status_code}."
         return cause.message if isinstance(cause, MCPError) else describe(cause)
+
+
+def _main_cause(error: BaseException) -> BaseException:
+    causes = _causes(error)
+    return next((cause for cause in causes if isinstance(cause, TauError)), causes[0])
 
 
 def _causes(error: BaseException) -> list[BaseException]:

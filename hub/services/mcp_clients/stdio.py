@@ -4,15 +4,16 @@ import asyncio
 import contextlib
 import os
 import shutil
+import signal
 from collections.abc import AsyncIterator
 from typing import BinaryIO
 
 import anyio
 from anyio.abc import ObjectReceiveStream, ObjectSendStream
 from mcp.shared.message import SessionMessage
-from mcp.types import jsonrpc_message_adapter
 
 from hub.services.mcp_clients.entries import Program
+from hub.services.mcp_clients.wire import MAX_MESSAGE_BYTES, TooLong, messages_in
 from tau_core.concurrency import wait_for_event
 from tau_core.errors import TauError
 from tau_core.home import Home
@@ -20,18 +21,13 @@ from tau_core.secrets import scrub
 from tau_core.tools.shell_environment import environment, search_path
 from tau_core.tools.shell_process import DRAIN_S, Launch, process_group
 
-MAX_MESSAGE_BYTES = 16 * 2**20
 KEPT_ERROR_BYTES = 4096
 SHOWN_ERROR_CHARS = 300
-LEAVE_WITHIN_S = 0.2  # after its input has closed, before it is killed
+LEAVE_WITHIN_S = 0.2  # after its input has closed, and again after SIGTERM
+EXIT_AFTER_OUTPUT_S = 2  # so that its exit status can be told
 
 Incoming = SessionMessage | Exception
 Streams = tuple[ObjectReceiveStream[Incoming], ObjectSendStream[SessionMessage]]
-
-
-class TooLong(TauError):
-    def __init__(self) -> None:
-        super().__init__(f"It sent a message of more than {MAX_MESSAGE_BYTES // 2**20} MiB.")
 
 
 class _LastWords(asyncio.Protocol):
@@ -112,13 +108,14 @@ def _pipe(stack: contextlib.AsyncExitStack) -> tuple[BinaryIO, BinaryIO]:
 async def _read(output: asyncio.StreamReader, heard: ObjectSendStream[Incoming]) -> None:
     try:
         while line := await output.readline():
-            with contextlib.suppress(ValueError):  # many servers print a banner or logs here
-                message = jsonrpc_message_adapter.validate_json(line, by_name=False)
+            for message in messages_in(line):
                 await heard.send(SessionMessage(message))
     except ValueError:
         raise TooLong from None
     except anyio.BrokenResourceError:
         return  # the session has ended
+    await asyncio.sleep(EXIT_AFTER_OUTPUT_S)
+    raise TauError("It closed its output.")
 
 
 async def _write(to_say: ObjectReceiveStream[SessionMessage], pipe: asyncio.WriteTransport) -> None:
@@ -144,5 +141,13 @@ def _hang_up(pipe: asyncio.WriteTransport) -> None:
 
 async def _let_leave(process: asyncio.subprocess.Process, pipe: asyncio.WriteTransport) -> None:
     _hang_up(pipe)
+    if not await _has_left(process):
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGTERM)
+        await _has_left(process)
+
+
+async def _has_left(process: asyncio.subprocess.Process) -> bool:
     with contextlib.suppress(TimeoutError):
         await asyncio.wait_for(process.wait(), LEAVE_WITHIN_S)
+    return process.returncode is not None

@@ -8,7 +8,12 @@ from functools import partial
 
 from mcp import types
 
-from hub.services.mcp_clients.schemas import check_arguments, suits_every_provider
+from hub.services.mcp_clients.schemas import (
+    TooHard,
+    check_arguments,
+    check_quickly,
+    suits_every_provider,
+)
 from hub.services.mcp_clients.server import MAX_LISTED_TOOLS
 from hub.services.mcp_clients.settings import Settings
 from tau_core.logs import get_logger
@@ -46,16 +51,14 @@ def adopt(
             problems.append(f"{offered.name} has a schema of over {MAX_SCHEMA_CHARS:,} characters.")
         else:
             parameters = {"properties": {}} | json.loads(schema)
-            # A pattern can take for ever, and only a process can be stopped.
-            has_pattern = '"pattern' in schema
             tools[name] = Tool(
                 name,
                 clip(scrub(offered.description or offered.title or ""), DESCRIPTION_CHARS),
                 parameters,
                 settings.tier_of(server, offered.name),
-                dict if has_pattern else partial(_checked, parameters),
+                dict,
                 partial(call, offered.name),
-                partial(_check_in_worker, parameters) if has_pattern else None,
+                partial(_check, parameters),
                 listed=len(listing) <= MAX_LISTED_TOOLS and suits_every_provider(parameters),
             )
     return list(tools.values()), problems[:LISTED_PROBLEMS]
@@ -71,11 +74,10 @@ def tool_name(server: str, tool: str) -> str:
     return f"{valid[: NAME_CHARS - len(digest) - 1]}_{digest}"
 
 
-def _checked(schema: Json, arguments: Json) -> Json:
-    check_arguments(schema, arguments)
-    return arguments
-
-
-async def _check_in_worker(schema: Json, arguments: Json, context: ToolContext) -> Tier:
-    await in_worker(check_arguments, schema, arguments)
+async def _check(schema: Json, arguments: Json, context: ToolContext) -> Tier:
+    """As the tool's ``raise_tier``, the only check of the gate's that may wait."""
+    try:
+        check_quickly(schema, arguments)
+    except TooHard:
+        await in_worker(check_arguments, schema, arguments)
     return Tier.READ  # which leaves the tool's own
