@@ -9,11 +9,7 @@ import pyromark
 from channels.telegram.page import Page
 from channels.telegram.styled import Span
 
-_OPTIONS = (
-    pyromark.Options.ENABLE_TABLES
-    | pyromark.Options.ENABLE_STRIKETHROUGH
-    | pyromark.Options.ENABLE_TASKLISTS
-)
+_OPTIONS = pyromark.Options.ENABLE_STRIKETHROUGH | pyromark.Options.ENABLE_TASKLISTS
 _STYLES = {
     "BlockQuote": "blockquote",
     "CodeBlock": "pre",
@@ -32,6 +28,8 @@ _LANGUAGE = re.compile(r"[\w+#.-]{1,32}")
 _WEB_ADDRESS = re.compile(
     r"https?://[\w-]+(\.[\w-]+)+\.?(:[1-9][0-9]{0,4})?([/?#]\S{0,2000})?", re.IGNORECASE
 )
+_TABLE_RULE = re.compile(r"[|: \t-]+")
+_CELLS_PER_CHAR = 2
 _DEEPEST_INDENT = 8
 _WIDEST_PADDING = 40
 
@@ -40,6 +38,14 @@ _Event = tuple[str, Any, int, int]  # kind, value, and its range in the source's
 
 def render(markdown: str) -> tuple[str, list[Span]]:
     return _Renderer(markdown).run()
+
+
+def _options(markdown: str) -> pyromark.Options:
+    """The parser fills up short rows, so a wide table can cost far more than its text."""
+    columns = max((rule.count("|") for rule in _TABLE_RULE.findall(markdown)), default=0)
+    if columns * len(markdown.splitlines()) > _CELLS_PER_CHAR * len(markdown):
+        return _OPTIONS
+    return _OPTIONS | pyromark.Options.ENABLE_TABLES
 
 
 def _tagged(item: Any) -> tuple[str, Any]:
@@ -56,7 +62,7 @@ class _Renderer:
         self._source = markdown.encode()
         self._events: Iterator[_Event] = (
             (*_tagged(event), place["start"], place["end"])
-            for event, place in pyromark.events_with_range(markdown, options=_OPTIONS)
+            for event, place in pyromark.events_with_range(markdown, options=_options(markdown))
         )
         self._page = Page()
         self._read = 0  # the source is accounted for up to here

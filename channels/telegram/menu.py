@@ -76,9 +76,11 @@ class Menu:
 
     def _entries(self, sender: Sender) -> list[Json]:
         """If there are too many, prompts and skills give way first."""
-        ranked = sorted(self._by_menu_name(sender).items(), key=lambda named: named[1].prompts)
+        named = self._by_menu_name(sender)
+        for surplus in sorted(named, key=lambda name: named[name].prompts)[MAX_COMMANDS:]:
+            del named[surplus]
         for limit in DESCRIPTION_UNITS:
-            menu = {name: _description(command, limit) for name, command in ranked[:MAX_COMMANDS]}
+            menu = {name: _description(command, limit) for name, command in named.items()}
             if len("".join([*menu, *menu.values()]).encode()) <= MAX_MENU_BYTES:
                 break
         return [{"command": name, "description": text} for name, text in menu.items()]

@@ -135,6 +135,12 @@ def test_deep_nesting_is_no_trouble(opening):
     assert sum(len(part["text"]) for part in parts) < 200_000
 
 
+def test_a_wide_table_of_missing_cells_stays_as_written():
+    table = "|a" * 500 + "|\n" + "|-" * 500 + "|" + "\nb" * 600
+    [part] = rendered(table)
+    assert part["text"] == table
+
+
 def test_a_part_that_shows_nothing_is_left_out():
     parts = parts_of(Reply("first" + "\u200b\u2800\x00" * 3000 + "last"))
     assert [inked(part["text"]) for part in parts] == ["first", "last"]

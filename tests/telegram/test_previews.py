@@ -74,6 +74,17 @@ async def test_a_group_preview_whose_id_is_lost_reads_well_and_holds_no_answer(
     assert telegram.texts(GROUP) == ["Working on it…", "word " * 400 + "end"]
 
 
+async def test_each_subtask_has_a_line_in_the_preview(hub, telegram, model):
+    tasks = [{"task": f'use look {{"label": "{label}", "seconds": 600}}'} for label in "ab"]
+    model.script = [Call("delegate", {"tasks": tasks})]
+    await hub.start()
+    await hub.service("delegation", "running")
+    telegram.say("go")
+    await until(lambda: telegram.drafts.get(OWNER, {}).get("text", "").count("using look") == 2)
+    heading, first, second = telegram.drafts[OWNER]["text"].splitlines()
+    assert (heading, first[0], second[0]) == ("delegate:", "1", "2")
+
+
 async def test_a_hanging_preview_does_not_delay_the_answer(hub, telegram, model, settings):
     settings["timeout_s"] = 600
     stream_slowly(model, ENDLESS)
