@@ -7,6 +7,7 @@ import hashlib
 import re
 from collections.abc import Mapping
 from pathlib import Path
+from typing import BinaryIO
 
 from hub.channel import (
     MAX_ATTACHMENT_BYTES,
@@ -130,7 +131,7 @@ async def _fetch(attachment: Attachment, channel: str, channels: Mapping[str, Ch
     raise Undeliverable(reason)
 
 
-def _save(path: Path, content: bytes) -> None:
+def _save(path: Path, content: bytes | BinaryIO) -> None:
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     write_atomically(path, content)
 
@@ -140,4 +141,5 @@ def _copy(source: Path, copy: Path) -> None:
         raise ToolError(f"{source.name} is not a file.")
     if source.stat().st_size > MAX_OUTGOING_FILE_BYTES:
         raise ToolError(f"{source.name} is larger than {MAX_OUTGOING_FILE_BYTES // 2**20} MB.")
-    _save(copy, source.read_bytes())
+    with source.open("rb") as content:
+        _save(copy, content)

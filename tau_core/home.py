@@ -7,7 +7,9 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import BinaryIO
 
 from tau_core.errors import ConfigError
 
@@ -75,12 +77,15 @@ def read_text(path: Path) -> str:
         raise ConfigError(f"Cannot read {path}: {error.strerror}.") from None
 
 
-def write_atomically(path: Path, content: str | bytes, mode: int = 0o600) -> None:
+def write_atomically(path: Path, content: str | bytes | BinaryIO, mode: int = 0o600) -> None:
     """Replace ``path`` so that a crash leaves the old content or the new, never a part."""
     descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".tau-")
     try:
         with os.fdopen(descriptor, "wb") as file:
-            file.write(content.encode() if isinstance(content, str) else content)
+            if isinstance(content, str | bytes):
+                file.write(content.encode() if isinstance(content, str) else content)
+            else:
+                file.writelines(iter(partial(content.read, 2**20), b""))
             os.fchmod(descriptor, mode)
             file.flush()
             os.fsync(descriptor)
