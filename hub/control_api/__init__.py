@@ -15,6 +15,7 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 
+from hub.archive.routes import ArchiveRoutes
 from hub.channel import MAX_ATTACHMENT_BYTES, Sender
 from hub.control_api.endpoints import OWNER, Endpoints
 from hub.control_api.event_stream import EventStreams
@@ -77,6 +78,7 @@ class ControlApi:
         self._token = await asyncio.to_thread(_owner_token, hub.config.home.data / "control.token")
         Endpoints(self._hub).mount(self._routes)
         History(self._hub).mount(self._routes)
+        ArchiveRoutes(self._hub).mount(self._routes)
         self._routes.add("GET", "/events", self._streams.serve)
         self._routes.add("GET", "/openapi.json", self._describe, scopes=SCOPES)
         temporary = self._hub.lock.record.temporary

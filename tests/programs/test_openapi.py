@@ -120,6 +120,12 @@ async def test_real_answers_fit_the_description(hub, telegram):
     await call("POST /a2a", body={})
     opened = await call("POST /acp/sessions", body={"cwd": "/project"})
     await call("POST /acp/messages", body=opened | {"key": "one", "text": "hello"})
+    async with await hub.request("GET", "/events?window=w"):
+        await call("POST /extensions/runs", body={"window": "w"})
+    records = await call("GET /sessions/records", query={"session": "main"})
+    lines = await call("POST /uploads", options={"data": "\n".join(records).encode()})
+    copy = await call("POST /sessions", body=lines | {"session": "main@0123456789ab"})
+    await call("DELETE /sessions", query=copy)
     for name in live.keys() - called - NOT_CALLED:
         await call(name)
 

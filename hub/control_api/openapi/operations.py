@@ -37,6 +37,7 @@ class Operation:
 
 
 _OWN, _HISTORY = "hub.control_api.endpoints", "hub.control_api.history"
+_ARCHIVE = "hub.archive.routes"
 _LANGUAGE = record({"language": TEXT})
 
 OPERATIONS = {
@@ -85,6 +86,24 @@ OPERATIONS = {
         "The entries of a conversation", schemas.HISTORY, query=f"{_OWN}:_Page"
     ),
     "GET /sessions": Operation("Every session, latest first", list_of(schemas.SESSION)),
+    "GET /sessions/records": Operation(
+        "A page of a session's records, as they are stored",
+        list_of(TEXT),
+        query=f"{_ARCHIVE}:_Records",
+    ),
+    "POST /sessions": Operation(
+        "Make a session of an upload that holds one entry a line",
+        record(session=TEXT),
+        201,
+        body=f"{_ARCHIVE}:_NewSession",
+        refusals={404: "There is no such upload."},
+    ),
+    "DELETE /sessions": Operation(
+        "Delete a session for good",
+        record(copies=list_of(TEXT)),
+        query=f"{_ARCHIVE}:_Session",
+        refusals={404: "There is no such session."},
+    ),
     "GET /timeline": Operation(
         "A page of a session as a chat shows it", schemas.TIMELINE, query=f"{_HISTORY}:_Stretch"
     ),
