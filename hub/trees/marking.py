@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from hub.reports import quote
 from hub.slash import Invocation
+from hub.trees.moving import settled_session
 from hub.trees.places import Places, looks_like_id
 from tau_core.errors import TauError
 from tau_core.language import _
@@ -20,7 +21,7 @@ REMOVE = "-"
 
 
 async def label(hub: "Hub", call: Invocation) -> str:
-    session = await _settled_session(hub, call)
+    session = await settled_session(hub, call)
     places = await Places.of(session)
     first, *rest = call.argument.split() or [""]
     if first.lower() == "session":
@@ -50,7 +51,7 @@ async def elide(hub: "Hub", call: Invocation) -> str:
     words = call.argument.split()
     if not 1 <= len(words) <= 2:
         raise TauError(_("Write /elide FIRST [LAST] with ids from /tree, or /elide undo."))
-    session = await _settled_session(hub, call)
+    session = await settled_session(hub, call)
     if call.argument.lower() == "undo":
         if not _has_stored(session, call, Restoration):
             await session.append(call.item.id, Restoration(await _latest_elision(session)))
@@ -58,12 +59,6 @@ async def elide(hub: "Hub", call: Invocation) -> str:
     if not _has_stored(session, call, Elision):
         await session.append(call.item.id, await _elision_of(session, words))
     return _("The model no longer sees those messages. /elide undo brings them back.")
-
-
-async def _settled_session(hub: "Hub", call: Invocation) -> Session:
-    session = await call.conversation.open_session()
-    await hub.agent.close_abandoned_turn(session, call.item.id)
-    return session
 
 
 def _has_stored(session: Session, call: Invocation, kind: type) -> bool:

@@ -89,6 +89,13 @@ def tell_place(entry: Entry) -> str:
     return _("You are now just after {message}.", message=quote(gist_of(entry)))
 
 
+async def settled_session(hub: "Hub", call: Invocation) -> Session:
+    """The current one, in which the calls of a stopped turn have their true results."""
+    session = await call.conversation.open_session()
+    await hub.agent.close_abandoned_turn(session, call.item.id)
+    return session
+
+
 def refuse_argument(call: Invocation, name: str) -> None:
     if call.argument:
         raise TauError(_("/{name} takes nothing after it.", name=name))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from hub.reports import quote
 from hub.slash import Invocation
 from hub.trees.listing import Listed, Listing
-from hub.trees.moving import refuse_argument, tell_place
+from hub.trees.moving import refuse_argument, settled_session, tell_place
 from hub.trees.places import SHORT_ID, Places, Tail
 from tau_core.errors import NotFoundError, TauError
 from tau_core.language import _
@@ -41,7 +41,7 @@ async def fork(hub: "Hub", call: Invocation) -> str:
 async def clone(hub: "Hub", call: Invocation) -> str:
     refuse_argument(call, "clone")
     if not _has_switched(call):
-        session = await call.conversation.open_session()
+        session = await settled_session(hub, call)
         if not session.path:
             return _("This session is empty.")
         await _go_on_in_copy(call, session, session.leaf, "clone")
@@ -58,7 +58,7 @@ async def resume(hub: "Hub", call: Invocation) -> str:
     chosen = _choose(sessions, call.argument)
     is_readable = partial(Session.open, store, chosen.session)
     await conversation.switch_session(call.item, chosen.session, "resume", is_readable)
-    session = await conversation.open_session()
+    session = await settled_session(hub, call)
     await go_to(session, call.item.id, session.leaf)  # tells its timeline of the time away
     return _("Resumed {session}.", session=quote(chosen.name or chosen.title or chosen.session))
 

@@ -110,6 +110,14 @@ async def test_fork_clone_and_resume_stay_within_the_conversation(hub, model):
     assert "four" not in await shown(hub)
 
 
+async def test_a_clone_of_a_stopped_turn_says_that_its_call_did_not_run(hub, model):
+    await hub.start()
+    await hub.send('use launch {"label": "a"}')
+    await hub.pending_approval()
+    await chat(hub, "/stop", "/clone", "next")
+    assert model.requests[-1].mentions("this call changed nothing")
+
+
 async def test_a_guest_with_every_command_reaches_only_their_own(hub, model):
     hub.settings["guests"] = {"commands": ["resume", "tree", "fork"]}
     await hub.start()
@@ -150,3 +158,23 @@ async def test_a_command_that_a_crash_left_open_acts_once(hub, model):
         again = await hub.finished(done["id"])
         assert (again["state"], again["replies"]) == ("answered", done["replies"])
         assert (await hub.get("/sessions"), await hub.get("/tree")) == before
+
+
+async def test_the_timeline_pages_through_the_path_alone_in_both_directions(hub, model):
+    await hub.start()
+    kept = []
+    for number in range(40):
+        await hub.ask(text := f"message {number}")
+        if number % 5 == 2:
+            await hub.ask("/undo")
+        else:
+            kept += [text, f"echo: {text}"]
+    backwards, forwards = [await hub.get("/timeline")], [await hub.get("/timeline?start=0")]
+    while backwards[0]["start"]:
+        backwards.insert(0, await hub.get(f"/timeline?stop={backwards[0]['start']}"))
+    while forwards[-1]["stop"] < forwards[-1]["length"]:
+        forwards.append(await hub.get(f"/timeline?start={forwards[-1]['stop']}"))
+    for pages in (backwards, forwards):
+        items = {i["key"]: i for page in pages for i in page["items"] if i["type"] != "notice"}
+        assert len(pages) == 2
+        assert [item["text"] for item in items.values() if item["text"] != "/undo"] == kept
