@@ -6,6 +6,7 @@ one line of JSON to stdout: the names of its tools, and what is amiss.
 
 import asyncio
 import contextlib
+import copy
 import json
 import os
 import signal
@@ -16,16 +17,29 @@ from hub.core import Hub
 from hub.evals.signals import STOP_SIGNALS
 from hub.lock import HomeLock
 from hub.supervision.logs import log_file
+from tau_core.agent.hooks import Hooks
 from tau_core.config import Config
 from tau_core.errors import TauError
 from tau_core.logs import configure_logging
+from tau_core.messages import ToolCall
 from tau_core.secrets import scrub
+from tau_core.tools.tool import ToolContext
 
 SERVICES_WITHIN_S = 10  # a temporary hub ends if nobody listens to it for much longer
 
 
+class SubtaskCalls(Hooks):
+    """Windows get only a subtask's progress, but a check on a tool must see every call."""
+
+    async def before_tool_call(self, call: ToolCall, context: ToolContext) -> None:
+        if context.turn.parent:
+            about = {"id": call.id, "tool": call.name, "arguments": copy.deepcopy(call.arguments)}
+            context.turn.root.emit("tool_start", about)
+
+
 async def serve(config: Config, report: TextIO) -> None:
     hub = Hub(config, HomeLock(config.home, temporary=True))
+    hub.agent.gate.hooks.insert(0, SubtaskCalls())
     configure_logging(config.hub.log_level, file=log_file(config.home), console=False)
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, hub.end)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)

@@ -74,9 +74,10 @@ class Onlooker:
                 self._open.difference_update(event["messages"])
 
     def _answer(self, approval: Json) -> None:
-        is_allowed = approval["tool"] in self._allowed
-        if not is_allowed and approval["tool"] not in self._outcome.refused:
-            self._outcome.refused.append(approval["tool"])
+        tool = approval["tool"]  # none for an extension's own question, which gets a no
+        is_allowed = tool in self._allowed
+        if tool and not is_allowed and tool not in self._outcome.refused:
+            self._outcome.refused.append(tool)
         with contextlib.suppress(ApiError):  # it was withdrawn meanwhile
             self._client.post(f"/approvals/{approval['id']}", {"approve": is_allowed})
 

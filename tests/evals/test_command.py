@@ -102,6 +102,17 @@ async def test_only_the_command_line_allows_the_shell(evaluate, model):
     assert (await evaluate(text, "--allow", "bash")).code == 0
 
 
+async def test_a_subtask_is_watched_and_gated_too(evaluate, model):
+    model.script = [
+        Call("delegate", {"tasks": [{"task": "Look."}]}),
+        Call("bash", {"command": "ls"}),
+    ]
+    done = await evaluate(HELLO + "tools.bash.called = false", "--json")
+    [run] = json.loads(done.out)["runs"]
+    assert [call["tool"] for call in run["calls"]] == ["delegate", "bash"]
+    assert (run["refused"], run["checks"][0]["passed"]) == (["bash"], False)
+
+
 async def test_it_is_the_owners_agent_without_the_owners_data(
     evaluate, hub, home, model, telegram, scratch, tmp_path
 ):
