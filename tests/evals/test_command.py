@@ -113,6 +113,31 @@ async def test_a_subtask_is_watched_and_gated_too(evaluate, model):
     assert (run["refused"], run["checks"][0]["passed"]) == (["bash"], False)
 
 
+EXTENSION = """
+from tau_core import tau_tool
+
+@tau_tool(tier=0)
+async def greet():
+    "Greet."
+    return "Hello"
+
+def register(api):
+    print("This is no part of the report.", flush=True)
+    api.register_tool(greet)
+"""
+
+
+async def test_the_homes_extensions_take_part(evaluate, home, model):
+    (home / "extensions").mkdir()
+    (home / "extensions/greeting.py").write_text(EXTENSION)
+    (home / "extensions/broken.py").write_text("def register(")
+    model.script = [Call("greet")]
+    done = await evaluate(HELLO + "tools.greet.times = 1")
+    assert done.code == 0, done.out + done.err
+    assert "Warning: extensions: not loaded: broken.py" in done.out
+    assert len(list((home / "extensions").iterdir())) == 2
+
+
 async def test_it_is_the_owners_agent_without_the_owners_data(
     evaluate, hub, home, model, telegram, scratch, tmp_path
 ):
