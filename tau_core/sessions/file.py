@@ -3,10 +3,8 @@
 import asyncio
 import os
 import threading
-from array import array
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from itertools import accumulate
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import quote, unquote
@@ -14,6 +12,7 @@ from urllib.parse import quote, unquote
 from tau_core.config import Config
 from tau_core.errors import DamagedRecordError, StorageError
 from tau_core.home import sync_folder, write_atomically
+from tau_core.sessions.offsets import Offsets, file_beside
 
 INDEXED_FILES = 64
 
@@ -23,14 +22,14 @@ T = TypeVar("T")
 class FileStore:
     def __init__(self, config: Config) -> None:
         self._folder = config.home.data / "sessions"
-        self._offsets = lru_cache(INDEXED_FILES)(_line_offsets)
+        self._offsets = lru_cache(INDEXED_FILES)(Offsets)
         self._lock = threading.Lock()
 
     async def append(self, session: str, records: Sequence[str]) -> None:
         await self._in_thread(self._append, self._path(session), records)
 
     async def length(self, session: str) -> int:
-        return len(await self._in_thread(self._offsets, self._path(session))) - 1
+        return len((await self._in_thread(self._offsets, self._path(session))).starts) - 1
 
     async def read(self, session: str, start: int, stop: int) -> list[str]:
         return await self._in_thread(self._read, self._path(session), start, stop)
@@ -61,14 +60,15 @@ class FileStore:
     def _append(self, path: Path, records: Sequence[str]) -> None:
         offsets, lines = self._offsets(path), [f"{record}\n".encode() for record in records]
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if offsets[-1]:
-            _extend(path, offsets[-1], lines)
+        if size := offsets.starts[-1]:
+            _extend(path, size, lines)
         else:  # an import or a fork is there whole, or not at all
             write_atomically(path, b"".join(lines))
-        offsets.extend(accumulate(map(len, lines), initial=offsets.pop()))
+        offsets.extend(lines)
+        offsets.save_if_due()
 
     def _read(self, path: Path, start: int, stop: int) -> list[str]:
-        wanted = self._offsets(path)[start : stop + 1]
+        wanted = self._offsets(path).starts[start : stop + 1]
         if len(wanted) < 2:
             return []
         with path.open("rb") as file:
@@ -80,6 +80,7 @@ class FileStore:
 
     def _delete(self, path: Path) -> None:
         self._offsets.cache_clear()
+        file_beside(path).unlink(missing_ok=True)
         if path.exists():
             path.unlink()
             sync_folder(self._folder)
@@ -91,11 +92,3 @@ def _extend(path: Path, size: int, lines: list[bytes]) -> None:
         file.writelines(lines)
         file.flush()
         os.fsync(file.fileno())
-
-
-def _line_offsets(path: Path) -> "array[int]":
-    """Where each whole line starts, and then where the last one ends."""
-    if not path.exists():
-        return array("q", [0])
-    with path.open("rb") as file:
-        return array("q", accumulate((len(x) for x in file if x.endswith(b"\n")), initial=0))
