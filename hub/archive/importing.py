@@ -58,7 +58,7 @@ def read_import(file: IO[bytes], trusted: bool = False) -> Import:
         identity = [origin, next(iter(draft.entries), "")]
     else:
         draft = pi.read_pi(header, lines, findings)
-        origin, identity = "", [header.record.get(key, "") for key in ("id", "timestamp")]
+        origin, identity = "", [header.record.get("id") or str(header.record)]
     bodies = (entry.body for entry in draft.entries.values())
     if not (messages := sum(isinstance(b, UserMessage | AssistantMessage) for b in bodies)):
         raise TauError(" ".join(["The file holds no messages.", *findings.damage[:1]]))

@@ -24,7 +24,7 @@ _USUAL_FIELDS = {
     *("api", "provider", "model", "usage", "stopReason", "rawStopReason", "responseId"),
     *("toolCallId", "toolName", "isError", "durationMs", "targetId", "fromId", "fromHook"),
     *("command", "output", "exitCode", "cancelled", "truncated", "excludeFromContext"),
-    *("summary", "firstKeptEntryId", "firstKeptEntryIndex", "tokensBefore"),
+    *("summary", "firstKeptEntryId", "firstKeptEntryIndex", "tokensBefore", "thinkingLevel"),
 }
 
 
@@ -116,7 +116,10 @@ class _Reader:
                     return body
             case {"type": "compaction", "summary": str(summary)}:
                 key = "firstKeptEntryIndex" if self._is_chained else "firstKeptEntryId"
-                return Compaction(summary, _id_of(record.get(key)), Trace())
+                kept = _id_of(record.get(key))
+                if kept not in self.draft.entries and record.get(key) != record.get("id", ""):
+                    note("Summaries whose first kept entry is missing, made to stand for all")
+                return Compaction(summary, kept, Trace())
             case {"type": "branch_summary", "summary": str(summary)}:
                 left = _id_of(record.get("fromId"))
                 return Branch(left if left in self.draft.entries else None, summary)

@@ -8,6 +8,8 @@ from typing import Literal, NamedTuple
 
 from hub.channel import Json
 
+_BOOKKEEPING = ("prefix", "shortcut", "fields")  # among imported records
+
 
 class Part(NamedTuple):
     kind: Literal["text", "image", "thinking", "call", "data"]
@@ -83,7 +85,7 @@ def shown(entry: Json) -> Shown | None:
             return Shown("aside", f"The model no longer sees {first} to {last}")
         case {"type": "restoration", "elision": elision}:
             return Shown("aside", f"The model sees again what {elision} left out")
-        case {"type": "foreign", "data": data} if data.get("type") not in ("prefix", "shortcut"):
+        case {"type": "foreign", "data": data} if data.get("type") not in _BOOKKEEPING:
             kind = data.get("role") or data.get("type")
             return Shown("hidden", f"Imported record: {kind}", [Part("data", _spell(data))])
     return None

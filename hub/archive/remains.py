@@ -39,9 +39,7 @@ class Remains:
                 remains.typed |= {b.text.strip() for b in entry.body.content if isinstance(b, Text)}
         for other in sorted(set(await store.sessions()) - {session}):
             # A copy begins at a root of its source.
-            if any(
-                first.entry_or_note().id in ids for first in await read_page(store, other, 0, 1)
-            ):
+            if any(first.id in ids for first in await read_page(store, other, 0, 1)):
                 remains.copies.append(other)
                 remains.turns -= {r.entry_or_note().turn async for r in every_record(store, other)}
         return remains
@@ -52,9 +50,7 @@ class Remains:
         found = [name for name, turn, is_command in rows if turn in self.turns or is_command]
         owed = db.execute("SELECT turn FROM outbox WHERE finished_at IS NULL")
         if {turn for (turn,) in owed}.intersection(found):
-            raise TauError(
-                f"A reply in {self.session} has not been delivered yet. Try again later."
-            )
+            raise TauError(f"A reply in {self.session} is not delivered yet. Try again later.")
         return found
 
 

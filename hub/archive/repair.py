@@ -1,6 +1,7 @@
 """Make every path of a tree one that a provider accepts, so that any branch can be continued."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import takewhile
 from typing import NamedTuple
@@ -34,13 +35,17 @@ class _Place(NamedTuple):
 
 def repaired(draft: Draft) -> Iterator[Entry]:
     """The leaf stays last. An entry that needs no repair is given as the same object."""
-    parents = {entry.parent for entry in draft.entries.values()}
+    children = defaultdict(list)
+    for entry in draft.entries.values():
+        children[entry.parent].append(entry.id)
     places: dict[str | None, _Place] = {None: _Place()}
     added = 0
     for entry in draft.entries.values():
         before, body, place = _fit(draft, entry, places[entry.parent])
         places[entry.id] = place
-        after = [] if entry.id in parents else _stand_ins(draft, entry, place)
+        if isinstance(body, AssistantMessage) and len(place.open_calls) > 1:
+            _sort_results(draft, entry, place.open_calls, children)
+        after = [] if entry.id in children else _stand_ins(draft, entry, place.open_calls)
         if (added := added + len(before) + len(after)) > MAX_ENTRIES:
             raise TauError(f"It would take more than {MAX_ENTRIES:,} entries to repair the file.")
         if before or after or body is not entry.body:
@@ -59,10 +64,11 @@ def _fit(draft: Draft, entry: Entry, place: _Place) -> tuple[list[Body], Body, _
         for number, call in enumerate(calls):
             if call.id == body.call_id:
                 body = body if body.name == call.name else replace(body, name=call.name)
-                return [], body, _Place(calls[:number] + calls[number + 1 :], True)
+                skipped = _stand_ins(draft, entry, calls[:number])
+                return skipped, body, _Place(calls[number + 1 :], True)
         draft.findings.repaired(line, "Results without a call, kept as notes")
         body = Note(f"A result of {body.name}, whose call is missing:\n{body.text}", body.trace)
-    before = _stand_ins(draft, entry, place)
+    before = _stand_ins(draft, entry, calls)
     if isinstance(body, Compaction):
         kept = _first_kept(draft, entry, body.first_kept)
         body = body if kept == body.first_kept else replace(body, first_kept=kept)
@@ -77,10 +83,31 @@ def _fit(draft: Draft, entry: Entry, place: _Place) -> tuple[list[Body], Body, _
     return before, body, _Place(tuple(body.tool_calls), True)
 
 
-def _stand_ins(draft: Draft, entry: Entry, place: _Place) -> list[Body]:
-    for _ in place.open_calls:
+def _sort_results(
+    draft: Draft, entry: Entry, calls: Sequence[ToolCall], children: dict[str | None, list[str]]
+) -> None:
+    """Put the results that follow ``entry`` in the order of its calls, up to where it branches."""
+    order = {call.id: number for number, call in enumerate(calls)}
+    results: dict[str, ToolResult] = {}
+    while len(below := children.get(entry.id, [])) == 1:
+        entry = draft.entries[below[0]]
+        if isinstance(entry.body, ToolResult):
+            results[entry.id] = entry.body
+        elif not isinstance(entry.body, HIDDEN):
+            break
+    if len(order) == len(calls):  # some servers give every call the same id
+        # A second result for a call goes to the end, like one without a call.
+        in_order = sorted(results.values(), key=lambda body: order.pop(body.call_id, len(calls)))
+        for name, body in zip(results, in_order, strict=True):
+            if body is not results[name]:
+                draft.findings.repaired(draft.lines[name], "Results out of order, sorted")
+                draft.change(name, body)
+
+
+def _stand_ins(draft: Draft, entry: Entry, calls: Sequence[ToolCall]) -> list[Body]:
+    for _ in calls:
         draft.findings.repaired(draft.lines[entry.id], "Unanswered tool calls, given a result")
-    return [ToolResult.error(call, NO_RESULT) for call in place.open_calls]
+    return [ToolResult.error(call, NO_RESULT) for call in calls]
 
 
 def _first_kept(draft: Draft, compaction: Entry, wanted: str | None) -> str | None:

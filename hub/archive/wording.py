@@ -13,9 +13,8 @@ REMARKS_SHOWN = 10
 
 
 def title_of(found: Json) -> str:
-    return plain(
-        _cut(" ".join((found["name"] or found["title"]).split()), TITLE_CHARS) or "untitled"
-    )
+    words = (found["name"] or found["title"] or "untitled").split()
+    return plain(_cut(" ".join(words), TITLE_CHARS))
 
 
 def spell_entry(entry: Json, tree: Tree) -> Iterator[str]:
