@@ -69,10 +69,11 @@ def _place(row: Event) -> Option:
     text = f"{speaker}: {row['text']}" if speaker else f"({row['text']})"
     if row["elided"]:
         text = _("(elided) {text}", text=text)
+    bars = "│ " * min(row["depth"], DEEPEST_INDENT)
     return Option(
         text,
         lambda: _listed(text, partial(_actions, row)),
-        margin="│ " * min(row["depth"], DEEPEST_INDENT),
+        margin=bars[:-2] + "╭ " if row["starts_branch"] else bars,
         label=row["label"],
         is_here=row["is_leaf"],
         is_faint=row["elided"] or not row["on_path"],

@@ -21,7 +21,7 @@ async def test_the_tree_shows_branches_and_goes_to_one(window, hub):
     assert window.lines[window.lines.index("Conversation tree") + 1 : -2] == [
         "    You: trip",
         "    tau: echo: trip",
-        "    │ You: Rome",
+        "    ╭ You: Rome",
         "    │ [roman] tau: echo: Rome",
         "    You: Lisbon \\x1b[31m",
         "› ● tau: echo: Lisbon \\x1b[31m",

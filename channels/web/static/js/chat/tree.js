@@ -75,11 +75,14 @@ export function pickSession(conversation) {
   return dialog(title, picker.element, actions);
 }
 
-function place({ kind, extension, text, label, depth, on_path, is_leaf, elided, at }) {
+function place(row) {
+  const { kind, extension, text, label, depth, starts_branch, on_path, is_leaf, elided, at } = row;
   const speaker = { user: _("You"), assistant: "tau" }[kind];
   const look = { dir: "auto", "data-aside": !on_path, "data-elided": elided };
   return [
-    Array.from({ length: Math.min(depth, DEEPEST_INDENT) }, () => el("i.indent")),
+    Array.from({ length: Math.min(depth, DEEPEST_INDENT) }, () =>
+      el("i.indent", { "data-first": starts_branch }),
+    ),
     !on_path && el("span.unseen", {}, _("On another branch:")),
     extension
       ? el(
