@@ -1,4 +1,4 @@
-"""The tables of ``tau.toml``."""
+"""The tables of ``tau.toml``. The text under each key is its line in docs/settings.md."""
 
 import re
 from typing import Annotated, Any, Literal
@@ -59,14 +59,25 @@ class Table(BaseModel):
 
 class RoleConfig(Table):
     provider: Name = "fake"
-    model_id: str = ""  # empty means the provider's default
+    """`anthropic`, `openai` (or any compatible server), `gemini`, `ollama`, another from
+    [Models](models.md), or `fake` for no model"""
+    model_id: str = ""
+    """the provider's name for the model; empty means its default"""
     base_url: Url | None = None
-    api_key_env: Name | None = None  # the variable that holds the key, if not the usual one
+    """a server of your own, which then needs no key"""
+    api_key_env: Name | None = None
+    """the variable that holds the key, if not the provider's usual one"""
     context_window: Count | None = None
+    """in tokens. Unset, it is the model's if known, else 128,000, and a hosted model's conversation
+    is also [summarised](architecture.md#long-conversations) past 50,000"""
     max_output_tokens: Count | None = None
-    thinking: Annotated[ThinkingLevel, Folded] | None = None  # None leaves it to the model
-    fallback: Name | None = None  # the role to use while this one's model is away
-    options: dict[str, Any] = Field(default_factory=dict)  # passed to the provider as they are
+    """the longest answer; see also [Spending](spending.md)"""
+    thinking: Annotated[ThinkingLevel, Folded] | None = None
+    """unset leaves it to the model"""
+    fallback: Name | None = None
+    """the role to use while this one's model is away"""
+    options: dict[str, Any] = Field(default_factory=dict)
+    """passed to the provider as they are"""
 
     @property
     def label(self) -> str:
@@ -74,12 +85,14 @@ class RoleConfig(Table):
 
 
 class Price(Table):
-    """Dollars per million tokens."""
-
     input: Dollars
+    """dollars per million tokens; these override the price list"""
     output: Dollars
-    cache_read: Dollars | None = None  # unset, these two are the input price
+    """dollars per million tokens"""
+    cache_read: Dollars | None = None
+    """unset, it is the input price"""
     cache_write: Dollars | None = None
+    """unset, it is the input price"""
 
 
 class Models(Table):
@@ -89,45 +102,58 @@ class Models(Table):
 
 class Agent(Table):
     max_steps: Count = 25
+    """model calls in one turn"""
 
 
 class Budget(Table):
     daily_usd: Dollars = 5.0
+    """the daily [spending cap](spending.md), in dollars"""
 
 
 class Sessions(Table):
     backend: Name = "sqlite"
+    """`sqlite`, `file` (JSON lines), `memory` (lost at exit) or a plug-in's"""
 
 
 class Hub(Table):
     control_port: Annotated[int, Field(ge=0, le=65535)] = 7877
+    """the [control API](control-api.md)'s port on 127.0.0.1; 0 picks a free one"""
     log_level: Annotated[Literal["debug", "info", "warning", "error"], Folded] = "info"
+    """how much goes into the log"""
     approval_timeout_s: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 3600
+    """after this long, an unanswered approval is a refusal"""
     keep_days: Annotated[float, Field(ge=2, allow_inf_nan=False)] = 7
+    """how long the journal keeps finished messages"""
 
 
 class Ui(Table):
     language: Annotated[Literal["en", "tr"], Folded] = "en"
+    """of tau's fixed texts in chats, on the page and in TauBar. Other commands' output and the
+    causes that services give stay English"""
     timezone: Zone | None = None
+    """an IANA name such as `Europe/Berlin`; unset means the machine's"""
 
 
 class Guests(Table):
-    """What anyone but the owner may use."""
-
     tools: list[Name] = ["current_time"]
+    """the tools that anyone but the owner may use"""
     commands: list[Name] = ["help", "new", "start", "stop"]
+    """their slash commands"""
 
 
 class ToolSwitches(Table):
     disabled: list[Annotated[str, AfterValidator(_check_tool_switch)]] = []
+    """tool names, or `dist:<distribution>` for all those of a plug-in"""
 
 
 class HubSwitches(Table):
     services: list[Name] = []
+    """the services to start; empty means all. The control API and extensions always run"""
 
 
 class Switches(Table):
     context: list[Name] = []
+    """the context sources to use; empty means all"""
     tools: ToolSwitches = Field(default_factory=ToolSwitches.model_construct)
     hub: HubSwitches = Field(default_factory=HubSwitches.model_construct)
 
@@ -135,6 +161,7 @@ class Switches(Table):
 class Settings(Table):
     # ``model_construct`` gives a table's defaults without building a validator for it.
     profile: Name | None = None
+    """the [profile](configuration.md#profiles) to use, unless `TAU_PROFILE` names one"""
     models: Models = Field(default_factory=Models.model_construct)
     agent: Agent = Field(default_factory=Agent.model_construct)
     budget: Budget = Field(default_factory=Budget.model_construct)

@@ -1,6 +1,5 @@
 import re
 import tomllib
-from pathlib import Path
 from typing import get_args
 
 import pexpect
@@ -42,15 +41,13 @@ def test_a_new_home_is_private_complete_and_valid(cli, tmp_path):
     assert (config.role().provider, config.ui.language, config.warnings) == ("fake", "tr", [])
 
 
-def test_every_key_is_in_the_template_and_the_docs_and_can_be_switched_on(cli, home):
+def test_every_key_is_in_the_template_and_can_be_switched_on(cli, home):
     cli("init")
     text = re.sub(r"^# (?=\[|[\w.]+ = )", "", (home / "tau.toml").read_text(), flags=re.MULTILINE)
     (home / "tau.toml").write_text(text)
     assert Config.load(home).warnings == []
     keys = {*keys_in_schema(Settings), "allowed_users", "allowed_groups", "api_url"}
     assert keys - set(keys_in_table(tomllib.loads(text))) == set()
-    docs = (Path(__file__).parents[2] / "docs/configuration.md").read_text()
-    assert keys - set(re.findall(r"\w+", " ".join(re.findall("`(.+?)`", docs)))) == set()
 
 
 @pytest.mark.parametrize(
