@@ -64,6 +64,7 @@ class Conversation:
         self.choices = choices
         self.queue: list[Accepted] = []  # the first is being worked on
         self.news = asyncio.Event()  # set when there is something new for a waiting turn
+        self.running = ""  # the id of the turn that the model is working on
         self.acting = ActingCalls()
         self._deferred: list[Callable[[], Awaitable[None]]] = []
         self._opening = asyncio.Lock()

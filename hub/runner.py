@@ -128,10 +128,15 @@ class Runner:
         turn.publish("turn_start", {})
         for member in self._members()[1:]:  # of a resumed turn
             turn.publish("joined", {"id": member.id})
-        if turn.joined or await turn.admit(item):
-            await hub.hooks.before_turn(turn)
-            await hub.agent.run(turn)
-            await hub.hooks.after_turn(turn)
+        await hub.agent.close_abandoned_turn(session, turn.id)  # before a hook stores anything
+        self._conversation.running = turn.id
+        try:
+            if turn.joined or await turn.admit(item):
+                await hub.hooks.before_turn(turn)
+                await hub.agent.run(turn)
+                await hub.hooks.after_turn(turn)
+        finally:
+            self._conversation.running = ""
 
     async def _open_session(self) -> Session:
         conversation = self._conversation

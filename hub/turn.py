@@ -59,7 +59,10 @@ class HubTurn(Turn):
     @property
     def prompt(self) -> str:
         """The text of the message that began it."""
-        return (self._admitted.get(self.id) or self.head.message).text
+        if admitted := self._admitted.get(self.id):
+            return admitted.text
+        bodies = (entry.body for entry in self.session.entries_of(self.id))
+        return next((body.text for body in bodies if isinstance(body, UserMessage)), "")
 
     def has_new_owner_text(self, since: float) -> bool:
         """Whether the owner has said something that the model has yet to see."""
@@ -187,7 +190,7 @@ class HubTurn(Turn):
         before, after = ([Text(scrub(t))] if t else [] for t in (message.context, message.text))
         remarks = [
             message.spoken and spoken.BE_BRIEF,
-            message.extension and f"{SENT_BY}{message.extension}",
+            message.extension and f"from: an extension\n{SENT_BY}{message.extension}",
             item.id == self.id and self.remark,
         ]
         remark = "\n".join(line for line in remarks if line)

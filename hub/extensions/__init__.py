@@ -1,6 +1,7 @@
 """Extensions: Python files that reshape the agent. Without one, only this module is loaded."""
 
 import asyncio
+import gc
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -47,7 +48,9 @@ class ExtensionService:
             await self._roster.close()
 
     async def on_reload(self) -> str:
-        return await self.load("reload")
+        report = await self.load("reload")
+        gc.collect()  # the old modules are cycles, and may hold much memory or open files
+        return report
 
     async def load(self, reason: str) -> str:
         """Read every file afresh. Give the lines of the report."""

@@ -1,13 +1,16 @@
 """The ``ctx`` that an extension's hooks, tools and commands get."""
 
+import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Awaitable, Callable
+from contextvars import ContextVar
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hub.channel import Inbound, Reply
 from hub.conversation import Conversation
+from hub.extensions.extension import Fields, Handler
 from hub.extensions.sending import handling
 from hub.extensions.state import Draft
 from hub.extensions.threads import OnLoop
@@ -29,6 +32,8 @@ if TYPE_CHECKING:
 
 Move = Callable[[Conversation, Session], Awaitable[object]]
 
+_is_moving = ContextVar("is_moving", default=False)  # true in the hooks that a move calls
+
 
 class Context:
     """``item`` is the message in hand, or a stand-in if no message has caused the call.
@@ -42,7 +47,8 @@ class Context:
         self.conversation = item.message.conversation
         self.channel = item.message.address.channel
         self.is_owner = item.message.sender.role == "owner"
-        self.ui = Ui(self)
+        self._on_loop = OnLoop()
+        self.ui = Ui(self._on_loop, self._confirm, self._say)
         self._host = host
         self._hub = host.hub
         self._item = item
@@ -50,7 +56,6 @@ class Context:
         self._may_move = may_move
         self._is_handling = False
         self._draft: Draft | None = None
-        self._on_loop = OnLoop()
 
     @property
     def cause(self) -> Inbound | None:
@@ -74,19 +79,19 @@ class Context:
         context = self._session.context
         tokens = max(context.counted_tokens, context.estimated_tokens)
         window = context_window(self.config.role(self._role))
-        return {"tokens": tokens, "context_window": window, "percent": 100 * tokens / window}
+        return Fields(tokens=tokens, context_window=window, percent=100 * tokens / window)
 
     def complete(self, prompt: str, *, role: str | None = None, **options: Any) -> Any:
         from tau_core.models.constrained import complete
 
-        models = self._hub.agent.models
-        return self._on_loop.call(complete, models, prompt, role=role or self._role, **options)
+        models, role = self._hub.agent.models, role or self._role
+        return self._on_loop.call(partial(complete, models, prompt, role=role, **options))
 
     def compact(self, focus: str = "") -> Any:
         async def compact(conversation: Conversation, session: Session) -> None:
             await self._hub.agent.compact(Turn(session, role=self._role), focus)
 
-        return self._on_loop.call(self._move, "ctx.compact", compact)
+        return self._start_move("ctx.compact", compact)
 
     def fork(self, entry_id: str | None = None) -> Any:
         async def fork(conversation: Conversation, session: Session) -> None:
@@ -94,14 +99,14 @@ class Context:
             copy = partial(copy_path, session, new_id(), entry_id or session.leaf, name)
             await conversation.switch_session(self._item, name, "fork", copy)
 
-        return self._on_loop.call(self._move, "ctx.fork", fork)
+        return self._start_move("ctx.fork", fork)
 
     def new_session(self) -> Any:
         async def start(conversation: Conversation, session: Session) -> None:
             name = conversation.session_after(new_id())
             await conversation.switch_session(self._item, name, "new")
 
-        return self._on_loop.call(self._move, "ctx.new_session", start)
+        return self._start_move("ctx.new_session", start)
 
     def summarize_branch(self, entry_id: str | None, focus: str = "") -> Any:
         async def go(conversation: Conversation, session: Session) -> None:
@@ -111,7 +116,7 @@ class Context:
             await go_to(session, turn.id, entry_id, summarise)
             conversation.publish(self._item, "moved", {"session": session.name})
 
-        return self._on_loop.call(self._move, "ctx.summarize_branch", go)
+        return self._start_move("ctx.summarize_branch", go)
 
     @contextlib.asynccontextmanager
     async def handling(self) -> AsyncIterator["Context"]:
@@ -119,10 +124,13 @@ class Context:
         self._is_handling, token = True, handling.set(self)
         try:
             yield self
+            await self._on_loop.finish()
             await self._save_state()
-        except BaseException:
+        except BaseException as error:
             if self._draft:
                 self._host.drafts.discard(self._session)
+            is_stopped = isinstance(error, asyncio.CancelledError)
+            await (self._on_loop.close() if is_stopped else self._on_loop.finish())
             raise
         finally:
             self._is_handling = False
@@ -133,12 +141,22 @@ class Context:
     def _role(self) -> str:
         return self._hub.conversations.choices_of(self.conversation).role
 
+    @property
+    def _turn(self) -> str:
+        """That its state is stored under. An entry of another would cut a running turn in two."""
+        if self.cause:
+            return self._item.id
+        running, path = self._hub.conversations.open(self.conversation).running, self._session.path
+        return running or (path[-1].turn if path else self._item.id)
+
     async def _save_state(self) -> None:
         if self._draft:
-            # An entry of another turn would cut a running one in two.
-            path = self._session.path
-            turn = self._item.id if self.cause or not path else path[-1].turn
-            await self._host.drafts.save(self._session, self._draft, turn)
+            await self._host.drafts.save(self._session, self._draft, self._turn)
+
+    def _start_move(self, what: str, move: Move) -> Any:
+        if _is_moving.get():
+            raise TauError(f"{what} cannot follow from another move, or they might never end.")
+        return self._on_loop.start(partial(self._move, what, partial(_marked, move)))
 
     async def _move(self, what: str, move: Move) -> None:
         conversation = self._hub.conversations.open(self.conversation)
@@ -171,13 +189,23 @@ class Context:
         return await self._hub.approvals.confirm(new_id(), text, self.conversation, *place)
 
 
+async def _marked(move: Move, conversation: Conversation, session: Session) -> None:
+    token = _is_moving.set(True)
+    try:
+        await move(conversation, session)
+    finally:
+        _is_moving.reset(token)
+
+
 class Ui:
-    def __init__(self, context: Context) -> None:
-        self._context = context
+    def __init__(self, on_loop: OnLoop, confirm: Handler, say: Handler) -> None:
+        self._on_loop = on_loop
+        self._confirm = confirm
+        self._say = say
 
     def confirm(self, title: str, message: str = "") -> Any:
         """Whether the owner says yes. Silence is no."""
-        return self._context._on_loop.call(self._context._confirm, f"{title}\n{message}")
+        return self._on_loop.call(partial(self._confirm, f"{title}\n{message}"))
 
     def notify(self, text: str) -> Any:
-        return self._context._on_loop.call(self._context._say, str(text))
+        return self._on_loop.start(partial(self._say, str(text)))

@@ -1,9 +1,10 @@
 """One extension: what its file has registered, and the tasks that run on its behalf."""
 
 import asyncio
+import contextvars
 import traceback
 from collections import defaultdict
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +12,8 @@ from typing import Any
 
 from hub.channel import MAIN
 from tau_core.codec import well_formed
-from tau_core.errors import describe
+from tau_core.config.source import suggest
+from tau_core.errors import TauError, describe
 from tau_core.logs import get_logger
 from tau_core.secrets import scrub
 from tau_core.tools.tool import Tier, Tool
@@ -32,6 +34,28 @@ HOOKED = dict.fromkeys(
 )
 
 log = get_logger(__name__)
+
+
+class Fields(dict[str, Any]):
+    """A dict whose keys can also be read as attributes."""
+
+    __slots__ = ()
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self:
+            raise AttributeError(f"There is no field {name!r}. {suggest(name, self)}")
+        return self[name]
+
+
+def check_keys(
+    spec: Mapping[str, Any], kind: str, needed: Sequence[str], optional: Sequence[str]
+) -> None:
+    what = f"{kind.capitalize()} '{spec['name']}'" if "name" in spec else f"A {kind}"
+    if missing := [repr(key) for key in needed if key not in spec]:
+        raise TauError(f"{what} lacks {' and '.join(missing)}.")
+    keys = (*needed, *optional)
+    if unknown := next((str(key) for key in spec if key not in keys), None):
+        raise TauError(f"{what} has the unknown key {unknown!r}. {suggest(unknown, keys)}")
 
 
 @dataclass(frozen=True)
@@ -76,7 +100,8 @@ class Extension:
             except Exception as error:
                 self.report(what, error)
 
-        task = asyncio.create_task(watched())
+        # In no handler's context, or its messages would go to that handler's conversation.
+        task = asyncio.create_task(watched(), context=contextvars.Context())
         self.tasks.add(task)
         task.add_done_callback(self.tasks.discard)
         task.add_done_callback(lambda _: work.close())  # in case it never began

@@ -8,7 +8,7 @@ from typing import Any
 
 from hub.channel import Reply
 from hub.conversation import Conversation
-from hub.extensions.extension import Handler
+from hub.extensions.extension import Fields, Handler
 from hub.extensions.host import Host
 from hub.extensions.tools import content_of
 from hub.journal.inbox import Accepted
@@ -48,14 +48,17 @@ class Hook:
         within_s = self.host.hub.config.hub.approval_timeout_s + SPARE_S
         if self.name in ("session_start", "session_shutdown"):
             within_s = SESSION_HOOKS_WITHIN_S
-        shown = copy.deepcopy(event) | {"type": self.name}
+        shown = Fields(copy.deepcopy(event), type=self.name)
         try:
             async with asyncio.timeout(within_s) as deadline:
-                return self._checked(await self.host.call(self.handler, shown, item, session))
+                result = self._checked(await self.host.call(self.handler, shown, item, session))
         except TimeoutError:
             if deadline.expired():
                 raise TauError(f"It took more than {within_s:g} s.") from None
             raise
+        if self.name == "tool_call" and shown["input"] != event["input"]:  # edited in place
+            return self._checked({"input": shown["input"]}) | result
+        return result
 
     async def try_call(self, event: Json, item: Accepted, session: Session) -> Json:
         """One that fails changes nothing."""
@@ -92,7 +95,7 @@ class ExtensionHooks(TurnHooks, Hooks):
     async def on_input(self, turn: HubTurn, item: Accepted, text: str) -> str | None:
         for hook in self._hooks("input", item):
             event = {"text": text, "extension": item.message.extension or None}
-            result = await hook.try_call(event, item, turn.session)
+            result = await hook.try_call(event, turn.head, turn.session)
             if reply := result.get("reply"):
                 key = f"input:{item.id}:{hook.host.extension.name}"
                 await turn.conversation.say(item, key, Reply(reply))
@@ -113,8 +116,9 @@ class ExtensionHooks(TurnHooks, Hooks):
             event = {"prompt": turn.prompt, "system_prompt": system}
             result = await hook.try_call(event, turn.head, turn.session)
             system = result.get("system_prompt", system)
-            remarks.append(result.get("message"))
-        turn.remark = "\n".join(filter(None, remarks))
+            if lines := result.get("message", "").splitlines():  # indented: none passes for a stamp
+                remarks.append("\n  ".join([f"extension {hook.host.extension.name} adds:", *lines]))
+        turn.remark = "\n".join(remarks)
         turn.sections = _changes(sections, usual, system)
 
     async def before_tool_call(self, call: ToolCall, context: ToolContext) -> Json | None:

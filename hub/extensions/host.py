@@ -13,6 +13,7 @@ from hub.extensions.extension import Extension, Handler, NewCommand, NewTool, Wr
 from hub.extensions.observers import Observers
 from hub.extensions.sending import Postman, message_from
 from hub.extensions.state import Drafts
+from hub.extensions.threads import contained
 from hub.extensions.tools import wrapped
 from hub.journal.inbox import Accepted
 from hub.programs import NO_WINDOW
@@ -20,7 +21,7 @@ from hub.slash import Invocation, SlashCommand
 from hub.turn import HubTurn
 from tau_core.agent.turn import Caller
 from tau_core.codec import well_formed
-from tau_core.concurrency import call_foreign, cancel_all
+from tau_core.concurrency import cancel_all
 from tau_core.config.source import suggest
 from tau_core.errors import TauError
 from tau_core.messages import Content, Json
@@ -62,7 +63,7 @@ class Host:
             undo(self.hub.events.subscribe(self._observers.notice))
         extension.is_live = True
         for chore in extension.chores:
-            extension.spawn("a chore", call_foreign(chore))
+            extension.spawn("a chore", contained(chore))
 
     def uninstall(self) -> None:
         self.extension.installed.close()
@@ -78,7 +79,7 @@ class Host:
         self, handler: Handler, first: object, item: Accepted, session: Session, moves: bool = False
     ) -> Any:
         async with Context(self, item, session, moves).handling() as context:
-            return await call_foreign(handler, first, context)
+            return await contained(handler, first, context)
 
     def stand_in(self) -> Accepted:
         """For the message, in a call that no message has caused."""
@@ -112,7 +113,10 @@ class Host:
             turn = context.turn.root
             assert isinstance(turn, HubTurn)
             async with Context(self, turn.head, turn.session, may_move=False).handling() as ctx:
-                return await tool.run(arguments, replace(context, extension=ctx))
+                content: Sequence[Content] = await contained(
+                    tool.run, arguments, replace(context, extension=ctx)
+                )
+            return content
 
         return replace(tool, run=run, offered_to=offered_to)
 

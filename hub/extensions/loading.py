@@ -7,7 +7,7 @@ from types import ModuleType
 
 from hub.extensions.api import ExtensionApi, check_signature
 from hub.extensions.extension import Extension
-from tau_core.concurrency import call_foreign
+from hub.extensions.threads import contained
 from tau_core.errors import TauError
 from tau_core.sessions.entries import new_id
 
@@ -22,7 +22,7 @@ async def read_extension(extension: Extension, api: ExtensionApi) -> None:
     extension.installed.callback(sys.modules.pop, module.__name__, None)
     try:
         async with asyncio.timeout(LOAD_WITHIN_S) as deadline:
-            await call_foreign(await call_foreign(_execute, extension, module), api)
+            await contained(await contained(_execute, extension, module), api)
     except TimeoutError:
         if deadline.expired():
             raise TauError(f"It did not load within {LOAD_WITHIN_S} s.") from None

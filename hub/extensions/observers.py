@@ -6,8 +6,8 @@ from collections import deque
 from collections.abc import Callable
 
 from hub.events import Event
-from hub.extensions.extension import OBSERVED, Extension
-from tau_core.concurrency import call_foreign
+from hub.extensions.extension import OBSERVED, Extension, Fields
+from hub.extensions.threads import contained
 from tau_core.logs import get_logger
 from tau_core.messages import Json
 
@@ -59,13 +59,12 @@ class Observers:
             name = _NAMES.get(event.type, "")
             for handler in (*handlers.get(name, ()), *handlers.get("all", ())):
                 try:
-                    await call_foreign(handler, _as_observed(event))
+                    await contained(handler, _as_observed(event))
                 except Exception as error:
                     self._extension.report(name or event.type, error)
-            await asyncio.sleep(0)
 
 
 def _as_observed(event: Event) -> Json:
     fields = _FIELDS.get(event.type, {})
     renamed = {fields.get(name, name): value for name, value in event.to_json().items()}
-    return copy.deepcopy(renamed) | {"type": _NAMES.get(event.type, event.type)}
+    return Fields(copy.deepcopy(renamed), type=_NAMES.get(event.type, event.type))

@@ -99,7 +99,7 @@ class Roster:
             return TauError("Another extension has that name.")
         try:
             host.install()
-        except TauError as error:
+        except Exception as error:
             return error
         self._hosts.append(host)
         return None
@@ -121,13 +121,13 @@ class Roster:
             self._last_window = event.address
 
     async def _owners_window(self, extension: Extension) -> Address:
-        """Where they last wrote if that is still open, else their phone."""
+        """The screen on which they last wrote if it is still open, else their phone."""
         if extension.window:
             return Address("terminal", extension.window)
         window = self._last_window
-        if window.is_live and not (window.chat and window.chat in self._hub.events.open_windows):
-            return await self._hub.phone() or NO_WINDOW
-        return window
+        if window.is_live and window.chat and window.chat in self._hub.events.open_windows:
+            return window
+        return await self._hub.phone() or NO_WINDOW
 
 
 async def _read(host: Host) -> BaseException | None:

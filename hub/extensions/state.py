@@ -2,6 +2,7 @@
 
 import copy
 import json
+import threading
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
@@ -17,6 +18,7 @@ MAX_STATE_BYTES = 256 * 2**10
 class Draft:
     stored: Json
     values: Json
+    writes: int = 0  # under way, during which the session may be ahead of ``stored``
 
 
 class Drafts:
@@ -25,13 +27,15 @@ class Drafts:
     def __init__(self, name: str) -> None:
         self._name = f"extension:{name}"
         self._drafts: WeakKeyDictionary[Session, Draft] = WeakKeyDictionary()
+        self._choosing = threading.Lock()  # plain handlers come from their threads
 
     def of(self, session: Session) -> Draft:
-        stored = session.context.state.get(self._name) or {}
-        draft = self._drafts.get(session)
-        if draft is None or draft.stored != stored:  # the conversation has moved in the tree
-            draft = self._drafts[session] = Draft(stored, copy.deepcopy(stored))
-        return draft
+        with self._choosing:
+            stored = session.context.state.get(self._name) or {}
+            draft = self._drafts.get(session)
+            if draft is None or (draft.stored != stored and not draft.writes):  # the leaf has moved
+                draft = self._drafts[session] = Draft(stored, copy.deepcopy(stored))
+            return draft
 
     def discard(self, session: Session) -> None:
         self._drafts.pop(session, None)
@@ -45,6 +49,13 @@ class Drafts:
             ) from None
         if len(text) > MAX_STATE_BYTES:
             raise TauError(f"ctx.state is over {MAX_STATE_BYTES // 2**10} KiB, and was not saved.")
-        if (values := json.loads(text)) != draft.stored:
+        if (values := json.loads(text)) == draft.stored and not draft.writes:
+            return
+        with self._choosing:
+            draft.writes += 1
+        try:
             await session.append(turn, State(self._name, values))
             draft.stored = values
+        finally:
+            with self._choosing:
+                draft.writes -= 1

@@ -4,26 +4,25 @@ import copy
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from hub.extensions.extension import Wrap
-from hub.extensions.threads import OnLoop
-from tau_core.concurrency import call_foreign
-from tau_core.config.source import suggest
+from hub.extensions.extension import Wrap, check_keys
+from hub.extensions.threads import Done, OnLoop, Signal, contained
 from tau_core.errors import TauError
 from tau_core.messages import Content, Image, Json, Text
 from tau_core.tools.decorator import as_content, checked_tier
 from tau_core.tools.tool import Tier, Tool, ToolContext, ToolError
 
 NEEDED_KEYS = ("name", "description", "parameters", "tier", "execute")
-KEYS = (*NEEDED_KEYS, "execution_mode")
 MODES = ("sequential", "parallel")
+RESULT_KEYS = {"content", "details", "is_error", "isError"}
 
 
 def tool_from(spec: Mapping[str, Any]) -> Tool:
     from tau_core.models.schema_check import SchemaCheck  # jsonschema is slow to import
 
-    _check_keys(spec)
+    _check_spec(spec)
     name, schema = spec["name"], json.dumps(spec["parameters"])
     try:
         check = SchemaCheck(schema)
@@ -36,12 +35,13 @@ def tool_from(spec: Mapping[str, Any]) -> Tool:
         return arguments
 
     async def run(arguments: Json, context: ToolContext) -> Sequence[Content]:
-        def on_update(update: object) -> None:
+        def on_update(update: object) -> Done:
             context.progress(text_of(content_of(update)))
+            return Done()
 
         assert context.call
-        call = (context.call.id, arguments, context.cancelled, on_update, context.extension)
-        return _outcome(await call_foreign(spec["execute"], *call))
+        call = (context.call.id, arguments, Signal(context.cancelled), on_update, context.extension)
+        return _outcome(await contained(spec["execute"], *call))
 
     about = (name, spec["description"], json.loads(schema), checked_tier(spec["tier"]))
     return Tool(*about, validate, run, parallel=spec.get("execution_mode") == "parallel")
@@ -60,8 +60,12 @@ def wrapped(tool: Tool, wrap: Wrap) -> Tool:
             ran[-1] = await tool.run(copy.deepcopy(arguments), context)
             return text_of(ran[-1])
 
-        shown = copy.deepcopy(arguments)
-        result = await call_foreign(wrap.wrapper, OnLoop().bind(proceed), shown, context.extension)
+        on_loop = OnLoop()
+        given = (partial(on_loop.call, proceed), copy.deepcopy(arguments), context.extension)
+        try:
+            result = await contained(wrap.wrapper, *given)
+        finally:
+            await on_loop.close()
         if not ran:
             return _outcome(result)
         if result is None:
@@ -71,42 +75,42 @@ def wrapped(tool: Tool, wrap: Wrap) -> Tool:
     return replace(tool, run=run, tier=tool.tier if wrap.tier is None else wrap.tier)
 
 
-def content_of(value: object) -> Sequence[Content]:
+def content_of(value: Any) -> Sequence[Content]:
     """As for ``@tau_tool``, and also ``{"content": [{"type": "text", "text": ...}]}``."""
-    if isinstance(value, Mapping) and "content" in value and value.keys() <= _RESULT_KEYS:
+    if _is_result(value):
         value = value["content"]
-    if isinstance(value, list):
-        value = [_block(block) for block in value]
-    return as_content(value)
+    given = value if isinstance(value, list) else [value]
+    blocks = [block for block in map(_block, given) if block]
+    return blocks if 0 < len(blocks) == len(given) else as_content(value)
 
 
 def text_of(content: Sequence[Content]) -> str:
     return "\n\n".join(block.text for block in content if isinstance(block, Text))
 
 
-_RESULT_KEYS = {"content", "details", "is_error"}
+def _is_result(value: object) -> bool:
+    return isinstance(value, Mapping) and "content" in value and value.keys() <= RESULT_KEYS
 
 
-def _block(block: object) -> object:
+def _block(block: object) -> Content | None:
     match block:
         case {"type": "text", "text": str(text)}:
             return Text(text)
-    return block
+        case {"type": "image", "data": str(data), "mimeType": str(media_type)}:
+            return Image(media_type, data)
+    return None
 
 
-def _outcome(result: object) -> Sequence[Content]:
+def _outcome(result: Any) -> Sequence[Content]:
     content = content_of(result)
-    if isinstance(result, Mapping) and "content" in result and result.get("is_error"):
+    if _is_result(result) and (result.get("is_error") or result.get("isError")):
         raise ToolError(text_of(content))
     return content
 
 
-def _check_keys(spec: Mapping[str, Any]) -> None:
-    tool = f"Tool '{spec['name']}'" if "name" in spec else "A tool"
-    if missing := [repr(key) for key in NEEDED_KEYS if key not in spec]:
-        raise TauError(f"{tool} lacks {' and '.join(missing)}.")
-    if unknown := next((str(key) for key in spec if key not in KEYS), None):
-        raise TauError(f"{tool} has the unknown key {unknown!r}. {suggest(unknown, KEYS)}")
+def _check_spec(spec: Mapping[str, Any]) -> None:
+    check_keys(spec, "tool", NEEDED_KEYS, ["execution_mode"])
+    tool = f"Tool '{spec['name']}'"
     for key in ("name", "description"):
         if not (isinstance(spec[key], str) and spec[key].strip()):
             raise TauError(f"{tool}: {key!r} must be text.")

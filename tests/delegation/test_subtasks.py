@@ -90,6 +90,15 @@ async def test_a_stalled_one_is_ended_but_not_one_that_waits_for_the_owner(hub, 
     assert "3: done\necho: quick" in result
 
 
+async def test_a_silent_command_has_its_own_time(hub, model, settings):
+    settings["stall_s"] = 1.5
+    delegate(model, use("bash", command="sleep 2; echo woke"))
+    await hub.start()
+    message = await hub.send("go")
+    await answer(hub, await hub.pending_approval())
+    assert "1: done\necho: woke" in await last_words(hub, message)
+
+
 async def test_stop_ends_all_of_them_and_their_processes(hub, model, home):
     delegate(model, use("bash", command="sleep 600"), use("look", label="a", seconds=600))
     await hub.start()

@@ -91,6 +91,23 @@ async def test_reload_swaps_everything_and_uncovers_the_built_ins(hub, extend, m
     ]
 
 
+async def test_reload_frees_the_old_module(hub, extend):
+    source = """
+        class Held:
+            def __del__(self):
+                mark("freed")
+
+        held = Held()
+
+        def register(api):
+            api.on("session_start", lambda event, ctx: None)
+    """
+    extend("holder", source)
+    await hub.start()
+    await hub.ask("/reload")
+    assert hub.effects == ["freed"]
+
+
 async def test_no_turn_runs_before_a_slow_gate_is_loaded(hub, extend, home):
     extend(
         "slow",

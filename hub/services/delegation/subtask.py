@@ -1,5 +1,6 @@
 """The turn of one subtask: its tools, its input, and what it has done so far."""
 
+import contextlib
 import re
 import time
 from collections.abc import Callable, Sequence
@@ -18,6 +19,7 @@ from tau_core.skills.library import clip
 from tau_core.trace import Trace
 
 GIST_CHARS = 36
+LONGEST_TIMEOUT_S = 3600
 BRIEFING = (
     "## Subtask\nYou do one part of a larger job. The next message is from the assistant that "
     "leads it, not from the user, and nobody can answer questions. Only your last message is "
@@ -49,6 +51,7 @@ class Subtask(Turn):
         self.number = number
         self.job = job
         self.active_at = time.monotonic()
+        self._timeouts: dict[str, float] = {}  # by the id of the call
         self._parent = parent
         self._gate = gate
         self._max_steps = max_steps
@@ -70,6 +73,11 @@ class Subtask(Turn):
                 trace.absorb(body.trace)
         return trace
 
+    @property
+    def granted_s(self) -> float:
+        """The ``timeout_s`` of a call that is running, for which it may well be silent."""
+        return max(self._timeouts.values(), default=0)
+
     async def take_inputs(self) -> Sequence[Input]:
         self._narrow_tools()  # they come and go, as when a server starts on demand
         if self.session.leaf is None:
@@ -88,10 +96,23 @@ class Subtask(Turn):
 
     def emit(self, kind: AgentEventType, data: Json) -> None:
         self.active_at = time.monotonic()
+        if kind == "tool_start":
+            self._timeouts[data["id"]] = self._timeout_of(data["tool"], data["arguments"])
+        elif kind == "tool_end":
+            self._timeouts.pop(data["id"], None)
         self._watcher(self, kind, data)
 
     async def tell(self, key: str, text: str, file: Path | None = None) -> None:
         await self._parent.tell(key, text, file)
+
+    def _timeout_of(self, name: str, arguments: object) -> float:
+        tool = self._gate.catalog.find(name, self.caller)
+        match tool and tool.parameters, arguments:
+            case {"properties": {"timeout_s": dict(declared)}}, dict(given):
+                with contextlib.suppress(TypeError, ValueError, OverflowError):
+                    seconds = float(given.get("timeout_s") or declared.get("default", 0))
+                    return min(max(0, seconds), LONGEST_TIMEOUT_S)
+        return 0
 
     def _narrow_tools(self) -> None:
         names = (tool.name for tool in self._gate.tools_for(self._parent.caller))

@@ -109,7 +109,7 @@ class Team:
             while not (await asyncio.wait([work], timeout=stall_s / LOOKS_PER_STALL))[0]:
                 if approvals.holds_up(subtask):
                     subtask.active_at = time.monotonic()
-                elif time.monotonic() - subtask.active_at > stall_s:
+                elif time.monotonic() - subtask.active_at > stall_s + subtask.granted_s:
                     raise Stalled(f"It was ended after {stall_s:g} s without progress.")
             work.result()
         finally:
