@@ -101,7 +101,7 @@ async def copy_for_sending(home: Home, key: str, file: Path, caption: str) -> Fi
     return File(str(copy), file.name, caption)
 
 
-async def keep_upload(home: Home, content: bytes) -> str:
+async def keep_upload(home: Home, content: bytes | BinaryIO) -> str:
     """Store a file from a live window until its message's turn, and return its ``ref``."""
     ref = new_id()
     try:

@@ -54,6 +54,10 @@ class Trail:
         if event.type == "done" and self._turn_of:
             self._turn_of = {name: to for name, to in self._turn_of.items() if to != event.turn}
 
+    def why_waiting(self, conversation: str) -> str:
+        held = self._held_up.get(conversation)
+        return held.data["reason"] if held else ""
+
     async def flush_forever(self) -> None:
         while await self._due.wait():
             await asyncio.sleep(FLUSH_AFTER_S)
@@ -74,8 +78,7 @@ class Trail:
         await self.flush()
         item = await self._journal.read(inbox.named, message_id)
         if item.state == "open":
-            held = self._held_up.get(item.message.conversation)
-            reason = held.data["reason"] if held else ""
+            reason = self.why_waiting(item.message.conversation)
             item = replace(item, turn=self._turn_of.get(item.id), reason=reason)
         return await self._journal.read(_story, item, list(self._unwritten))
 
