@@ -43,6 +43,7 @@ UNLIMITED_SHARE = 0.1  # of what is left, which a call may hold in order to go w
 ACCEPTED_LIMIT_TOKENS = 8192  # some servers refuse a limit above the model's own
 SMALLEST_LIMIT_TOKENS = 16  # OpenAI refuses less
 PROMPT_MARGIN = 2  # an estimate from bytes can be this far short
+CALLS_AT_ONCE = 64  # each takes a socket, and macOS gives a process 256 descriptors
 
 _AMOUNT = re.compile(r"\$?\s*(\d{1,6}(?:\.\d{1,6})?|\.\d{1,6})\s*(?:\$|usd)?", re.IGNORECASE)
 
@@ -73,6 +74,7 @@ class Budget:
         self._short_spoken: set[str] = set()  # models whose own limit is below the cautious one
         self._line = asyncio.Lock()  # first come, first served
         self._room_made = asyncio.Event()
+        self._places = asyncio.Semaphore(CALLS_AT_ONCE)
 
     def commands(self) -> list[SlashCommand]:
         return [
@@ -95,9 +97,10 @@ class Budget:
         self, role: RoleConfig, model: Model, request: ModelRequest, on_delta: OnDelta
     ) -> AssistantMessage:
         tariff = await tariff_of(role, self._config)
-        if not tariff.is_free:
-            return await self._paid_call(role, tariff, model, request, on_delta)
-        reply = await model.complete(request, on_delta)
+        async with self._places:
+            if not tariff.is_free:
+                return await self._paid_call(role, tariff, model, request, on_delta)
+            reply = await model.complete(request, on_delta)
         day, charge = self._today(), _charge(tariff, request, reply)
         _tally(day, role, tariff).add(charge)
         self._ledger.save_soon(day, urgent=False)

@@ -22,6 +22,7 @@ from tau_core.secrets import scrub
 T = TypeVar("T")
 
 TRANSFER_TIMEOUTS = 15  # a file may take this many times as long as a call
+CALLS_AT_ONCE = 32  # each takes a socket; Telegram takes about 30 messages a second
 
 # These come as a 400, though the request is sound.
 _PASSING_REFUSAL = re.compile(r"^logged out$|file is temporarily unavailable$", re.IGNORECASE)
@@ -53,12 +54,19 @@ class BotApi:
         self.bot_id = int(token.partition(":")[0])
         self.username = ""  # until ``identify`` has succeeded
         self._timeout_s = settings.timeout_s
+        self._places = asyncio.Semaphore(CALLS_AT_ONCE)
         self._transport = transport = _Transport(url, env)
         self._bot = Bot(token, f"{url}/bot", f"{url}/file/bot", transport, transport)
 
     async def call(self, method: str, /, *, extra_s: float = 0, **params: Any) -> Any:
         """Make one attempt, or raise ``RetryLater`` or ``Undeliverable``."""
-        return await self._attempt(self._bot.do_api_request(method, params), extra_s)
+        async with self._places:
+            return await self._attempt(self._bot.do_api_request(method, params), extra_s)
+
+    async def poll(self, wait_s: int, **params: Any) -> Any:
+        """It waits behind no other call, so that a /stop always gets in."""
+        request = self._bot.do_api_request("getUpdates", params | {"timeout": wait_s})
+        return await self._attempt(request, wait_s)
 
     async def identify(self) -> str:
         self.username = self.username or (await self.call("getMe"))["username"]
@@ -72,8 +80,9 @@ class BotApi:
         path = (await self.call("getFile", file_id=file_id)).get("file_path")
         if not path:
             raise Undeliverable("Telegram no longer has the file.")
-        request = self._transport.retrieve(f"{self._bot.base_file_url}/{path}")
-        return await self._attempt(request, self._transfer_s)
+        async with self._places:
+            request = self._transport.retrieve(f"{self._bot.base_file_url}/{path}")
+            return await self._attempt(request, self._transfer_s)
 
     async def reconnect(self) -> None:
         """Give up every connection, as none of them outlives the machine's sleep."""

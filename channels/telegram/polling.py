@@ -49,12 +49,8 @@ async def poll_forever(
 async def _poll(api: BotApi, offset: int | None, wait_s: int) -> list[Json]:
     try:
         async with until_wake():
-            updates: list[Json] = await api.call(
-                "getUpdates",
-                extra_s=wait_s,
-                offset=offset,
-                timeout=wait_s,
-                allowed_updates=UPDATE_KINDS,
+            updates: list[Json] = await api.poll(
+                wait_s, offset=offset, allowed_updates=UPDATE_KINDS
             )
     except TimeoutError:
         await api.reconnect()
