@@ -6,6 +6,7 @@ import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 from hub.channel import Address, Channel, Outcome, Outgoing, Reply, RetryLater, Undeliverable
@@ -30,6 +31,13 @@ T = TypeVar("T")
 Chat = tuple[str, str]
 
 log = get_logger(__name__)
+
+
+class SendInstead(Exception):
+    """From a channel's ``send``: that part cannot go, but these can take its place."""
+
+    def __init__(self, parts: Sequence[Json]) -> None:
+        self.parts = parts
 
 
 def question_key(approval: str, address: Address) -> str:
@@ -150,8 +158,13 @@ class Outbox:
                 count=len(parts),
                 channel=channel.name,
             )
-            await self._retrying(delivery, label, lambda: self._send(channel, delivery, parts))
-            self._trail.note(delivery.turn, _("delivered {label}", label=label))
+            try:
+                await self._retrying(delivery, label, partial(self._send, channel, delivery, parts))
+            except SendInstead as other:
+                parts = [*parts[: delivery.sent], *other.parts, *parts[delivery.sent + 1 :]]
+                await self._journal.insist(table.keep_parts, delivery.seq, parts)
+            else:
+                self._trail.note(delivery.turn, _("delivered {label}", label=label))
 
     async def _parts(self, channel: Channel, delivery: Delivery) -> Sequence[Json]:
         if delivery.sent:  # splitting again might cut at other places

@@ -15,11 +15,12 @@ from channels.telegram.access import Access
 from channels.telegram.api import BotApi, Moved, Refused
 from channels.telegram.chats import Chats, main_chat
 from channels.telegram.menu import Menu
-from channels.telegram.parts import parts_of, without_entities
+from channels.telegram.parts import parts_of, without_document, without_entities
 from channels.telegram.previews import Previews
 from channels.telegram.voice_notes import record
 from hub.channel import Address, Attachment, Outgoing, Reply, Undeliverable, VoiceNote
 from hub.handle import HubHandle
+from hub.outbox import SendInstead
 from tau_core.language import _
 from tau_core.messages import Json
 
@@ -74,7 +75,7 @@ class TelegramChannel:
                 await self._access.follow(int(address.chat), moved.chat)
                 raise  # the next attempt goes to the new id
             except Refused as refusal:
-                if not (address.thread and refusal.mentions(*_TOPIC_FAULTS)):
+                if not (address.thread and _is_topic_lost(refusal)):
                     raise
             await self._note_lost_topic(address)
             return str(await self._send(main_chat(address), part))
@@ -87,10 +88,7 @@ class TelegramChannel:
             sound = io.BytesIO(base64.b64decode(part["voice"]))
             return await self._chats.upload(address, "voice", "answer.ogg", sound)
         if "document" in part:
-            text = io.BytesIO(part["document"].encode())
-            return await self._chats.upload(
-                address, "document", part["name"], text, part["caption"]
-            )
+            return await self._send_document(address, part)
         if "path" in part:
             return await self._send_file(address, part)
         return await self._send_text(address, part)
@@ -104,9 +102,18 @@ class TelegramChannel:
         try:
             return await self._chats.write(address, part)
         except Refused as refusal:
-            if not part.get("entities") or refusal.mentions(*_TOPIC_FAULTS):
+            if not part.get("entities") or _is_topic_lost(refusal):
                 raise
         return [await self._chats.write(address, plain) for plain in without_entities(part)][-1]
+
+    async def _send_document(self, address: Address, part: Json) -> int:
+        name, text = part["name"], io.BytesIO(part["document"].encode())
+        try:
+            return await self._chats.upload(address, "document", name, text, part["caption"])
+        except Undeliverable as refusal:  # as in a group that forbids files
+            if _is_topic_lost(refusal):
+                raise
+        raise SendInstead(await asyncio.to_thread(without_document, part))
 
     async def _send_file(self, address: Address, part: Json) -> int:
         name, caption = _UNFIT_FOR_HEADER.sub("_", part["name"]), part["caption"]
@@ -130,3 +137,7 @@ class TelegramChannel:
             note = _("This was meant for a topic that is closed or gone:")
             await self._chats.write(main_chat(address), {"text": note})
             self._topic_noted_until[address] = time.monotonic() + TOPIC_NOTE_LASTS_S
+
+
+def _is_topic_lost(refusal: Undeliverable) -> bool:
+    return isinstance(refusal, Refused) and refusal.mentions(*_TOPIC_FAULTS)

@@ -39,6 +39,14 @@ def without_entities(part: Json) -> list[Json]:
     return [*first, part | last]  # any buttons stay at the end
 
 
+def without_document(part: Json) -> list[Json]:
+    """The messages that the document stood for, but for the opening that went before it."""
+    text, markdown = part["document"], part["name"].endswith(".md")
+    messages = messages_of(text, markdown)
+    # Markdown further on can change how the beginning reads, and then that is sent again.
+    return messages[1:] if messages[0] == _messages_or_document(text, markdown)[0] else messages
+
+
 def messages_of(text: str, markdown: bool) -> list[Json]:
     if markdown and _MAYBE_MARKDOWN.search(text):
         from channels.telegram.markdown import render

@@ -102,6 +102,8 @@ class Telegram:
         self.slow_files = {}  # file id -> an event that its download waits for
         self.closed_topics = set()
         self.deleted_topics = set()
+        self.text_only = set()  # groups that forbid files
+        self.on_shown = lambda shown: None
         self.migrated = {}  # a group's old id -> its new one
         self.polls_in_flight = self.most_polls_in_flight = 0
         self._ids = itertools.count(1)
@@ -304,6 +306,7 @@ class Telegram:
         if kind == "message":
             shown = Shown(next(self._ids), chat, topic, *_content_of(params))
         else:
+            require(chat not in self.text_only, f"not enough rights to send {kind}s to the chat")
             caption, entities = params.get("caption", ""), params.get("caption_entities", [])
             check_text(caption, entities, limit=1024)
             content = params[kind][1]
@@ -313,6 +316,7 @@ class Telegram:
             shown = Shown(next(self._ids), chat, topic, caption, entities, {}, kind, params[kind])
         self.chats[chat].append(shown)
         self.drafts.pop(chat, None)
+        self.on_shown(shown)
         return {"message_id": shown.id, "chat": place(chat), "from": BOT}
 
     def _find(self, chat, params, verb):

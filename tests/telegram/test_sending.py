@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.support.telegram import GUEST, OWNER
+from tests.support.telegram import BOT, GROUP, GUEST, OWNER
 from tests.support.waiting import until
 
 PNG = b"\x89PNG picture"
@@ -128,3 +128,20 @@ async def test_files_and_images_go_out(hub, telegram):
         file, *rest, _ = telegram.chats[OWNER]
         assert (file.kind, file.file) == (kind, (name.replace('"', "_"), content))
         assert "".join(shown.text for shown in [file, *rest]) == caption
+
+
+async def test_where_files_are_forbidden_a_long_reply_arrives_whole_even_across_a_kill(
+    hub, telegram, model
+):
+    paragraphs = [f"**{number:02}**" + " word" * 700 for number in range(14)]
+    model.script, model.chunk_chars = ["\n\n".join(paragraphs)], 50_000
+    telegram.text_only.add(GROUP)
+    hang = telegram.fail("hang", "sendMessage", when=lambda call: call.params["text"][:2] == "05")
+    telegram.say(f"@{BOT['username']} go", chat=GROUP)
+    await hub.start()
+    await until(lambda: not hang.times)
+    await hub.restart_after_kill()
+    await telegram.sees("13 word", GROUP)
+    replies = [text.strip() for text in telegram.texts(GROUP) if text[0].isdigit()]
+    assert replies == [paragraph.replace("*", "") for paragraph in paragraphs]
+    assert len(telegram.called("sendDocument")) == 1
