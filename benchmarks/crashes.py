@@ -64,11 +64,11 @@ class Round:
             await asyncio.sleep(last_moment_s)
         self._check_alive()
         await self._hub.kill()
-        self._world.note_kill()
+        self._world.network.life += 1
         self._counts.update({"kills": 1, "kills during start-up": int(bool(early))})
 
     async def _next_call(self, meanwhile: Callable[[], None]) -> None:
-        called, deadline = self._world.hub_called, time.monotonic() + PATIENCE_S
+        called, deadline = self._world.network.called, time.monotonic() + PATIENCE_S
         called.clear()
         while time.monotonic() < deadline:
             await wait_for_event(called, LULL_S)
@@ -83,7 +83,7 @@ class Round:
             raise RuntimeError(f"The hub ended by itself:\n{self._hub.output}")
 
     async def _drain(self) -> None:
-        self._world.is_calm = True
+        self._world.network.is_calm = True
         await self._hub.start()
         deadline = time.monotonic() + PATIENCE_S
         while self._world.unanswered and time.monotonic() < deadline:

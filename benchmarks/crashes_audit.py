@@ -24,10 +24,30 @@ MAY_HAVE_ARRIVED = ("ok", "drop-after", "")  # the last is a call that a kill cu
 
 
 def audit(world: World, effects: list[str]) -> Counter[str]:
-    counts = _audit_chats(world) + _audit_tools(world, Counter(effects))
-    counts.update(_causes_of_repeats(world))
-    counts["send faults"] = sum(send.call.outcome != "ok" for send in world.sends)
+    counts, runs = _audit_chats(world) + audit_sends(world.network.sends), Counter(effects)
+    for message in (m for each in world.written.values() for m in each if m.kind in TOOLS):
+        approved = message.name in world.approved if message.kind == "launch" else None
+        counts.update(audit_call(runs[message.name], world.results.get(message.name, ""), approved))
     return counts
+
+
+def audit_sends(sends: list[Send]) -> Counter[str]:
+    counts = Counter(_causes_of_repeats(sends))
+    counts["send faults"] = sum(send.call.outcome != "ok" for send in sends)
+    return counts
+
+
+def audit_call(times: int, result: str, approved: bool | None) -> dict[str, int]:
+    """``result`` is what the model was told. ``approved`` is None if no approval is needed."""
+    is_unknown = "outcome unknown" in result
+    return {
+        "tool runs": times,
+        "approved tool runs": times * (approved is True),
+        "outcomes unknown": is_unknown,
+        "tools run twice": times > 1,
+        "tools run unapproved": times * (approved is False),
+        "tool results untrue": not is_unknown and result.startswith("did ") != bool(times),
+    }
 
 
 def _audit_chats(world: World) -> Counter[str]:
@@ -45,31 +65,15 @@ def _audit_chats(world: World) -> Counter[str]:
     return counts
 
 
-def _audit_tools(world: World, runs: Counter[str]) -> Counter[str]:
-    counts: Counter[str] = Counter()
-    for message in (m for each in world.written.values() for m in each if m.kind in TOOLS):
-        times, result = runs[message.name], world.results.get(message.name, "")
-        is_unknown, needs_approval = "outcome unknown" in result, message.kind == "launch"
-        counts["tool runs"] += times
-        counts["approved tool runs"] += times * needs_approval
-        counts["outcomes unknown"] += is_unknown
-        counts["tools run twice"] += times > 1
-        counts["tools run unapproved"] += (
-            times * needs_approval * (message.name not in world.approved)
-        )
-        counts["tool results untrue"] += not is_unknown and result.startswith("did ") != bool(times)
-    return counts
-
-
-def _causes_of_repeats(world: World) -> Iterator[str]:
+def _causes_of_repeats(sends: list[Send]) -> Iterator[str]:
     """A part may come again only as its chat's next, after a lost response or across a kill."""
     by_chat: dict[object, list[Send]] = defaultdict(list)
-    for send in world.sends:
+    for send in sends:
         if send.call.outcome in MAY_HAVE_ARRIVED and _is_part(send):
             by_chat[send.call.params["chat_id"]].append(send)
-    for sends in by_chat.values():
+    for of_chat in by_chat.values():
         earlier = set()
-        for before, send in pairwise(sends):
+        for before, send in pairwise(of_chat):
             earlier.add(before.call.params["text"])
             if (text := send.call.params["text"]) not in earlier:
                 continue

@@ -33,6 +33,10 @@ class Message:
     kind: str
 
     @property
+    def text(self) -> str:
+        return f"request {self.name} {self.kind}"
+
+    @property
     def parts(self) -> list[tuple[str, int]]:
         return [(self.name, n) for n in range(PARTS_OF_LONG if self.kind == "long" else 1)]
 
@@ -49,25 +53,55 @@ def parts_in(text: str) -> list[tuple[str, int]]:
     return [(name, int(number)) for name, number in _PART.findall(text)]
 
 
+def requests_in(text: str) -> list[Message]:
+    return [Message(*found) for found in _ASKED.findall(text)]
+
+
+def answer_to(messages: list[Message]) -> str:
+    return "\n\n".join(
+        f"answer {name} part {number}" + PADDING * (message.kind == "long")
+        for message in messages
+        for name, number in message.parts
+    )
+
+
+class Network:
+    """Breaks sends to Telegram at random, and keeps a record of them all."""
+
+    def __init__(self, telegram: Telegram, faults: dict[str, float], seed: str) -> None:
+        self.sends: list[Send] = []
+        self.life = 0  # of the hub
+        self.is_calm = False
+        self.called = asyncio.Event()
+        self._random = random.Random(f"{seed} net")
+        telegram.fail_always("502", when=self._observe)
+        for kind, chance in faults.items():
+            telegram.fail_always(kind, "sendMessage", when=lambda _, p=chance: self.strikes(p))
+
+    def strikes(self, chance: float) -> bool:
+        return not self.is_calm and self._random.random() < chance
+
+    def _observe(self, call: ApiCall) -> bool:
+        """The simulator asks of every call whether it should fail. This only looks on."""
+        self.called.set()
+        if call.method == "sendMessage":
+            self.sends.append(Send(call, self.life))
+        return False
+
+
 class World:
     def __init__(self, hub: HubProcess, telegram: Telegram, model: ModelServer, seed: str) -> None:
         self.telegram = telegram
         self.written: dict[Window, list[Message]] = defaultdict(list)
-        self.sends: list[Send] = []
+        self.network = Network(telegram, SEND_FAULTS, seed)
         self.approved: set[str] = set()
         self.results: dict[str, str] = {}  # what the model was told of each message's tool call
-        self.hub_called = asyncio.Event()
-        self.is_calm = False  # no more faults, and no more dawdling
-        self._life = 0
         self._tapped: set[int] = set()
         self._names = (f"m{number}" for number in itertools.count(1))
-        self._people, self._network = random.Random(f"{seed} people"), random.Random(f"{seed} net")
+        self._people = random.Random(f"{seed} people")
         telegram.connect(hub, users=(OWNER, *GUESTS))
         hub.settings["component"]["telegram"]["timeout_s"] = 5
         hub.settings["guests"] = {"tools": list(TOOLS)}
-        telegram.fail_always("502", when=self._observe)
-        for kind, chance in SEND_FAULTS.items():
-            telegram.fail_always(kind, "sendMessage", when=lambda _, p=chance: self._strikes(p))
         model.respond, model.chunk_chars = self._respond, 2000
 
     @property
@@ -77,24 +111,21 @@ class World:
         asked = itertools.chain.from_iterable(self.written.values())
         return [message for message in asked if not seen.issuperset(message.parts)]
 
-    def note_kill(self) -> None:
-        self._life += 1
-
     def write_messages(self) -> None:
         room = max(1, MOST_UNANSWERED - len(self.unanswered))
         for _ in range(min(room, self._people.randint(0, 3))):
             user, topic = window = self._people.choice(WINDOWS)
             message = Message(next(self._names), self._people.choice(KINDS))
             self.written[window].append(message)
-            self.telegram.say(f"request {message.name} {message.kind}", user=user, topic=topic)
+            self.telegram.say(message.text, user=user, topic=topic)
 
     def act(self) -> None:
         """The owner answers some of the open questions, and now and then somebody writes."""
         for question in self.telegram.chats[OWNER]:
             is_open = question.buttons and question.id not in self._tapped
-            if is_open and (self.is_calm or self._people.random() < 0.4):
+            if is_open and (self.network.is_calm or self._people.random() < 0.4):
                 self._answer(copy.copy(question))
-        if not self.is_calm and self._people.random() < 0.05:
+        if not self.network.is_calm and self._people.random() < 0.05:
             self.write_messages()
 
     def _answer(self, question: Shown) -> None:
@@ -106,24 +137,14 @@ class World:
         for _ in range(self._people.choice((1, 1, 2))):
             self.telegram.tap(question, "Approve" if approves else "Deny")
 
-    def _observe(self, call: ApiCall) -> bool:
-        """The simulator asks of every call whether it should fail. This only looks on."""
-        self.hub_called.set()
-        if call.method == "sendMessage":
-            self.sends.append(Send(call, self._life))
-        return False
-
-    def _strikes(self, chance: float) -> bool:
-        return not self.is_calm and self._network.random() < chance
-
     def _respond(self, request: Request) -> str | Call:
         """Call each message's tool once, then answer whatever the history leaves unanswered."""
-        self.hub_called.set()
+        self.network.called.set()
         asked, called, answered = [], [], set()
         for entry in request.messages:
             text = text_of(entry)
             if entry["role"] == "user":
-                asked += [Message(*found) for found in _ASKED.findall(text)]
+                asked += requests_in(text)
             elif entry["role"] == "tool":
                 self.results[called[-1]] = text
             elif entry["role"] == "assistant":
@@ -133,8 +154,4 @@ class World:
         for message in waiting:
             if message.kind in TOOLS and message.name not in called:
                 return Call(message.kind, {"label": message.name, "seconds": 0.02})
-        return "\n\n".join(
-            f"answer {name} part {number}" + PADDING * (message.kind == "long")
-            for message in waiting
-            for name, number in message.parts
-        )
+        return answer_to(waiting)

@@ -43,6 +43,7 @@ class HubProcess:
         brain = {"provider": "openai", "model_id": "test-model", "base_url": model_url}
         self.settings = {"models": {"roles": {"brain": brain}}, "hub": {"control_port": 0}}
         self.env = {"TAU_HOME": str(home), "PYTHONPATH": FIXTURE_PLUGIN}
+        self.descriptor_limit = None
         self.process = None
         self.events = []
         self._output = home.parent / "hub.out"
@@ -71,9 +72,12 @@ class HubProcess:
 
     async def spawn(self):
         self.configure()
+        command = [TAU, "hub", "run"]
+        if self.descriptor_limit:
+            command = ["sh", "-c", f'ulimit -n {self.descriptor_limit}; exec "$@"', "sh", *command]
         with self._output.open("ab") as output:
             self.process = await asyncio.create_subprocess_exec(
-                TAU, "hub", "run", env=os.environ | self.env, stdout=output, stderr=output
+                *command, env=os.environ | self.env, stdout=output, stderr=output
             )
 
     async def start(self):
@@ -87,7 +91,11 @@ class HubProcess:
 
         self.url = f"http://127.0.0.1:{await until(listening)}"
         self.token = (self.home / "data/control.token").read_text().strip()
-        self._listener = asyncio.create_task(self._collect(await self.request("GET", "/events")))
+        stream = await self.request("GET", "/events", timeout=aiohttp.ClientTimeout())
+        self._listener = asyncio.create_task(self._collect(stream))
+
+    def on_event(self, event):
+        self.events.append(event)
 
     async def stop(self):
         return await self._end(signal.SIGTERM)
@@ -150,7 +158,9 @@ class HubProcess:
             pending = b""
             async for data in response.content.iter_any():
                 *lines, pending = (pending + data).split(b"\n")
-                self.events += [json.loads(x[6:]) for x in lines if x.startswith(b"data: ")]
+                for line in lines:
+                    if line.startswith(b"data: "):
+                        self.on_event(json.loads(line[6:]))
 
     async def _end(self, signal_number):
         if self.process is None:
