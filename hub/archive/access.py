@@ -32,7 +32,7 @@ class Sessions(Protocol):
 @contextmanager
 def open_sessions(home: Home) -> Iterator[Sessions]:
     """No hub can start meanwhile, so ask the user nothing inside."""
-    with _keeping_hubs_out(home) as is_alone:
+    with keeping_hubs_out(home) as is_alone:
         if is_alone:
             from hub.archive.direct import open_directly
 
@@ -80,7 +80,7 @@ class _ThroughHub:
 
 
 @contextmanager
-def _keeping_hubs_out(home: Home) -> Iterator[bool]:
+def keeping_hubs_out(home: Home) -> Iterator[bool]:
     """Whether there is none. A shared lock makes a hub wait, and looks like none to clients."""
     home.prepare()
     try:

@@ -46,7 +46,8 @@ class NothingRun(click.ClickException):
 @click.option(
     "--max-usd",
     type=click.FloatRange(0),
-    help="The cap on the whole run (1, or a lower daily cap).",
+    default=DEFAULT_CAP_USD,
+    help="The cap on the whole run (1). Today's cap holds too.",
 )
 @click.option("--keep", is_flag=True, help="Keep the scratch folders.")
 @as_json_option
@@ -56,7 +57,7 @@ def evaluate(
     picked: tuple[str, ...],
     repeat: int,
     allow: tuple[str, ...],
-    max_usd: float | None,
+    max_usd: float,
     keep: bool,
     as_json: bool,
 ) -> None:
@@ -87,7 +88,7 @@ def evaluate(
 
 
 def _plan(
-    file: Path, role: str, picked: Collection[str], allow: Collection[str], max_usd: float | None
+    file: Path, role: str, picked: Collection[str], allow: Collection[str], max_usd: float
 ) -> "Run":
     from hub.evals.running import Run
     from hub.evals.tasks import parse_tasks, read_source
@@ -98,9 +99,7 @@ def _plan(
     _require("role", role, config.role_names)
     for name in picked:
         _require("task", name, tasks)
-    if max_usd is None:
-        max_usd = min(DEFAULT_CAP_USD, config.budget.daily_usd)
-    elif not math.isfinite(max_usd):
+    if not math.isfinite(max_usd):
         raise ConfigError("--max-usd: expected an amount of dollars.")
     chosen = {name: task for name, task in tasks.items() if name in picked or not picked}
     return Run(config, source, chosen, role, allow, max_usd)

@@ -9,7 +9,10 @@ from hub.evals.outcome import Call, Cause, Outcome, RunFailed
 from tau_core.agent.loop import StepLimitReached
 from tau_core.messages import Json
 
-CAP_REACHED = "The spending cap leaves too little for another model call. Raise it with --max-usd."
+CAP_REACHED = (
+    "The spending cap leaves too little for another model call. "
+    "Raise the run's with --max-usd, or today's with /budget."
+)
 
 _NO_NOTICE: Json = {"id": "", "text": ""}
 # The id of the hub's notice of a failure begins with the name of the error.

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from hub.channel import Address, Inbound, Sender
 from hub.client import ApiError, HubDown
+from hub.evals.booking import book, days_of, left_today
 from hub.evals.onlooker import Onlooker
 from hub.evals.outcome import Outcome, RunFailed
 from hub.evals.scoring import score
@@ -17,7 +18,7 @@ from hub.evals.tasks import Task
 from hub.slash import command_in
 from tau_core.config import Config
 from tau_core.config.source import Source, suggest
-from tau_core.errors import ConfigError, StorageError
+from tau_core.errors import ConfigError, StorageError, TauError
 
 SCORED_WITHIN_S = 10
 
@@ -75,7 +76,7 @@ class Run:
             outcome.cause, outcome.reason = "hub", str(error)
 
     def _perform(self, task: Task, hub: ScratchHub, outcome: Outcome) -> None:
-        left_usd, began = max(0, self.cap_usd - self.spent_usd), None
+        left_usd, began = max(0, min(self.cap_usd - self.spent_usd, left_today(self.config))), None
         try:
             hub.seed(task.seed)
             client = hub.start(left_usd)
@@ -90,7 +91,17 @@ class Run:
             with undisturbed():
                 outcome.seconds = round(time.monotonic() - began, 3) if began else 0
                 hub.stop()
-                outcome.usd = hub.spent_usd()
+                self._settle(hub, outcome)
+
+    def _settle(self, hub: ScratchHub, outcome: Outcome) -> None:
+        """From its journal, which also knows of a call that was cut short."""
+        paid = [day for day in days_of(hub.home).values() if day.usd]
+        outcome.usd = sum(day.usd for day in paid)
+        try:
+            for day in paid:
+                book(self.config, day.models)
+        except TauError as error:
+            self.warnings[f"What a run spent is missing from `tau spend`: {error}"] = None
 
     def _check_tool_names(self, known: list[str]) -> None:
         """Only a running hub knows them all. Mistyped, ``called = false`` would always pass."""

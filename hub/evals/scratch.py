@@ -1,6 +1,5 @@
 """A hub with the owner's agent and none of the owner's data."""
 
-import asyncio
 import contextlib
 import json
 import os
@@ -14,8 +13,6 @@ import tomli_w
 from hub.client import HubClient
 from hub.evals.outcome import RunFailed
 from hub.evals.signals import time_limit, undisturbed
-from hub.journal import Journal
-from hub.spending import read_days
 from tau_core.config import Config
 from tau_core.home import Home
 
@@ -90,17 +87,6 @@ class ScratchHub:
                     self._process.wait(STOP_WITHIN_S)
                 self._process.kill()
                 self._process.wait()
-
-    def spent_usd(self) -> float:
-        """From its journal, which also knows of a call that was cut short."""
-
-        async def read() -> float:
-            async with contextlib.AsyncExitStack() as closing:
-                journal = Journal(self.home)
-                closing.push_async_callback(journal.close)
-                return sum(day.usd for day in (await read_days(journal)).values())
-
-        return asyncio.run(read()) if self._process else 0
 
     def _borrow(self) -> None:
         for name in BORROWED:
