@@ -8,7 +8,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass, field
 
-from hub.channel import Address, Outcome, Question, Reply
+from hub.channel import Address, Json, Outcome, Question, Reply
 from hub.handle import HubHandle
 from hub.outbox import question_key
 from hub.plain import plain
@@ -52,6 +52,10 @@ class Questions:
         self._open: dict[str, _Open] = {}
         self._is_stopping = False
         hub.on_withdrawal(lambda: setattr(self, "_is_stopping", True))
+
+    def listed(self) -> list[Json]:
+        waiting = ((name, asked) for name, asked in self._open.items() if not asked.answer.done())
+        return [{"id": name, "choices": asked.shown.choices} for name, asked in waiting]
 
     async def ask(self, program: Program, text: str, options: Sequence[str], wait_s: float) -> str:
         if sum(asked.program == program.name for asked in self._open.values()) >= MAX_OPEN:

@@ -36,11 +36,16 @@ class McpService:
         self._questions = Questions(hub)
         self._endpoint: asyncio.Future[Endpoint] | None = None
         hub.add_command(SlashCommand("answer", "Answer a program's question", self._questions.obey))
-        hub.find_service("control-api").add_route("*", ROUTE, self._serve, scopes=SCOPES)
+        api = hub.find_service("control-api")
+        api.add_route("*", ROUTE, self._serve, scopes=SCOPES)
+        api.add_route("GET", "/questions", self._list_questions)
         await self._questions.close_leftovers()
 
     async def stop(self) -> None:
         """Its route, command and task go with its handle."""
+
+    async def _list_questions(self, request: web.Request) -> web.Response:
+        return web.json_response(self._questions.listed())
 
     async def _serve(self, request: web.Request) -> web.StreamResponse:
         if self._endpoint is None:
