@@ -2,6 +2,8 @@ import json
 import sqlite3
 from contextlib import closing
 
+import pytest
+
 from tests.support.hub_process import HubProcess
 from tests.support.model_server import Call, Refusal
 from tests.support.waiting import until
@@ -98,9 +100,7 @@ async def test_a_busy_hub_leaves_the_rest_and_answers_what_it_took_after_a_kill(
     assert sorted(a["text"] for a in await bus.answers(5)) == [f"echo: {n}" for n in range(5)]
 
 
-async def test_a_redelivery_runs_nothing_and_a_second_hubs_answer_is_dropped(
-    hub, model, bus, tmp_path
-):
+async def test_a_redelivery_runs_nothing_on_this_hub_or_another(hub, model, bus, tmp_path):
     async def redeliver_to(taker):
         await bus.js.delete_consumer("tau-home-in", "tau-home")
         await running(taker)
@@ -117,9 +117,35 @@ async def test_a_redelivery_runs_nothing_and_a_second_hubs_answer_is_dropped(
 
     async with second_hub(tmp_path, model, bus) as other:
         await redeliver_to(other)
-        await until(lambda: count(other, "outbox WHERE state = 'sent'"))
-    assert len(model.requests) == 2
+        assert count(other, "inbox") == count(other, "state WHERE owner = 'nats'") == 0
+    assert len(model.requests) == 1
     assert await bus.count_answers() == 1
+
+
+@pytest.mark.parametrize("is_claimed", [True, False])
+async def test_a_hub_that_is_killed_at_its_claim_shares_the_turn_with_nobody(
+    hub, model, bus, tmp_path, is_claimed
+):
+    # A stream that does not confirm keeps the hub waiting just after its claim.
+    stream = {"name": "tau-home-claims", "subjects": ["tau.home.claims.*"]}
+    await bus.js.add_stream(**stream, no_ack=True)
+    await bus.prepare(ack_wait_s=1)
+    claims = await bus.client.subscribe("tau.home.claims.*")
+    await running(hub)
+    await bus.send({"text": "once"})
+    await claims.next_msg(30)
+    await hub.kill()
+    await bus.js.update_stream(**stream)
+    if not is_claimed:
+        await bus.js.purge_stream(stream["name"])
+
+    async with second_hub(tmp_path, model, bus) as other:
+        await running(other)
+        await until(bus.is_drained)
+        await running(hub)
+        [answer] = await bus.answers(1)
+        assert (count(hub, "inbox"), count(other, "inbox")) == (is_claimed, not is_claimed)
+    assert (answer["text"], len(model.requests)) == ("echo: once", 1)
 
 
 async def test_a_stream_that_is_made_anew_is_not_taken_for_the_old_one(hub, bus):
@@ -129,7 +155,7 @@ async def test_a_stream_that_is_made_anew_is_not_taken_for_the_old_one(hub, bus)
     await bus.js.delete_stream("tau-home-in")
 
     async def is_back():
-        return len(await bus.js.streams_info()) == 2
+        return len(await bus.js.streams_info()) == 3
 
     await until(is_back)
     await bus.send({"text": "second"})
@@ -156,6 +182,7 @@ async def test_two_hubs_share_1000_messages_while_one_is_killed(hub, model, bus,
     assert sorted((int(a["id"]), a["text"]) for a in answers) == [
         (number, f"echo: job {number}") for number in range(1000)
     ]
+    assert sum(shares) == 1000
     assert shares[0] > taken_before
     assert shares[1] >= 100
 

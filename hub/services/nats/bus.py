@@ -38,9 +38,11 @@ async def _stay_connected(
     async def consume(client: Client) -> None:
         nonlocal waits
         consumer = await streams.subscribe(client, settings)
+        claims = await streams.open_claims(client, settings)
+        await intake.settle_held(claims)
         while True:
             hub.report_progress()
-            await intake.pull(consumer)
+            await intake.pull(consumer, claims)
             waits = backoff(*RETRY_S)
 
     while True:

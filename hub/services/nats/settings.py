@@ -64,10 +64,14 @@ class Settings(Table):
     def answer_subject(self, reply_to: str) -> str:
         return f"tau.{self.workspace}.answers.{reply_to}"
 
+    def claim_subject(self, message: str) -> str:
+        return f"tau.{self.workspace}.claims.{message}"
+
     @model_validator(mode="after")
     def _check_no_loop(self) -> Self:
-        if not self.missing and _overlap(self.inbound_subject, answers := self.answer_subject("*")):
-            raise ValueError(f"inbound_subject would take in tau's own answers, on {answers}")
+        for what, own in ("answers", self.answer_subject("*")), ("claims", self.claim_subject("*")):
+            if not self.missing and _overlap(self.inbound_subject, own):
+                raise ValueError(f"inbound_subject would take in tau's own {what}, on {own}")
         return self
 
 

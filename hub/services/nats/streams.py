@@ -11,11 +11,12 @@ from nats.js import JetStreamContext
 from nats.js.api import AckPolicy, ConsumerConfig, RetentionPolicy, StatusCode
 from nats.js.errors import NotFoundError, ServiceUnavailableError
 
+from hub.services.nats.claims import Claims
 from hub.services.nats.settings import Settings
 from tau_core.errors import TauError
 
 ACK_WAIT_S = 30
-ANSWERS_KEPT_S = 7 * 86_400
+KEPT_S = 7 * 86_400  # answers and claims
 REPEATS_DROPPED_S = 86_400
 PULL_S = 10
 ANSWER_WITHIN_S = 5
@@ -48,7 +49,7 @@ async def subscribe(client: Client, settings: Settings) -> Consumer:
         js,
         settings.answer_subject("*"),
         name=f"{name}-answers",
-        max_age=ANSWERS_KEPT_S,
+        max_age=KEPT_S,
         duplicate_window=REPEATS_DROPPED_S,
     )
     stream = await _stream_for(js, inbound, name=f"{name}-in", retention=RetentionPolicy.WORK_QUEUE)
@@ -69,6 +70,12 @@ async def subscribe(client: Client, settings: Settings) -> Consumer:
         raise TauError(f"The filter of consumer {name} of {stream} is not the inbound_subject.")
     inbox = await client.subscribe(client.new_inbox())
     return Consumer(client, f"$JS.API.CONSUMER.MSG.NEXT.{stream}.{name}", inbox)
+
+
+async def open_claims(client: Client, settings: Settings) -> Claims:
+    js, name = client.jetstream(), f"{settings.consumer}-claims"
+    stream = await _stream_for(js, settings.claim_subject("*"), name=name, max_age=KEPT_S)
+    return Claims(js, stream, settings)
 
 
 async def _stream_for(js: JetStreamContext, subject: str, name: str, **config: Any) -> str:
