@@ -76,6 +76,9 @@ class Questions:
         if approval := self.pending.get(approval_id):
             verdict = Verdict.APPROVED if approve else Verdict.DENIED
             text = f"{spell_state(verdict.value).capitalize()} ({window})."
+            if not approval.tool:
+                said = _("You said yes") if approve else _("You said no")
+                text = f"{said} ({window})."
             if time.time() >= approval.expires_at:
                 await self._expire(approval)
             elif await self._settle(approval, verdict, text):

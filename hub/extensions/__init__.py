@@ -14,12 +14,16 @@ from hub.handle import HubHandle
 from tau_core.components import CONTROL_API
 from tau_core.errors import ConfigError, TauError
 from tau_core.language import _
+from tau_core.logs import get_logger
+from tau_core.sessions.store import is_unsaved
 
 if TYPE_CHECKING:
     from hub.core import Hub
     from hub.extensions.roster import Roster
 
 MAX_FILES = 200
+
+log = get_logger(__name__)
 
 
 class NewRun(Shape):
@@ -29,6 +33,10 @@ class NewRun(Shape):
     conversation: Annotated[str, Field(max_length=200, pattern=r"^[A-Za-z0-9_.:-]+$")] = MAIN
     files: Annotated[tuple[Path, ...], Field(max_length=MAX_FILES)] = ()
     home_extensions: StrictBool = True
+
+    def has_work_in(self, hub: "Hub") -> bool:
+        queue = hub.conversations.open(self.conversation.lower()).queue
+        return any(item.message.address.chat == self.window for item in queue)
 
 
 class ExtensionService:
@@ -55,6 +63,8 @@ class ExtensionService:
     async def load(self, reason: str) -> str:
         """Read every file afresh. Give the lines of the report."""
         async with self._changing:
+            if reason == "startup":
+                await self._recover_runs()
             try:
                 files = await asyncio.to_thread(_files_in, self._hub.config.home / "extensions")
             except ConfigError as error:
@@ -80,8 +90,21 @@ class ExtensionService:
             raise TauError("window: it must follow the event stream first.")
         await self._hub.ready.wait()
         async with self._changing:
+            if not is_unsaved(run.conversation.lower()):
+                await self._handle.state.set(run.window, run.model_dump_json())
             problems = await self._open_roster().begin_run(run)
         return json_response({"problems": list(problems.values())})
+
+    async def _recover_runs(self) -> None:
+        """A turn that resumes needs the extensions that it began with: one may be its gate."""
+        try:
+            for window, stored in (await self._handle.state.items()).items():
+                if (run := parse(NewRun, stored.encode())).has_work_in(self._hub):
+                    self._open_roster().admit(run)
+                else:
+                    await self._handle.state.delete(window)
+        except TauError as error:
+            log.error("The extensions of earlier runs could not be read", reason=str(error))
 
     def _open_roster(self) -> "Roster":
         if self._roster is None:

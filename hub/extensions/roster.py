@@ -1,6 +1,7 @@
 """The extensions that are loaded, and the windows in which each applies."""
 
 import asyncio
+import contextlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,7 +16,7 @@ from hub.extensions.host import Host
 from hub.extensions.loading import read_extension
 from hub.handle import HubHandle
 from hub.programs import NO_WINDOW
-from tau_core.errors import TauError
+from tau_core.errors import StorageError, TauError
 from tau_core.logs import get_logger
 
 if TYPE_CHECKING:
@@ -49,10 +50,14 @@ class Roster:
     async def begin_run(self, run: NewRun) -> Problems:
         if self._runs.get(run.window) == run:  # a window that has connected again
             return {}
+        self.admit(run)
+        return await self._replace(self._hosts_in(run.window), _extensions_of(run), "startup")
+
+    def admit(self, run: NewRun) -> None:
+        """Its files are part of the next ``load``."""
         if run.window not in self._runs:
             self._handle.spawn(self._end_run_with(run.window))
         self._runs[run.window] = run
-        return await self._replace(self._hosts_in(run.window), _extensions_of(run), "startup")
 
     async def close(self) -> None:
         await self._replace(self._hosts, [], "quit")
@@ -66,13 +71,12 @@ class Roster:
                     if not self._is_in_use(window):
                         await self._replace(self._hosts_in(window), [], "quit")
                         del self._runs[window]
+                        with contextlib.suppress(StorageError):  # the next start clears it
+                            await self._handle.state.delete(window)
                         return
 
     def _is_in_use(self, window: str) -> bool:
-        if window in self._hub.events.open_windows:
-            return True
-        conversation = self._hub.conversations.open(self._runs[window].conversation.lower())
-        return any(item.message.address.chat == window for item in conversation.queue)
+        return window in self._hub.events.open_windows or self._runs[window].has_work_in(self._hub)
 
     async def _replace(self, old: list[Host], files: Sequence[Extension], reason: str) -> Problems:
         """The old ones stay in force until the new ones are, so no call slips between them."""

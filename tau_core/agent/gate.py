@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import copy
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import Enum
 from typing import Protocol
@@ -81,7 +82,8 @@ class Gate:
     hooks: list[Hooks]
 
     def tools_for(self, caller: Caller) -> list[Tool]:
-        return [t for t in self.catalog.offered_to(caller) if self._is_granted(t.name, caller)]
+        is_granted = self._grants_of(caller)
+        return [tool for tool in self.catalog.offered_to(caller) if is_granted(tool.name)]
 
     def is_parallel(self, call: ToolCall, caller: Caller) -> bool:
         tool = self._find(self._forwarded(call, caller).name, caller)
@@ -123,12 +125,13 @@ class Gate:
         return ToolResult.error(call, OUTCOME_UNKNOWN)
 
     def _find(self, name: str, caller: Caller) -> Tool | None:
-        return self.catalog.find(name, caller) if self._is_granted(name, caller) else None
+        return self.catalog.find(name, caller) if self._grants_of(caller)(name) else None
 
-    def _is_granted(self, name: str, caller: Caller) -> bool:
-        if caller.only is not None and name not in caller.only:
-            return False
-        return caller.is_owner or name in self.config.guests.tools or name in caller.granted
+    def _grants_of(self, caller: Caller) -> Callable[[str], bool]:
+        """Whether the caller may use the tool of a name."""
+        granted = {*self.config.guests.tools, *caller.granted}
+        only = None if caller.only is None else set(caller.only)
+        return lambda name: (caller.is_owner or name in granted) and (only is None or name in only)
 
     def _forwarded(self, call: ToolCall, caller: Caller) -> ToolCall:
         """Hooks, tiers and approvals see the real call, never the one that stands for it."""

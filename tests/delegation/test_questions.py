@@ -79,7 +79,7 @@ async def test_a_confirmation_outside_a_turn_outlasts_crashes(hub):
     await start(hub)
     await hub.post("/ask", key="k", text="Sure?")
     assert await hub.get("/approvals") == [question]
-    assert await hub.ask("/approve") == "Approved (api)."
+    assert await hub.ask("/approve") == "You said yes (api)."
     await until(lambda: hub.effects == ["k: True"])
     await hub.kill()
     await start(hub)

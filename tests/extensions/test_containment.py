@@ -188,6 +188,6 @@ async def test_on_telegram_the_owner_is_asked_and_guests_see_nothing(hub, telegr
     question = await telegram.question()
     assert "Extension nosy asks: Let it through?" in question.text
     await telegram.sees("echo: for the owner")
-    await hub.ask("/deny")
+    assert (await hub.ask("/deny")).startswith("You said no")
     await telegram.sees("Not now.", GUEST)
     assert telegram.texts(GUEST) == ["Not now."]

@@ -151,3 +151,19 @@ async def test_options_of_tau_chat_apply_to_that_run_alone(hub, extend, tmp_path
     assert "not registered" in (await hub.tau("chat", "--no-extensions", "use greet")).out
     await until(lambda: hub.effects == ["trial ends"])
     assert await hub.ask("use greet") == "echo: home"
+
+
+async def test_a_turn_resumes_with_the_extensions_of_its_run(hub, extend, model, tmp_path):
+    block = "lambda event, ctx: {'block': True, 'reason': 'mine'}"
+    gate = extend("gate", f"def register(api): api.on('tool_call', {block})", tmp_path)
+    await hub.start()
+    async with await hub.request("GET", "/events?window=w"):
+        await hub.post("/extensions/runs", window="w", files=[str(gate)])
+        model.gate.clear()
+        message = await hub.send('use jot {"label": "x"}', window="w")
+        await until(lambda: model.requests)
+        await hub.kill()
+    model.gate.set()
+    await hub.start()
+    assert (await hub.finished(message))["replies"][-1]["text"].endswith("not run: mine")
+    assert await hub.ask('use jot {"label": "y"}') == "echo: did y"

@@ -22,7 +22,7 @@ from tau_core.logs import get_logger
 from tau_core.models.window import context_window
 from tau_core.secrets import scrub
 from tau_core.sessions.entries import State
-from tau_core.sessions.store import UNSAVED
+from tau_core.sessions.store import is_unsaved
 from tau_core.tools.tool import ToolContext
 
 REPORT_CHARS = 12_000
@@ -62,7 +62,7 @@ class Team:
 
     async def _open(self, number: int, job: Job) -> Subtask:
         parent, hub = self._context.turn, self._hub
-        record = Record(None if parent.session.name.startswith(UNSAVED) else hub.state)
+        record = Record(None if is_unsaved(parent.session.name) else hub.state)
         await record.open(f"{parent.id}/{self._context.key}/{number}")
         record.session.on_fault = parent.session.on_fault
         steps = min(self._settings.max_steps, hub.config.agent.max_steps)
