@@ -29,8 +29,9 @@ def get(key: str | None, as_json: bool) -> None:
     import tomli_w
 
     from tau_core.config import Config
+    from tau_core.config.outline import parse_key
     from tau_core.config.rewriting import spell_key, spell_value
-    from tau_core.config.source import parse_key, suggest
+    from tau_core.config.source import suggest
 
     value: Any = Config.load().model_dump(mode="json", by_alias=True)
     keys = [] if key is None else parse_key(key)

@@ -8,8 +8,9 @@ from tau_core.config import TOP_KEYS, Config
 from tau_core.config.checking import load_checked
 from tau_core.config.env import read_env_file, with_variable
 from tau_core.config.leaks import secrets_in
+from tau_core.config.outline import parse_key
 from tau_core.config.rewriting import spell_key, with_value
-from tau_core.config.source import Source, parse_key, suggest
+from tau_core.config.source import Source, suggest
 from tau_core.errors import ConfigError
 from tau_core.home import Home, read_text, rewrite
 from tau_core.secrets import protect

@@ -14,7 +14,7 @@ from tau_core.secrets import protect_environment
 
 # Up to the end of the value. Spaces before the comment of an empty one are group 2.
 _ASSIGNMENT = re.compile(
-    r"""([^=]*=)(?:([ \t]+)(?=#)|[ \t]*(?:'[^']*'|"[^"]*"|.*?(?=\s+#|\s*$)))"""
+    r"""([^=]*=)(?:([ \t]+)(?=#)|[ \t]*(?:'[^']*'|"[^"]*"|(?:\S|\s++(?!#|\Z))*))"""
 )
 
 

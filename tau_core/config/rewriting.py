@@ -10,6 +10,7 @@ from typing import Any
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
+from tau_core.config.outline import outline
 from tau_core.config.source import Source
 
 
@@ -59,7 +60,7 @@ def _drafts(source: Source, keys: list[str], value: object) -> Iterator[str]:
     """The tidiest first."""
     text, spelt = source.text, spell_value(value)
     lines, cr = text.split("\n"), "\r" * ("\r\n" in text)
-    outline = list(source.outline())
+    statements = list(outline(text))
 
     def added(after: int, *new: str) -> str:
         if after == len(lines):  # behind a last line that has no end
@@ -69,13 +70,18 @@ def _drafts(source: Source, keys: list[str], value: object) -> Iterator[str]:
     def assignment(table: list[str]) -> str:
         return f"{spell_key(keys[len(table) :])} = {spelt}"
 
-    for number, table, own in outline:
+    for table, own, *_, span in statements:
         if own and [*table, *own] == keys[: len(table) + len(own)]:
-            start = sum(len(line) + 1 for line in lines[: number - 1])
-            yield from _replacements(text, start, keys[len(table) :], spelt)
+            with suppress(TOMLKitError):
+                changed = _reassigned(text[span], keys[len(table) :], spelt)
+                yield text[: span.start] + changed + text[span.stop :]
 
-    ends = {tuple(table): number for number, table, _ in outline}  # each table's last known line
-    headers = [(n, table) for n, table, own in outline if not own and table == keys[: len(table)]]
+    ends = {tuple(each.table): each.last_line for each in statements}
+    headers = [
+        (line, table)
+        for table, own, line, *_ in statements
+        if not own and table == keys[: len(table)]
+    ]
     if keys[:-1] and tuple(keys[:-1]) not in ends:
         gap = [""] * bool(text.strip())
         yield added(
@@ -88,24 +94,14 @@ def _drafts(source: Source, keys: list[str], value: object) -> Iterator[str]:
                 yield added(after, assignment(table))
 
 
-def _replacements(text: str, start: int, keys: list[str], spelt: str) -> Iterator[str]:
-    """Rewrite the assignment at ``start``. tomlkit sees no more, as it may reorder tables."""
-    end = start
-    while end < len(text):
-        end = text.find("\n", end) + 1 or len(text)
-        try:
-            document = tomlkit.parse(text[start:end])
-        except TOMLKitError:  # the value goes on in the next line
-            continue
-        table: Any = document
-        with suppress(TOMLKitError):
-            for key in keys[:-1]:
-                table = table.setdefault(key, tomlkit.inline_table())
-            table[keys[-1]] = tomlkit.parse(f"value = {spelt}").item("value")
-            statement = text[start:end]
-            ending = statement[len(statement.rstrip("\r\n")) :]
-            yield text[:start] + document.as_string().rstrip("\r\n") + ending + text[end:]
-        return
+def _reassigned(statement: str, keys: list[str], spelt: str) -> str:
+    """tomlkit sees only the one assignment, as it may reorder tables."""
+    document = tomlkit.parse(statement)
+    table: Any = document
+    for key in keys[:-1]:
+        table = table.setdefault(key, tomlkit.inline_table())
+    table[keys[-1]] = tomlkit.parse(f"value = {spelt}").item("value")
+    return document.as_string().rstrip("\r\n") + statement[len(statement.rstrip("\r\n")) :]
 
 
 def _commented_out(lines: list[str], header: int, keys: list[str]) -> int | None:

@@ -4,23 +4,20 @@ import difflib
 import re
 import tomllib
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 
+from tau_core.config.outline import MAX_DEPTH, outline
 from tau_core.errors import ConfigError
 from tau_core.home import read_text
 from tau_core.language import _
 
 TableT = TypeVar("TableT", bound=BaseModel)
 Keys = Sequence[str | int]
-
-_KEY = r"""(?:[\w-]+|"[^"]*"|'[^']*')"""
-_DOTTED = rf"{_KEY}(?:\s*\.\s*{_KEY})*"
-_HEADER_OR_KEY = re.compile(rf"\s*(?:\[+\s*(?P<table>{_DOTTED})\s*\]|(?P<key>{_DOTTED})\s*=)")
 
 
 @dataclass(frozen=True)
@@ -35,7 +32,7 @@ class Source:
 
     def parse(self) -> dict[str, Any]:
         try:
-            return tomllib.loads(self.text)
+            return _shallow(tomllib.loads(self.text))
         except RecursionError:
             raise ConfigError(f"{self.path}: values are nested too deeply.") from None
         except tomllib.TOMLDecodeError as error:
@@ -88,37 +85,27 @@ class Source:
 
     def _lines_by_key(self) -> dict[tuple[object, ...], int]:
         lines: dict[tuple[object, ...], int] = {}
-        for number, table, keys in self.outline():
+        for table, keys, number, *_span in outline(self.text):
             path = (*table, *keys)
             for length in range(1, len(path) + 1):
                 lines.setdefault(path[:length], number)
         return lines
-
-    def outline(self) -> Iterator[tuple[int, list[str], list[str]]]:
-        """The number, table and keys of each line that looks like a header or an assignment."""
-        table: list[str] = []
-        for number, line in enumerate(self.text.split("\n"), 1):
-            if found := _HEADER_OR_KEY.match(line):
-                keys = _split(found[0])
-                if found["table"]:
-                    table, keys = keys, []
-                yield number, table, keys
-
-
-def parse_key(dotted: str) -> list[str]:
-    if not re.fullmatch(_DOTTED, dotted.strip()):
-        raise ConfigError(f"{dotted!r} is no key. A key looks like budget.daily_usd.")
-    return _split(dotted)
-
-
-def _split(dotted: str) -> list[str]:
-    return [key.strip("\"'") for key in re.findall(_KEY, dotted)]
 
 
 def suggest(wrong: str, known: Iterable[str]) -> str:
     spellings = {name.lower(): name for name in known}
     nearest = difflib.get_close_matches(wrong.lower(), spellings, n=1, cutoff=0)
     return _("Did you mean '{name}'?", name=spellings[nearest[0]]) if nearest else ""
+
+
+def _shallow(data: dict[str, Any]) -> dict[str, Any]:
+    """tomllib reads a dotted key of any depth, which nothing could then copy or check."""
+    level: list[Any] = [data]
+    for _depth in range(MAX_DEPTH + 1):
+        parts = (each.values() if isinstance(each, dict) else each for each in level)
+        if not (level := [v for values in parts for v in values if isinstance(v, dict | list)]):
+            return data
+    raise RecursionError
 
 
 def _dotted(keys: Keys) -> str:

@@ -12,7 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tau_core.config.editing import set_secret, set_value
-from tau_core.config.rewriting import with_value
+from tau_core.config.env import read_env_file, with_variable
+from tau_core.config.outline import MAX_DEPTH, outline, parse_key
+from tau_core.config.rewriting import spell_key, with_value
 from tau_core.config.source import Source
 from tau_core.errors import ConfigError
 from tau_core.home import Home
@@ -182,3 +184,36 @@ def test_any_key_can_be_set_in_any_layout(data, path, value, multiline, finished
     for wanted in (value, "changed"):
         text = with_value(Source(Path("t"), text), [*path, "z"], wanted)
         assert reduce(dict.get, [*path, "z"], tomllib.loads(text)) == wanted
+
+
+@given(st.lists(st.text(max_size=4), min_size=1, max_size=3))
+def test_any_key_is_read_as_it_is_spelt(keys):
+    assert parse_key(spell_key(keys)) == keys
+
+
+@given(st.lists(st.sampled_from(["a = 1\n", "[b]\n", "#", "[", "{", "'", '"', "\\"])).map("".join))
+def test_what_a_value_holds_is_no_part_of_the_outline(words):
+    text = tomli_w.dumps({"x": words, "y": [words] * 30, "z": 1}, multiline_strings=True)
+    statements = list(outline(text))
+    assert [each.keys for each in statements] == [["x"], ["y"], ["z"]]
+    assert "".join(text[each.span] for each in statements) == text
+    assert statements[-1].first_line == text.count("\n")
+
+
+def test_nesting_has_a_limit(tau, file):
+    deepest = "component.mine" + ".a" * (MAX_DEPTH - 2)
+    tau("config", "set", deepest, "1")
+    assert "at most" in tau("config", "set", f"{deepest}.a", "1", status=1)
+    file.write_text(f"{deepest}{'.a' * 1000} = 1")
+    assert "nested too deeply" in tau("config", "get", status=1)
+
+
+@given(st.lists(st.sampled_from(["A=", "a=", "B=", "export ", *"x #'\"\\\n", "\r\n"])).map("".join))
+def test_setting_a_variable_changes_no_other(tmp_path_factory, text):
+    (file := tmp_path_factory.getbasetemp() / "any.env").write_bytes(text.encode())
+    try:
+        before = read_env_file(file)
+    except ConfigError:
+        return
+    file.write_bytes(with_variable(text, "A", "new").encode())
+    assert read_env_file(file) == before | {"A": "new"}
