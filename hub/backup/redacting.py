@@ -18,7 +18,8 @@ from tau_core.secrets import REDACTED, scrub
 CHUNK_BYTES = 2**18
 LONGEST_SECRET = 4096
 
-_NAMED_VALUE = re.compile(r"([\w-]{1,80})[=:] *(?=(.*))")  # as in --key=VALUE or "X-Key: VALUE"
+# As in --key=VALUE or "X-Key: VALUE". The start of a value is enough to tell it from a reference.
+_NAMED_VALUE = re.compile(r"([\w-]{1,80})[=:] *(?=(.{0,200}))")
 
 
 def learn_secrets(home: Home) -> None:

@@ -12,6 +12,7 @@ from hub.backup import FORMAT, MANIFEST
 from tau_core.errors import TauError
 
 MAX_MANIFEST_BYTES = 4096
+LONGEST_READ = 2**20
 
 
 class BadArchive(TauError):
@@ -19,19 +20,29 @@ class BadArchive(TauError):
         super().__init__(f"{archive} {problem}. Nothing was changed.")
 
 
+class _Stream(gzip.GzipFile):
+    def read(self, size: int | None = -1) -> bytes:
+        """tarfile reads an extended header in one go, whatever size that claims to have."""
+        if size is None or not 0 <= size <= LONGEST_READ:
+            raise tarfile.ReadError("a header is too long")
+        return super().read(size)
+
+
 def unpack(archive: Path, folder: Path) -> float:
     """Return the time at which the archive was made."""
     try:
-        with gzip.open(archive) as stream, tarfile.open(fileobj=stream, mode="r:") as tar:
+        with _Stream(archive) as stream, tarfile.open(fileobj=stream, mode="r:") as tar:
             made_at = _read_manifest(archive, tar)
             links = _extract(archive, tar, folder)
-            while stream.read(2**20):  # the checksum comes last
+            while stream.read(LONGEST_READ):  # the checksum comes last
                 pass
         _make_links(archive, links, folder)
     except (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, ValueError) as error:
         raise BadArchive(archive, f"is damaged or is no backup of tau ({error})") from None
     except (FileExistsError, NotADirectoryError, OverflowError):
         raise BadArchive(archive, "is damaged: its entries contradict each other") from None
+    except RecursionError:
+        raise BadArchive(archive, "is damaged: something in it is nested too deeply") from None
     return made_at
 
 

@@ -1,6 +1,8 @@
+import gzip
 import io
 import json
 import random
+import shutil
 import sqlite3
 import tarfile
 import time
@@ -161,6 +163,39 @@ def test_an_archive_cannot_reach_out_of_the_home(tau, home, archive, tmp_path, e
             tar.addfile(header)
     assert "Nothing was changed" in tau("restore", archive, status=1)
     assert not [*home.iterdir(), *tmp_path.rglob("escaped")]
+
+
+@pytest.mark.parametrize(
+    ("kind", "size", "cause"),
+    [(tarfile.REGTYPE, 4000, "Nothing was changed"), (tarfile.XHDTYPE, 2**32, "too long")],
+)
+def test_an_absurd_first_member_is_refused(tau, archive, kind, size, cause):
+    header = tarfile.TarInfo(MANIFEST)
+    header.type, header.size = kind, size
+    archive.write_bytes(gzip.compress(header.tobuf() + b"[" * 4096))
+    assert cause in tau("restore", archive, status=1)
+
+
+@pytest.mark.parametrize("backend", ["sqlite", "file"])
+async def test_extensions_agents_and_session_trees_come_back(hub, tau, home, archive, backend):
+    files = {"extensions/_shared.py": "A = 1", "agents/scout.md": "Look around."}
+    fill(home, files)
+    hub.settings["sessions"] = {"backend": backend}
+    await hub.start()
+    for text in ("one", "two", "/undo", "/label trip", "three"):
+        await hub.ask(text)
+    exported = tau("session", "export", "main", "-")
+    assert '"branch"' in exported
+    assert '"label"' in exported
+    tau("backup", archive)
+    await hub.stop()
+
+    for folder in ("data", "extensions", "agents"):
+        shutil.rmtree(home / folder)
+    tau("restore", archive)
+    assert {name: (home / name).read_text() for name in files} == files
+    await hub.start()
+    assert tau("session", "export", "main", "-").splitlines()[1:] == exported.splitlines()[1:]
 
 
 def test_memory_does_not_grow_with_a_file(tau, home, archive):
