@@ -11,6 +11,7 @@ from menubar.login import Login
 from menubar.state import TROUBLED, Json, Snapshot
 from menubar.wording import (
     one_line,
+    spell_answers,
     spell_dollars,
     spell_moment,
     spell_mood,
@@ -64,7 +65,7 @@ def fits_in_menu(text: str) -> bool:
 
 
 def _condition(snapshot: Snapshot) -> Iterator[Row]:
-    yield Row("mood", spell_mood(snapshot.mood))
+    yield Row("mood", spell_mood(snapshot))
     if snapshot.status:
         yield Row("uptime", spell_uptime(snapshot.status["uptime_s"]))
     if snapshot.is_temporary:
@@ -88,12 +89,13 @@ def _approval(approval: Json) -> Row:
     lines = text.split("\n", APPROVAL_LINES)
     shown = [one_line(line) or " " for line in lines[:APPROVAL_LINES]]
     shown += ["…"] * (len(lines) > APPROVAL_LINES)
-    approve = Row("approve", _("Approve"), "approve", name)
+    yes, no = spell_answers(approval["tool"])
+    approve = Row("approve", yes, "approve", name)
     children = (
         *(Row(f"line {number}", line, "review", name) for number, line in enumerate(shown)),
         Row("before answers"),
         approve if fits_in_menu(text) else Row("review", _("Review all of it…"), "review", name),
-        Row("deny", _("Deny"), "deny", name),
+        Row("deny", no, "deny", name),
     )
     return Row(f"approval {name}", one_line(text), children=children)
 

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from menubar.state import Mood
+from menubar.state import Mood, Snapshot
 from tau_core.language import _
 
 LINE_CHARS = 60
@@ -20,14 +20,19 @@ def spell_approval(tool: str) -> str:
     return _("tau asks to run {tool}", tool=one_line(tool)) if tool else _("tau has a question")
 
 
-def spell_mood(mood: Mood) -> str:
+def spell_answers(tool: str) -> tuple[str, str]:
+    return (_("Approve"), _("Deny")) if tool else (_("Yes"), _("No"))
+
+
+def spell_mood(snapshot: Snapshot) -> str:
+    has_calls = any(approval["tool"] for approval in snapshot.approvals)
     return {
         Mood.DOWN: _("tau is down"),
         Mood.IDLE: _("tau is idle"),
         Mood.THINKING: _("tau is thinking"),
-        Mood.APPROVAL: _("tau waits for your approval"),
+        Mood.APPROVAL: _("tau waits for your approval") if has_calls else spell_approval(""),
         Mood.DEGRADED: _("tau needs attention"),
-    }[mood]
+    }[snapshot.mood]
 
 
 def spell_uptime(seconds: float) -> str:

@@ -15,7 +15,7 @@ from PySide6.QtWidgets import (
 )
 
 from menubar.state import Json
-from menubar.wording import spell_approval
+from menubar.wording import spell_answers, spell_approval
 from tau_core.language import _
 
 SETTLE_MS = 600  # a click that comes sooner was meant for what the window has covered
@@ -61,8 +61,9 @@ class Review(TextWindow):
         self._answer = answer
         self._is_pending = True
         self._has_settled = self._end_was_seen = False
-        self._deny = self._add_button(_("Deny"), lambda: self._decide(False))
-        self._approve = self._add_button(_("Approve"), lambda: self._decide(True))
+        yes, no = spell_answers(approval["tool"])
+        self._deny = self._add_button(no, lambda: self._decide(False))
+        self._approve = self._add_button(yes, lambda: self._decide(True))
         self._view.verticalScrollBar().valueChanged.connect(self._update)
         self._view.verticalScrollBar().rangeChanged.connect(self._update)
         self._update()
@@ -85,7 +86,7 @@ class Review(TextWindow):
         if not self._is_pending:
             self._note.setText(_("This is no longer waiting, or the hub is down."))
         else:
-            self._note.setText("" if is_at_end else _("Scroll to the end to approve."))
+            self._note.setText("" if is_at_end else _("Scroll to the end first."))
 
     def _decide(self, approve: bool) -> None:
         self._answer(approve)

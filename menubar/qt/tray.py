@@ -61,7 +61,7 @@ class TauBar(QObject):
             use_language(snapshot.language)
         if snapshot.mood != before.mood:
             self._icon.setIcon(icon_for(snapshot.mood))
-        self._icon.setToolTip(spell_mood(snapshot.mood))
+        self._icon.setToolTip(spell_mood(snapshot))
         self._icon.show()
         self._menu.is_on_dbus = not IS_MAC and self._icon.geometry().isEmpty()
         self._fill_menu()

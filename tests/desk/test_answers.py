@@ -89,8 +89,8 @@ async def test_other_windows_and_abandoned_turns_are_silent_but_a_reminder_is_no
 
 
 async def test_an_approval_from_another_window_is_shown_but_not_announced(rig):
-    rig.send("approval", turn="other", id="a", text="Run rm?")
-    assert (rig.answers.approvals, rig.shown[0], await rig.said()) == ({"a"}, "Run rm?", [])
+    rig.send("approval", turn="other", id="a", tool="bash", text="Run rm?")
+    assert ({*rig.answers.approvals}, rig.shown[0], await rig.said()) == ({"a"}, "Run rm?", [])
     rig.send("approval_end", turn="other", id="a", text="Denied.")
     assert not rig.answers.approvals
 
@@ -120,3 +120,9 @@ async def test_a_held_key_is_one_press_and_one_release(monkeypatch):
         key.strike()
     await until(lambda: "release" in seen)
     assert seen == ["press", "release"]
+
+
+async def test_an_extensions_question_is_not_called_an_approval(rig):
+    rig.send("approval", id="q", tool="", text="lamp asks: Switch it on?")
+    assert rig.shown[0] == "lamp asks: Switch it on?"
+    assert (await rig.said())[0] == "A question waits for you on a screen."

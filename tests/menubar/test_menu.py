@@ -175,3 +175,11 @@ def test_turkish():
 def test_qt_is_imported_only_when_the_command_runs():
     code = "import sys, menubar.cli, menubar.watcher, menubar.menu; print('PySide6' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
+def test_an_extensions_question_is_answered_with_yes_or_no():
+    question = {"id": "q", "tool": "", "text": "lamp asks: Switch it on?"}
+    rows = menu(up(approvals=[question]))
+    assert rows["mood"].text == "tau has a question"
+    answers = {row.verb: row.text for row in rows["approval q"].children}
+    assert (answers["approve"], answers["deny"]) == ("Yes", "No")

@@ -181,3 +181,12 @@ async def test_a_frozen_hub_fails_without_holding_the_doctor_up(hub):
     hub.process.send_signal(signal.SIGSTOP)
     done = await hub.tau("doctor", "--json")
     assert "no answer within 1 s" in by_check(done.out, "failure")["hub"]
+
+
+async def test_an_extension_that_fails_is_named(hub, home):
+    (home / "extensions").mkdir()
+    (home / "extensions/lamp.py").write_text("import no_such_module")
+    await hub.start()
+    await hub.service("extensions", "degraded")
+    done = await hub.tau("doctor", "--json")
+    assert "lamp.py" in by_check(done.out, "failure")["hub service extensions"]

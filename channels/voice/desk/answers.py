@@ -14,7 +14,8 @@ class Answers:
         self.language = language  # in which the owner last spoke
         self.awaited: list[Message] = []
         self.abandoned: list[Message] = []  # until the hub says that they have ended
-        self.approvals: set[str] = set()  # of the whole conversation, whichever window asked
+        # Their tools by their ids, whichever window asked. An extension's question has no tool.
+        self.approvals: dict[str, str] = {}
         self._mouth = mouth
         self._show = show
         self._window = window
@@ -33,7 +34,10 @@ class Answers:
         self.abandoned = [message for message in self.abandoned if message.id not in ids]
 
     def point_to_screen(self) -> None:
-        text = _("That needs your approval on a screen. I cannot take it by voice.")
+        if any(self.approvals.values()):
+            text = _("That needs your approval on a screen. I cannot take it by voice.")
+        else:
+            text = _("A question waits for you on a screen. I cannot take the answer by voice.")
         self._show(text)
         self._mouth.say(sentences_of(text), self._ui_language)
 
@@ -45,13 +49,13 @@ class Answers:
             case "disconnected":
                 self._void()
             case "approval":
-                self.approvals.add(event["id"])
+                self.approvals[event["id"]] = event["tool"]
                 self._show(event["text"])
                 if is_ours:
                     self.point_to_screen()
                 self._show(_("Answer in `tau chat`, on the web page or in Telegram."))
             case "approval_end" if event["id"] in self.approvals:
-                self.approvals.remove(event["id"])
+                del self.approvals[event["id"]]
                 self._show(event["text"])
             case "done":
                 if is_ours:

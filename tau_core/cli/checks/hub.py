@@ -24,6 +24,10 @@ _VERDICTS: dict[str, tuple[Status, str | None]] = {
     "not_configured": ("note", "If you want it, set it up, and run `tau hub reload`."),
 }
 _IN_BETWEEN: tuple[Status, str] = ("warning", "The hub keeps trying. If it lasts, mend the cause.")
+_BAD_EXTENSION: tuple[Status, str] = (
+    "failure",
+    "Send /reload in a chat, which names the line. Mend or remove the file, and send it again.",
+)
 
 
 def check_hub(home: Home, port: int | None) -> Iterator[Finding]:
@@ -73,6 +77,8 @@ def _check_status(pid: int, url: str) -> Iterator[Finding]:
         yield Finding("hub", "note", message, "The log in the data folder may say why.")
     for name, service in status["services"].items():
         verdict, advice = _VERDICTS.get(service["state"], _IN_BETWEEN)
+        if (name, service["state"]) == ("extensions", "degraded"):  # the reason names the files
+            verdict, advice = _BAD_EXTENSION
         state = ": ".join(filter(None, [service["state"].replace("_", " "), service["reason"]]))
         yield Finding(f"hub service {name}", verdict, state, advice)
 
