@@ -26,7 +26,9 @@ async def label(hub: "Hub", call: Invocation) -> str:
     first, *rest = call.argument.split() or [""]
     if first.lower() == "session":
         target = None
-    elif first in places.positions or looks_like_id(first):
+    elif rest[-1:] == [REMOVE] and (named := places.id_of(call.argument.removesuffix(REMOVE))):
+        target, rest = named, [REMOVE]
+    elif first in places.positions or (looks_like_id(first) and (rest or _is_id(places, first))):
         target = (await places.entry(first)).id
     else:
         rest = call.argument.split()
@@ -59,6 +61,11 @@ async def elide(hub: "Hub", call: Invocation) -> str:
     if not _has_stored(session, call, Elision):
         await session.append(call.item.id, await _elision_of(session, words))
     return _("The model no longer sees those messages. /elide undo brings them back.")
+
+
+def _is_id(places: Places, word: str) -> bool:
+    """Words such as "decade" only look like one."""
+    return any(name.startswith(word.lower()) for name in places.positions)
 
 
 def _has_stored(session: Session, call: Invocation, kind: type) -> bool:

@@ -6,7 +6,7 @@ import sqlite3
 import threading
 import unicodedata
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from pathlib import Path
 from sqlite3 import Connection
 from typing import Any, NamedTuple, TypeVar
@@ -24,7 +24,8 @@ LOCK_WAIT_S = 1.0
 _SCHEMA = """
     CREATE TABLE IF NOT EXISTS marks (source TEXT PRIMARY KEY, mark TEXT NOT NULL) WITHOUT ROWID;
     CREATE TABLE IF NOT EXISTS passages (
-        id INTEGER PRIMARY KEY, source TEXT, text TEXT, at REAL, who TEXT, turn TEXT, outside INT
+        id INTEGER PRIMARY KEY, source TEXT, text TEXT, at REAL, who TEXT, turn TEXT, outside INT,
+        position INT, stands INT
     );
     CREATE INDEX IF NOT EXISTS by_source ON passages (source);
     CREATE VIRTUAL TABLE IF NOT EXISTS terms USING fts5 (
@@ -45,6 +46,7 @@ class Passage(NamedTuple):
     who: str = ""
     turn: str = ""
     outside: bool = False
+    position: int = 0  # of its record in the session
 
 
 class IndexReset(StorageError):
@@ -124,7 +126,7 @@ def mark_of(db: Connection, source: str) -> str:
 
 
 def add(db: Connection, source: str, mark: str, passages: Iterable[Passage]) -> None:
-    insert = "INSERT OR IGNORE INTO passages VALUES (?, ?, ?, ?, ?, ?, ?)"
+    insert = "INSERT OR IGNORE INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?, TRUE)"
     number = moment = -1
     for passage in passages:
         number = number + 1 if int(passage.at * 1e6) == moment else int(passage.at * 1e6)
@@ -148,6 +150,13 @@ def replace(db: Connection, source: str, mark: str, passages: Iterable[Passage])
     add(db, source, mark, new.values())
 
 
+def leave_standing(db: Connection, source: str, positions: Container[int]) -> None:
+    """Of ``source``, only the passages at ``positions`` are found from now on."""
+    known = db.execute("SELECT id, position, stands FROM passages WHERE source = ?", (source,))
+    changed = [(number,) for number, at, stands in known if stands != (at in positions)]
+    db.executemany("UPDATE passages SET stands = NOT stands WHERE id = ?", changed)
+
+
 def drop(db: Connection, source: str) -> None:
     replace(db, source, "", ())
     db.execute("DELETE FROM marks WHERE source = ?", (source,))
@@ -167,9 +176,9 @@ def search(
     """The best passages that differ, if ``within`` is given from that session's conversation."""
     found: dict[str, Passage] = {}
     for number in rank(db, terms, [_scope(within)] if within else [], MAX_EXAMINED):
-        [(_, *fields)] = db.execute("SELECT * FROM passages WHERE id = ?", (number,))
+        [(_, *fields, stands)] = db.execute("SELECT * FROM passages WHERE id = ?", (number,))
         passage = Passage(*fields)
-        if not (not_turn and passage.turn == not_turn):
+        if stands and not (not_turn and passage.turn == not_turn):
             found.setdefault(fold(passage.text), passage)
         if len(found) == limit:
             break

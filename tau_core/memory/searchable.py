@@ -15,10 +15,11 @@ from tau_core.memory import index
 from tau_core.memory.index import Index, IndexReset, Passage
 from tau_core.memory.notes import refresh_notes
 from tau_core.memory.store import MarkdownStore
-from tau_core.memory.transcripts import Progress, take_in
+from tau_core.memory.transcripts import Progress, settle, take_in
 from tau_core.sessions import open_session_store
 from tau_core.sessions.memory import MemoryStore
 from tau_core.sessions.paths import PAGE
+from tau_core.sessions.standing import standing_positions
 from tau_core.sessions.store import SessionStore, is_unsaved
 
 QUIET_S = 2.0  # the index catches up once nothing has been stored for this long
@@ -144,7 +145,12 @@ class SearchableStore:
         try:
             known = await self._said.run(Progress.of, session)
             records = await self.read(session, known.resume_at, known.resume_at + PAGE)
-            has_more = await self._said.run(take_in, session, known, records)
+            if await self._said.run(take_in, session, known, records):
+                return
+            if known.reshaped:
+                standing = await standing_positions(self, session)
+                await self._said.run(settle, session, known, standing)
+            has_more = False
         except DamagedRecordError as error:
             log.warning(f"{error} It cannot be recalled.")
             has_more = False

@@ -143,6 +143,33 @@ async def test_elide_keeps_calls_with_results_and_can_be_taken_back(hub, model):
     assert "Nothing has been elided" in await hub.ask("/elide undo")
 
 
+async def test_undone_and_elided_words_are_not_recalled_until_they_are_back(hub, model):
+    async def found():
+        return sorted(hit["text"] for hit in (await hub.get("/search?q=pin"))["hits"])
+
+    await hub.start()
+    await chat(hub, "pin 1", "pin 2", "pin 3")
+    entry = await ids(hub)
+    assert len(await found()) == 6
+    await chat(hub, "/undo", f"/elide {entry['pin 1']} {entry['echo: pin 1']}")
+    await hub.restart_after_kill()
+    assert await found() == ["echo: pin 2", "pin 2"]
+    recalled = await hub.ask('use recall {"query": "pin"}', conversation="other")
+    assert [n for n in "123" if model.requests[-1].mentions(f"pin {n}")] == ["2"], recalled
+    await hub.ask("/elide undo")
+    assert {"pin 1", "pin 3"} & {*await found()} == {"pin 1"}
+    await hub.ask(f"/tree {entry['echo: pin 3']}")
+    assert "pin 3" in await found()
+
+
+async def test_a_label_may_look_like_an_id_and_is_removed_by_its_name(hub):
+    await hub.start()
+    await chat(hub, "one", "/label decade", "two", "/label safe point", "three")
+    assert await hub.ask("/label safe point -") == "Removed the label."
+    assert [row["label"] for row in (await hub.get("/tree"))["rows"] if row["label"]] == ["decade"]
+    assert "Write /label" in await hub.ask(f"/label {(await ids(hub))['one'][:6]}")
+
+
 async def test_a_command_that_a_crash_left_open_acts_once(hub, model):
     await hub.start()
     await chat(hub, "one", "two", "three", "four")
