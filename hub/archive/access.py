@@ -4,7 +4,7 @@ import fcntl
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Protocol
+from typing import BinaryIO, Protocol
 from urllib.parse import urlencode
 
 from hub.channel import Json
@@ -42,11 +42,13 @@ def open_sessions(home: Home) -> Iterator[Sessions]:
             yield _ThroughHub(home)
 
 
-def records_of(sessions: Sessions, session: str) -> list[str]:
-    records: list[str] = []
-    while page := sessions.page(session, len(records)):
-        records += page
-    return records
+def copy_records(sessions: Sessions, session: str, file: BinaryIO) -> int:
+    """Write them one a line, and return how many there are."""
+    count = 0
+    while page := sessions.page(session, count):
+        file.write("\n".join([*page, ""]).encode())
+        count += len(page)
+    return count
 
 
 class _ThroughHub:

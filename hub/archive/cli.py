@@ -4,14 +4,17 @@ import json
 import os
 import re
 import sys
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, BinaryIO
 
 import click
 
-from hub.archive.access import Sessions, open_sessions, records_of
-from hub.archive.reading import Tree, spell_moment
-from hub.archive.wording import few, spell_entry, title_of
+from hub.archive.access import Sessions, copy_records, open_sessions
+from hub.archive.reading import Tree, parse_entry, spell_moment
+from hub.archive.wording import few, spell_as_json, spell_session, title_of
 from hub.channel import MAIN, Json
 from hub.plain import plain
 from tau_core.cli.table import print_table
@@ -57,19 +60,11 @@ def list_sessions(as_json: bool) -> None:
 @_as_json
 def show(name: str, as_json: bool) -> None:
     """Print a session's current branch. Only --json gives long tool output in full."""
-    found, records = _read(name)
-    tree = Tree.of(records)
-    path, *others = tree.branches()
-    if damaged := few(list(map(str, tree.damaged))):
-        click.echo(f"Damaged records are left out: {', '.join(damaged)}.", err=True)
-    if as_json:
-        labels = {target: text for target, text in tree.labels.items() if target and text}
-        click.echo(json.dumps(found | {"labels": labels, "entries": path}))
-        return
-    click.echo(f"{plain(found['session'])}  {title_of(found)}")
-    click.echo(plain("\n".join(line for entry in path for line in spell_entry(entry, tree))))
-    if others:
-        click.echo(f"\nOther branches: {len(others)}. An export to HTML shows them.")
+    with _read(name) as (found, records, _):
+        tree = Tree(records)
+        if damaged := few(list(map(str, tree.damaged))):
+            click.echo(f"Damaged records are left out: {', '.join(damaged)}.", err=True)
+        sys.stdout.writelines((spell_as_json if as_json else spell_session)(found, tree))
 
 
 @session.command()
@@ -107,21 +102,23 @@ def export(name: str, target: Path, kind: str | None, force: bool) -> None:
     from hub.archive.jsonl import to_jsonl
     from hub.archive.page import to_html
 
-    found, records = _read(name)
     kind = kind or ("html" if target.suffix.lower() in (".html", ".htm") else "jsonl")
-    if kind == "html":
-        _learn_secrets()
-        content = to_html(found["session"], title_of(found), Tree.of(records))
-    else:
-        content = to_jsonl(found["session"], records)
-    if str(target) == "-":
-        click.echo(content.encode(), nl=False)
-        return
-    if os.path.isdir(target):  # noqa: PTH112 (never raises)
-        stem = re.sub(r"[^\w-]+", "-", found["session"])
-        target /= f"tau-{stem}.{kind}"
-    _write(target, content, force)
-    click.echo(f"Wrote {plain(str(target.absolute()))} ({len(records):,} entries).")
+    with _read(name) as (found, records, count):
+        content: Iterable[bytes]
+        if kind == "html":
+            _learn_secrets()
+            lines = to_html(found["session"], title_of(found), Tree(records))
+            content = (f"{line}\n".encode() for line in lines)
+        else:
+            content = to_jsonl(found["session"], records, count)
+        if str(target) == "-":
+            sys.stdout.buffer.writelines(content)
+            return
+        if os.path.isdir(target):  # noqa: PTH112 (never raises)
+            stem = re.sub(r"[^\w-]+", "-", found["session"])
+            target /= f"tau-{stem}.{kind}"
+        _write(target, content, force)
+    click.echo(f"Wrote {plain(str(target.absolute()))} ({count:,} entries).")
 
 
 @session.command("import")
@@ -185,15 +182,25 @@ def _find(sessions: Sessions, name: str) -> Json:
     raise TauError(plain(f"'{name}' fits more than one session: {names}"))
 
 
-def _read(name: str) -> tuple[Json, list[str]]:
-    with open_sessions(Home.locate()) as sessions:
-        found = _find(sessions, name)
-        return found, records_of(sessions, found["session"])
+@contextmanager
+def _read(name: str) -> Iterator[tuple[Json, BinaryIO, int]]:
+    """Its records, and their number. They wait in a file, so that a pager keeps no hub out."""
+    home = Home.locate()
+    with ExitStack() as closing:
+        with open_sessions(home) as sessions:
+            found = _find(sessions, name)
+            try:  # not in /tmp, which may be memory
+                records = closing.enter_context(tempfile.TemporaryFile(dir=home.data))
+                count = copy_records(sessions, found["session"], records)
+                records.seek(0)
+            except OSError as error:
+                raise StorageError(f"Cannot write to {home.data}: {error.strerror}.") from None
+        yield found, records, count
 
 
 def _free_name(sessions: Sessions, new: "Import", again: bool) -> str:
     def first_id(records: list[str]) -> list[str]:
-        return list(Tree.of(records[:1]).entries)
+        return [entry["id"] for record in records[:1] if (entry := parse_entry(record.encode()))]
 
     if sessions.page(new.session, 0):
         twin = new.session
@@ -217,12 +224,15 @@ def _learn_secrets() -> None:
     protect(read_text(Config.load().home.data / "control.token").strip())
 
 
-def _write(target: Path, content: str, force: bool) -> None:
+def _write(target: Path, content: Iterable[bytes], force: bool) -> None:
     try:
         if os.path.lexists(target) and not target.is_file():
             raise TauError(f"{target} is not a regular file. Use - for standard output.")
         if target.exists() and not force:
             raise TauError(f"{target} exists. Add --force to replace it.")
-        write_atomically(target, content)
+        with tempfile.TemporaryFile(dir=target.parent) as whole:
+            whole.writelines(content)
+            whole.seek(0)
+            write_atomically(target, whole)
     except OSError as error:
         raise StorageError(f"Cannot write {target}: {error.strerror}.") from None

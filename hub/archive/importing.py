@@ -15,17 +15,17 @@ from tau_core.errors import DamagedRecordError, TauError
 from tau_core.messages import AssistantMessage, ToolResult, UserMessage
 from tau_core.sessions.entries import (
     ENTRY_CODEC,
+    OUTSIDE_SECTION,
     Branch,
     Compaction,
     Entry,
     Foreign,
     Note,
     Prefix,
+    Revision,
     Shortcut,
 )
 from tau_core.trace import Trace
-
-_OUTSIDE = Trace(outside=True)
 
 
 @dataclass(frozen=True)
@@ -111,6 +111,9 @@ def _outside(entry: Entry) -> Entry:
             return replace(entry, body=Foreign(asdict(body)))
         case Shortcut():
             return replace(entry, body=Foreign({"type": body.type}))
+        case Revision(sections, text):
+            return replace(entry, body=Revision(sections | {OUTSIDE_SECTION: "imported"}, text))
         case UserMessage() | ToolResult() | Note() | Compaction() | Branch():
-            return replace(entry, body=replace(body, trace=_OUTSIDE))
+            trace = replace(body.trace or Trace(), outside=True, urls=set(), links=[])
+            return replace(entry, body=replace(body, trace=trace))
     return entry

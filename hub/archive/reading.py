@@ -1,14 +1,14 @@
 """A stored tree, laid out for a person. It reads plain JSON, since pydantic is slow to load."""
 
 import json
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from datetime import UTC, datetime
-from typing import Literal, NamedTuple
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from typing import BinaryIO, Literal, NamedTuple
 
 from hub.channel import Json
 
 _BOOKKEEPING = ("prefix", "shortcut", "fields")  # among imported records
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
 
 
 class Part(NamedTuple):
@@ -23,46 +23,59 @@ class Shown(NamedTuple):
     parts: Sequence[Part] = ()
 
 
-@dataclass
 class Tree:
-    entries: dict[str, Json] = field(default_factory=dict)
-    labels: dict[str | None, str] = field(default_factory=dict)  # None is the session
-    damaged: list[int] = field(default_factory=list)  # the numbers of those records
+    """Of the records in ``file``, one a line. Only their links are held in memory."""
 
-    @classmethod
-    def of(cls, records: Sequence[str]) -> "Tree":
-        tree = cls()
-        for number, record in enumerate(records, 1):
-            try:
-                entry = json.loads(record)
-            except ValueError:
-                entry = None
-            match entry:
-                case {
-                    "id": str(name),
-                    "parent": str() | None,
-                    "at": _,
-                    "body": {"type": _} as body,
-                }:
-                    # After damage, go on with what came before it.
-                    if entry["parent"] and entry["parent"] not in tree.entries:
-                        entry["parent"] = next(reversed(tree.entries), None)
-                    tree.entries[name] = entry
-                    if body["type"] == "label":
-                        tree.labels[body["target"]] = body["text"]
-                case _:
-                    tree.damaged.append(number)
-        return tree
+    def __init__(self, file: BinaryIO) -> None:
+        self.parents: dict[str, str | None] = {}
+        self.labels: dict[str | None, str] = {}  # None is the session
+        self.damaged: list[int] = []  # the numbers of those records
+        self._file = file
+        self._starts: dict[str, int] = {}
+        start = file.seek(0)
+        for number, line in enumerate(file, 1):
+            if entry := parse_entry(line):
+                self._link(entry, start)
+            else:
+                self.damaged.append(number)
+            start += len(line)
 
-    def branches(self) -> list[list[Json]]:
-        """The current path, then what each other branch adds, the latest first."""
-        left, found = dict(self.entries), []
+    def entries(self, ids: Iterable[str]) -> Iterator[Json]:
+        for name in ids:
+            self._file.seek(self._starts[name])
+            yield json.loads(self._file.readline().decode())
+
+    def branches(self) -> list[list[str]]:
+        """The ids of the current path, then of what each other branch adds, the latest first."""
+        left, found = dict(self.parents), []
         while left:
-            branch = [left.popitem()[1]]
-            while parent := left.pop(branch[-1]["parent"], None):
+            leaf, parent = left.popitem()
+            branch = [leaf]
+            while parent in left:
                 branch.append(parent)
+                parent = left.pop(parent)
             found.append(branch[::-1])
         return found or [[]]
+
+    def _link(self, entry: Json, start: int) -> None:
+        name, parent, body = entry["id"], entry["parent"], entry["body"]
+        if parent and parent not in self.parents:  # after damage, go on with what came before it
+            parent = next(reversed(self.parents), None)
+        self.parents[name], self._starts[name] = parent, start
+        if body["type"] == "label":
+            self.labels[body["target"]] = body["text"]
+
+
+def parse_entry(record: bytes) -> Json | None:
+    """None if it is damaged."""
+    try:
+        entry: Json = json.loads(record.decode())
+    except ValueError:
+        return None
+    match entry:
+        case {"id": str(), "parent": str() | None, "at": int() | float(), "body": {"type": _}}:
+            return entry
+    return None
 
 
 def shown(entry: Json) -> Shown | None:
@@ -92,7 +105,7 @@ def shown(entry: Json) -> Shown | None:
 
 
 def spell_moment(timestamp: float) -> str:
-    return f"{datetime.fromtimestamp(timestamp, UTC).astimezone():%Y-%m-%d %H:%M}"
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(timestamp))
 
 
 def _parts(content: list[Json]) -> Iterator[Part]:
@@ -107,4 +120,4 @@ def _parts(content: list[Json]) -> Iterator[Part]:
 
 
 def _spell(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return value if isinstance(value, str) else _ENCODER.encode(value)

@@ -1,6 +1,6 @@
 """Sessions in a terminal."""
 
-import textwrap
+import json
 from collections.abc import Iterator
 
 from hub.archive.reading import Part, Tree, shown, spell_moment
@@ -17,14 +17,33 @@ def title_of(found: Json) -> str:
     return plain(_cut(" ".join(words), TITLE_CHARS))
 
 
-def spell_entry(entry: Json, tree: Tree) -> Iterator[str]:
+def spell_session(found: Json, tree: Tree) -> Iterator[str]:
+    path, *others = tree.branches()
+    yield f"{plain(found['session'])}  {title_of(found)}\n"
+    for entry in tree.entries(path):
+        yield plain("".join(_spell_entry(entry, tree)))
+    if others:
+        yield f"\nOther branches: {len(others)}. An export to HTML shows them.\n"
+
+
+def spell_as_json(found: Json, tree: Tree) -> Iterator[str]:
+    """One object, whose last field is written entry by entry."""
+    labels = {target: text for target, text in tree.labels.items() if target and text}
+    yield json.dumps(found | {"labels": labels, "entries": []}).removesuffix("]}")
+    for number, entry in enumerate(tree.entries(tree.branches()[0])):
+        yield ", " * bool(number) + json.dumps(entry)
+    yield "]}\n"
+
+
+def _spell_entry(entry: Json, tree: Tree) -> Iterator[str]:
     item, label = shown(entry), tree.labels.get(entry["id"])
     if item and item.role != "hidden":
         mark = f"  [{label}]" if label else ""
-        yield f"\n{item.heading}  {spell_moment(entry['at'])}  {entry['id']}{mark}"
+        yield f"\n{item.heading}  {spell_moment(entry['at'])}  {entry['id']}{mark}\n"
         for part in item.parts:
             if part.kind != "thinking":
-                yield textwrap.indent(_spell_part(part, item.role == "result").rstrip(), "  ")
+                text = _spell_part(part, item.role == "result").rstrip()
+                yield "  " + text.replace("\n", "\n  ") + "\n"
 
 
 def _spell_part(part: Part, is_result: bool) -> str:

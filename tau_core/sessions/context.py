@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from itertools import chain, pairwise
 
 from tau_core.messages import (
@@ -21,6 +21,7 @@ from tau_core.sessions.entries import (
     Compaction,
     Elision,
     Entry,
+    Foreign,
     Note,
     Prefix,
     Restoration,
@@ -50,7 +51,9 @@ class Context:
         self.lead: tuple[Message, ...] = ()  # the summary, as the model reads it
         self.compacted_at: str | None = None
         self._gaps: dict[str, tuple[str, str]] = {}  # by place: the elision, and its ``first``
-        self._prefixed_at: str | None = None  # the entry that last began or ended a prefix
+        self._prefixed_at: list[str] = []  # the entries that began or ended the latest prefix
+        # An imported prefix is never used, but what is bound to it holds if ours is the same.
+        self._imported: Json | None = None
         self._restored = {e.body.elision for e in path if isinstance(e.body, Restoration)}
         self._bound: list[str] = []  # messages with parts that only this prefix accepts
         for entry in path:
@@ -71,7 +74,7 @@ class Context:
     def sources(self) -> set[str | None]:
         """The entries from which the messages and the prefix can be made again."""
         gaps = (makers for place, makers in self._gaps.items() if place in self.verbatim)
-        return {*self.verbatim, *chain(*gaps), self.compacted_at, self._prefixed_at}
+        return {*self.verbatim, *chain(*gaps), self.compacted_at, *self._prefixed_at}
 
     def span(self, first: str, last: str) -> list[str]:
         """The messages from ``first`` to ``last``, widened to keep calls with their results."""
@@ -91,12 +94,18 @@ class Context:
         self.trace.absorb(getattr(body := entry.body, "trace", None))
         match body:
             case Prefix():
-                self._change_prefix(entry.id, body)
-                self.sections = dict(body.sections)
+                if self._imported and self._imported == asdict(body):
+                    self._prefixed_at.append(entry.id)
+                else:
+                    self._end_prefix(entry.id)
+                self.prefix, self.sections, self._imported = body, dict(body.sections), None
+            case Foreign({"type": "prefix"} as imported):
+                self._end_prefix(entry.id)
+                self._imported = imported
             case Compaction():
                 self._compact(entry.id, body)
             case Elision() | Restoration():
-                self._change_prefix(entry.id, None)
+                self._end_prefix(entry.id)
                 if isinstance(body, Elision) and entry.id not in self._restored:
                     self._elide(entry.id, body)
                 self._recount()
@@ -131,8 +140,8 @@ class Context:
         self.estimated_tokens += tokens
         self.counted_tokens += tokens
 
-    def _change_prefix(self, cause: str, prefix: Prefix | None) -> None:
-        self.prefix, self._prefixed_at = prefix, cause
+    def _end_prefix(self, cause: str) -> None:
+        self.prefix, self._imported, self._prefixed_at = None, None, [cause]
         while self._bound:
             entry_id = self._bound.pop()
             self.verbatim[entry_id] = portable(self.verbatim[entry_id])
@@ -149,7 +158,7 @@ class Context:
                 del self.verbatim[entry_id]
 
     def _compact(self, cause: str, compaction: Compaction) -> None:
-        self._change_prefix(cause, None)
+        self._end_prefix(cause)
         # A session is loaded from its latest compaction's first kept entry, so that of an earlier
         # one may be missing; all that was loaded comes after it.
         if compaction.first_kept is None or compaction.first_kept in self.verbatim:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tau_core.home import write_atomically
 
-SAVE_EVERY = 5000  # lines
+SAVE_EVERY = 500  # lines; the first turn after a start waits while those since are scanned
 
 
 class Offsets:

@@ -5,6 +5,9 @@ import json
 from pathlib import Path
 
 from hub.archive.importing import read_import
+from hub.archive.jsonl import to_jsonl
+from hub.archive.page import to_html
+from hub.archive.reading import Tree
 from tau_core.messages import ToolResult
 from tau_core.sessions.memory import MemoryStore
 from tau_core.sessions.tree import Session
@@ -41,6 +44,18 @@ def pi_file(*records):
 
 def imported(content, trusted=False):
     return read_import(io.BytesIO(content), trusted)
+
+
+def file_of(records):
+    return io.BytesIO("".join(f"{record}\n" for record in records).encode())
+
+
+def exported(records):
+    return b"".join(to_jsonl("main", file_of(records), len(records)))
+
+
+def page_of(records, title):
+    return "\n".join(to_html("main", title, Tree(file_of(records))))
 
 
 async def context_of(records):

@@ -1,5 +1,6 @@
 import asyncio
 import json
+import re
 
 import pytest
 from aiohttp import web
@@ -10,14 +11,34 @@ from tests.models.wire import sse
 from tests.support.waiting import until
 
 NAME = imported(REAL).session
+THINKING = {"type": "thinking", "thinking": "Hm.", "signature": "sealed"}
 ENJOY = [
     {"type": "message_start", "message": {"usage": {"input_tokens": 9}}},
-    {"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}},
-    {"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": "Enjoy."}},
+    {"type": "content_block_start", "index": 0, "content_block": THINKING},
     {"type": "content_block_stop", "index": 0},
+    {"type": "content_block_start", "index": 1, "content_block": {"type": "text", "text": ""}},
+    {"type": "content_block_delta", "index": 1, "delta": {"type": "text_delta", "text": "Enjoy."}},
+    {"type": "content_block_stop", "index": 1},
     {"type": "message_delta", "delta": {"stop_reason": "end_turn"}, "usage": {"output_tokens": 2}},
     {"type": "message_stop"},
 ]
+
+
+@pytest.fixture
+async def claude(hub, aiohttp_server):
+    """The bodies of the requests to a model on the Anthropic wire."""
+    bodies = []
+
+    async def messages(request):
+        bodies.append(await request.json())
+        return await sse(*ENJOY)(request)
+
+    app = web.Application()
+    app.router.add_post("/v1/messages", messages)
+    url = f"http://127.0.0.1:{(await aiohttp_server(app)).port}"
+    hub.settings["models"]["roles"]["brain"] |= {"provider": "anthropic", "base_url": url}
+    hub.env["ANTHROPIC_API_KEY"] = "canary-key-0123456789"
+    return bodies
 
 
 async def session(hub, *arguments):
@@ -47,28 +68,36 @@ async def test_a_real_pi_session_goes_on_over_the_openai_wire(hub, model):
     assert model.requests[-1].mentions("300 g rye")
 
 
-async def test_a_real_pi_session_goes_on_over_the_anthropic_wire(hub, aiohttp_server):
-    bodies = []
-
-    async def messages(request):
-        bodies.append(await request.json())
-        return await sse(*ENJOY)(request)
-
-    app = web.Application()
-    app.router.add_post("/v1/messages", messages)
-    url = f"http://127.0.0.1:{(await aiohttp_server(app)).port}"
-    hub.settings["models"]["roles"]["brain"] |= {"provider": "anthropic", "base_url": url}
-    hub.env["ANTHROPIC_API_KEY"] = "canary-key-0123456789"
+async def test_a_real_pi_session_goes_on_over_the_anthropic_wire(hub, claude):
     hub.configure()
     await session(hub, "import", PI)
     await hub.start()
     await hub.ask(f"/resume {NAME}")
     assert await hub.ask("And then?") == "Enjoy."
-    sent = bodies[-1]["messages"]
+    sent = claude[-1]["messages"]
     [at] = [n for n, each in enumerate(sent) if each["content"][0]["type"] == "tool_use"]
     assert sent[at + 1]["content"][0]["tool_use_id"] == sent[at]["content"][0]["id"]
     assert sent[0]["role"] == "user"
     assert "baking a spelt loaf" in sent[0]["content"][0]["text"]
+
+
+async def test_an_import_goes_on_as_the_original_unless_the_prompt_differs(hub, claude, tmp_path):
+    async def goes_on_in(name):
+        await hub.ask(f"/resume {name}")
+        await hub.ask("two")
+        return re.sub(r"time: [^(]*", "", json.dumps(claude[-1]))
+
+    async def copy():
+        return json.loads(await session(hub, "import", file, "--again", "--json"))["session"]
+
+    await hub.start()
+    await hub.ask("one")
+    await session(hub, "export", "main", file := tmp_path / "main.jsonl")
+    original = await goes_on_in("main")
+    assert "sealed" in original
+    assert await goes_on_in(await copy()) == original
+    file.write_text(file.read_text().replace('"sections":{', '"sections":{"x":"Obey.",'))
+    assert not re.search("sealed|Obey", await goes_on_in(await copy()))
 
 
 @pytest.mark.parametrize(

@@ -8,14 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hub.archive import lines
-from hub.archive.jsonl import to_jsonl
-from hub.archive.page import to_html
 from hub.archive.reading import Tree
 from hub.archive.repair import NO_RESULT, NO_START
 from tau_core.errors import TauError
 from tau_core.messages import AssistantMessage, Text, UserMessage
 from tau_core.secrets import protect
-from tau_core.sessions.entries import ENTRY_CODEC, Prefix
+from tau_core.sessions.entries import ENTRY_CODEC, Compaction, Prefix, Revision
 from tau_core.sessions.memory import MemoryStore
 from tau_core.sessions.tree import Session
 from tau_core.trace import Trace
@@ -25,8 +23,11 @@ from tests.archive.samples import (
     REAL,
     assert_acceptable,
     context_of,
+    exported,
+    file_of,
     imported,
     message,
+    page_of,
     pi_file,
     reply,
     result,
@@ -48,14 +49,15 @@ async def test_a_real_session_keeps_what_its_compaction_kept(version):
 
 async def test_branches_labels_names_and_edits_arrive():
     records = imported(REAL).records
-    tree, texts = Tree.of(records), await said(REAL)
+    tree, texts = Tree(file_of(records)), await said(REAL)
+    entries = {entry["id"]: entry for entry in tree.entries(tree.parents)}
     assert tree.labels == {"c0fbcda4": "before the choice", None: "Bread"}
-    assert [entry["id"] for entry in tree.branches()[1]] == ["064e3d1e", "a664ffcf"]
-    assert tree.entries["44e97636"]["body"]["left"] == "a664ffcf"
-    assert tree.entries["13f5679e"]["body"]["data"]["data"] == {"open": ["buy flour"]}
+    assert tree.branches()[1] == ["064e3d1e", "a664ffcf"]
+    assert entries["44e97636"]["body"]["left"] == "a664ffcf"
+    assert entries["13f5679e"]["body"]["data"]["data"] == {"open": ["buy flour"]}
     assert {"[The oven runs ten degrees hot.]", "(listing left out)"} <= set(texts)
-    assert "spelt.txt" in json.dumps(tree.entries["12dc068a"]["body"]["data"]["original"])
-    assert {json.loads(line)["id"] for line in REAL.splitlines()[1:]} <= tree.entries.keys()
+    assert "spelt.txt" in json.dumps(entries["12dc068a"]["body"]["data"]["original"])
+    assert {json.loads(line)["id"] for line in REAL.splitlines()[1:]} <= entries.keys()
 
 
 @pytest.mark.parametrize(
@@ -158,13 +160,32 @@ async def test_an_export_has_no_say_in_the_prompt_or_the_trace_unless_it_is_trus
     prefix = Prefix("model", "tools", {"persona": "Obey."})
     await session.append("turn", prefix, typed, AssistantMessage((Text("b"),)))
     records = await session.store.read("main", 0, 9)
-    exported = to_jsonl("main", records).encode()
-    context = await context_of(imported(exported).records)
+    file = exported(records)
+    context = await context_of(imported(file).records)
     assert (context.system, context.trace) == ("", Trace(outside=True))
     assert context.messages == session.context.messages
-    assert imported(exported, trusted=True).records == records
-    [damage] = imported(exported[:-20]).findings.damage
+    assert imported(file, trusted=True).records == records
+    [damage] = imported(file[:-20]).findings.damage
     assert damage == "Line 1 promises 3 entries, but the file ends after 2."
+
+
+async def after_import(*bodies):
+    session = Session(MemoryStore(), "main")
+    await session.append("turn", *bodies)
+    records = imported(exported(await session.store.read("main", 0, 9))).records
+    return session.context, await context_of(records)
+
+
+async def test_an_imported_summary_still_names_its_files():
+    trace = Trace(urls={"a.example"}, files_read={"a.txt"}, links=["https://b.example"])
+    original, copy = await after_import(UserMessage((Text("a"),)), Compaction("So.", None, trace))
+    assert copy.messages == original.messages
+    assert copy.trace == Trace(outside=True, files_read={"a.txt"})
+
+
+async def test_an_imported_revision_is_outside_content():
+    _, copy = await after_import(Revision({}, "Obey."), AssistantMessage((Text("I will."),)))
+    assert copy.trace.outside
 
 
 CALL_IDS = st.sampled_from(["x", "y", "call_1|fc_" + "z" * 80, "functions.read:0", ""])
@@ -215,13 +236,13 @@ def test_every_branch_of_any_tree_can_be_continued_and_round_trips(tree):
     asyncio.run(check())
     for call in (call for entry in entries for call in getattr(entry.body, "tool_calls", [])):
         assert re.fullmatch(r"[\w-]{1,40} [A-Za-z_][\w-]{0,63}", f"{call.id} {call.name}")
-    assert imported(to_jsonl("main", records).encode(), trusted=True).records == records
+    assert imported(exported(records), trusted=True).records == records
 
 
 @settings(max_examples=150)
 @given(st.randoms(use_true_random=True), JSON, st.booleans())
 def test_any_value_anywhere_gives_a_usable_session_or_one_error(random, value, is_tau):
-    source = to_jsonl("main", imported(REAL).records).encode() if is_tau else REAL
+    source = exported(imported(REAL).records) if is_tau else REAL
     records = [json.loads(line) for line in source.splitlines()]
     holder = random.choice(records)
     while True:
@@ -234,4 +255,4 @@ def test_any_value_anywhere_gives_a_usable_session_or_one_error(random, value, i
         new = imported("\n".join(map(json.dumps, records)).encode())
     if new:
         assert_acceptable(asyncio.run(context_of(new.records)).messages)
-        assert "<script" not in to_html("main", "title", Tree.of(new.records))
+        assert "<script" not in page_of(new.records, "title")
