@@ -54,8 +54,8 @@ class Questions:
         hub.on_withdrawal(lambda: setattr(self, "_is_stopping", True))
 
     def listed(self) -> list[Json]:
-        waiting = ((name, asked) for name, asked in self._open.items() if not asked.answer.done())
-        return [{"id": name, "choices": asked.shown.choices} for name, asked in waiting]
+        shown = {name: asked.shown for name, asked in self._open.items() if not asked.answer.done()}
+        return [{"id": name, "text": q.text, "choices": q.choices} for name, q in shown.items()]
 
     async def ask(self, program: Program, text: str, options: Sequence[str], wait_s: float) -> str:
         if sum(asked.program == program.name for asked in self._open.values()) >= MAX_OPEN:
