@@ -69,7 +69,7 @@ class Budget:
     def __init__(self, hub: "Hub", clock: Callable[[], float] = time.time) -> None:
         self._config = hub.config
         self._clock = clock
-        self._ledger = Ledger(hub.journal)
+        self.ledger = Ledger(hub.journal)
         self._holds: set[Hold] = set()
         self._short_spoken: set[str] = set()  # models whose own limit is below the cautious one
         self._line = asyncio.Lock()  # first come, first served
@@ -85,13 +85,13 @@ class Budget:
         ]
 
     def summary(self) -> Json:
-        return summarise(self._ledger.days, self._today().date, self._config.budget.daily_usd)
+        return summarise(self.ledger.days, self._today().date, self._config.budget.daily_usd)
 
     async def recover(self) -> None:
-        await self._ledger.load()
+        await self.ledger.load()
 
     async def close(self) -> None:
-        await self._ledger.close()
+        await self.ledger.close()
 
     async def measure(
         self, role: RoleConfig, model: Model, request: ModelRequest, on_delta: OnDelta
@@ -103,7 +103,7 @@ class Budget:
             reply = await model.complete(request, on_delta)
         day, charge = self._today(), _charge(tariff, request, reply)
         _tally(day, role, tariff).add(charge)
-        self._ledger.save_soon(day, urgent=False)
+        self.ledger.save_soon(day, urgent=False)
         return replace(reply, usage=charge.usage, usd=charge.usd)
 
     async def _paid_call(
@@ -124,7 +124,7 @@ class Budget:
         hold = await self._reserve(role, tariff, request)
         charge: Charge | None = None
         try:
-            await self._ledger.save(hold.day)
+            await self.ledger.save(hold.day)
             try:
                 reply = await self._ask(role, model, request, hold, watch)
             except BaseException as error:
@@ -184,10 +184,10 @@ class Budget:
             log.info("A model call was paid", model=role.label, tokens=charge.usage.total, usd=usd)
         self._holds.remove(hold)
         self._room_made.set()
-        self._ledger.save_soon(hold.day, urgent=True)
+        self.ledger.save_soon(hold.day, urgent=True)
 
     def _today(self) -> Day:
-        return self._ledger.day(self._config.local_time(self._clock()).date().isoformat())
+        return self.ledger.day(self._config.local_time(self._clock()).date().isoformat())
 
     def _cap_of(self, day: Day) -> float:
         return day.cap(self._config.budget.daily_usd)
@@ -204,7 +204,7 @@ class Budget:
                 raise TauError(_("Give today's cap in dollars, as in /budget 10 or /budget 7.50."))
             day.cap_usd = float(amount[1])
             self._room_made.set()
-            await self._ledger.save(day)
+            await self.ledger.save(day)
         usual = dollars(self._config.budget.daily_usd)
         return _(
             "Today's cap is {cap}, and {spent} is spent. Every day starts with {usual}, "

@@ -25,8 +25,11 @@ class StateStore:
 
     async def keys(self, prefix: str = "") -> list[str]:
         """Unlike ``items``, this works even if a value is damaged."""
-        last = prefix + _LAST_CHARACTER
-        return list(await self._journal.read(records, self._owner, prefix, last))
+        return list(await self.texts(prefix))
+
+    async def texts(self, prefix: str = "") -> dict[str, str]:
+        """The values as they are stored."""
+        return await self._journal.read(records, self._owner, prefix, prefix + _LAST_CHARACTER)
 
     async def set(self, key: str, value: object) -> None:
         await self._journal.write(put, self._owner, key, value)
