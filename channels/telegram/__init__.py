@@ -1,3 +1,4 @@
 """The Telegram channel."""
 
 NAME = "telegram"
+PAIRING_ROUTE = "/telegram/pairing"

@@ -2,6 +2,7 @@
 
 from aiohttp import web
 
+from channels.telegram import PAIRING_ROUTE
 from channels.telegram.access import Access
 from channels.telegram.api import BotApi
 from channels.telegram.chats import Chats
@@ -53,5 +54,5 @@ def _add_pairing_routes(hub: HubHandle, api: BotApi, access: Access, pairing: Pa
         )
 
     control_api = hub.find_service("control-api")
-    control_api.add_route("POST", "/telegram/pairing", begin)
-    control_api.add_route("GET", "/telegram/pairing", progress)
+    control_api.add_route("POST", PAIRING_ROUTE, begin)
+    control_api.add_route("GET", PAIRING_ROUTE, progress)

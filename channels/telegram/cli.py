@@ -5,12 +5,11 @@ import time
 
 import click
 
-from channels.telegram import NAME
+from channels.telegram import NAME, PAIRING_ROUTE
 from hub.client import HubClient
 from tau_core.errors import TauError
 from tau_core.home import Home
 
-ROUTE = "/telegram/pairing"
 CHECK_EVERY_S = 0.3
 
 
@@ -24,7 +23,7 @@ def pair() -> None:
     """Show a one-time code. Whoever sends it to the bot becomes the owner."""
     client = HubClient(Home.locate())
     _wait_for_service(client)
-    offer = client.post(ROUTE)
+    offer = client.post(PAIRING_ROUTE)
     click.echo(f"Open this link and press Start:\n\n    {offer['link']}\n")
     click.echo(f"Or send this code to @{offer['bot']}:\n\n    {offer['code']}\n")
     minutes = offer["expires_in_s"] // 60
@@ -49,7 +48,7 @@ def _wait_for_service(client: HubClient) -> None:
 
 
 def _wait_for_owner(client: HubClient) -> str:
-    while (pairing := client.get(ROUTE))["open"]:
+    while (pairing := client.get(PAIRING_ROUTE))["open"]:
         time.sleep(CHECK_EVERY_S)
     if not pairing["paired_with"]:
         raise TauError("The code is no longer valid. Run `tau telegram pair` for a new one.")

@@ -104,7 +104,7 @@ class TelegramChannel:
         except Refused as refusal:
             if not part.get("entities") or _is_topic_lost(refusal):
                 raise
-        return [await self._chats.write(address, plain) for plain in without_entities(part)][-1]
+        raise SendInstead(without_entities(part))
 
     async def _send_document(self, address: Address, part: Json) -> int:
         name, text = part["name"], io.BytesIO(part["document"].encode())
