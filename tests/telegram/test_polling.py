@@ -5,10 +5,11 @@ import time
 import pytest
 from aiohttp import web
 
-from channels.telegram.api import BotApi
+from channels.telegram.api import CALLS_AT_ONCE, BotApi
 from channels.telegram.polling import until_wake
 from channels.telegram.settings import Settings
 from hub.channel import MAX_ATTACHMENT_BYTES, RetryLater, Undeliverable
+from tau_core.concurrency import cancel_all
 from tests.support.telegram import TOKEN
 from tests.support.waiting import until
 
@@ -162,3 +163,15 @@ async def test_waking_from_sleep_ends_a_wait():
     with pytest.raises(TimeoutError):
         await wait_through_a_sleep()
     assert slept_s
+
+
+async def test_calls_past_the_limit_wait_but_the_poll_does_not(telegram):
+    api = BotApi(TOKEN, Settings(api_url=telegram.url), {})
+    telegram.fail_always("hang", "getMe")
+    calls = [asyncio.create_task(api.call("getMe")) for _ in range(2 * CALLS_AT_ONCE)]
+    await until(lambda: len(telegram.calls) >= CALLS_AT_ONCE)
+    telegram.say("/stop")
+    [update] = await api.poll(0, allowed_updates=["message"])
+    assert (update["message"]["text"], len(telegram.called("getMe"))) == ("/stop", CALLS_AT_ONCE)
+    await cancel_all(calls)
+    await api.close()

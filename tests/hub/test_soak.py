@@ -1,0 +1,37 @@
+import asyncio
+
+from benchmarks.soak import open_rig
+from benchmarks.soak_gauges import COST, read_gauges, still_rising
+from benchmarks.soak_people import FOR_ALL, FOR_OWNER
+from hub.budget import CALLS_AT_ONCE
+from tests.support.waiting import until
+
+
+async def test_the_soak_gets_an_answer_to_each_kind_of_request(tmp_path):
+    kinds = [kind for kind in FOR_ALL | FOR_OWNER if kind != "ignored"]  # that one is a wait
+    async with open_rig(tmp_path / "soak", 2 * len(kinds), "1") as rig:
+        await rig.start_with_everything()
+        await asyncio.gather(*map(rig.people.ask, rig.people.windows, kinds))
+        assert (await read_gauges(rig.hub))["tasks"] > 0
+        assert await rig.finish() == []
+        assert rig.hub.effects
+
+
+def test_a_warm_up_is_no_leak_but_a_steady_rise_is():
+    samples = [{"MiB": 80 + 9 * min(n, 5), "tasks": 30 + n, COST: 1.1**n} for n in range(15)]
+    assert [finding.partition(" rose")[0] for finding in still_rising(samples)] == ["tasks", COST]
+
+
+async def test_more_chats_at_once_than_descriptors_are_all_answered(hub, telegram, model):
+    guests = range(1000, 1200)
+    telegram.connect(hub, users=guests)
+    hub.descriptor_limit = 160
+    model.gate.clear()
+    for guest in guests:
+        telegram.say("hello", user=guest)
+    await hub.start()
+    await until(lambda: not telegram.pending and model.in_flight >= CALLS_AT_ONCE)
+    model.gate.set()
+    await until(lambda: all(map(telegram.texts, guests)), 60)
+    assert all(telegram.texts(guest) == ["echo: hello"] for guest in guests)
+    assert "Too many open files" not in hub.output
