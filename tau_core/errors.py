@@ -1,5 +1,7 @@
 """Errors that are shown to people as one line, without a traceback."""
 
+from tau_core.language import _
+
 
 class TauError(Exception):
     """Something the user can understand and act on."""
@@ -23,8 +25,15 @@ class DamagedRecordError(TauError):
     """Stored data cannot be understood, and trying again will not help."""
 
 
-def needs_extra(feature: str, extra: str) -> str:
-    return f"{feature} needs the extra '{extra}'. In tau's folder, run `script/setup {extra}`."
+def needs_extra(feature: str, extra: str, *with_it: str) -> str:
+    from tau_core.installation import install_command
+
+    return _(
+        "{feature} needs the extra '{extra}'. Run `{command}`.",
+        feature=feature,
+        extra=extra,
+        command=install_command(extra, *with_it),
+    )
 
 
 def describe(error: BaseException) -> str:

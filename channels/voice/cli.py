@@ -1,6 +1,7 @@
 """``tau voice``."""
 
 import json
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -43,7 +44,7 @@ async def _transcribe(files: Sequence[str], as_json: bool, language: str | None)
     async with Speech(Config.load(), show_progress) as speech:
         for file in files:
             try:
-                text = (await speech.transcribe(_read(Path(file)), language)).text
+                text = (await speech.transcribe(_recording(Path(file)), language)).text
             except BadAudio as error:
                 click.echo(f"Error: {file}: {error}", err=True)
                 all_read = False
@@ -66,10 +67,23 @@ def show_progress(status: "Status") -> None:
         click.echo(line, err=True)
 
 
-def _read(file: Path) -> bytes:
+def _recording(path: Path) -> bytes | Path:
+    """The file's path, unless only this process can read it, as with a pipe or /dev/stdin."""
     try:
-        if file.stat().st_size > MAX_FILE_BYTES:
-            raise BadAudio(f"It is larger than {MAX_FILE_BYTES // 2**30} GiB.")
-        return file.read_bytes()
+        with path.open("rb") as file:
+            size, real = os.fstat(file.fileno()).st_size, Path(os.path.realpath(path))
+            if size and real.is_file() and not real.is_relative_to("/dev"):
+                _check_size(size)
+                return real
+            content = bytearray()
+            while piece := file.read(2**20):
+                content += piece
+                _check_size(len(content))
+            return bytes(content)
     except OSError as error:
         raise BadAudio(f"{error.strerror}.") from None
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise BadAudio(f"It is larger than {MAX_FILE_BYTES // 2**30} GiB.")

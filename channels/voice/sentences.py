@@ -20,6 +20,7 @@ _ABBREVIATION = re.compile(
 )
 _CODE = re.compile(r"(?<!`)(`++)(.*?)(?<!`)\1(?!`)")
 _PLAIN_NAME = re.compile(r"[\w.-]{1,40}")
+_NO_CHARACTER = re.compile(r"&#[0-9]{20,};?")  # html.unescape raises if the number is long enough
 _REWRITES = [
     (re.compile(pattern, re.IGNORECASE), replacement)
     for pattern, replacement in (
@@ -113,7 +114,7 @@ def sentences_of(markdown: str) -> list[str]:
 def _speakable(markdown: str) -> list[str]:
     # A lone name in backticks, such as a file's, is a word of its sentence. Other code is not.
     text = _CODE.sub(lambda code: code[2] if _PLAIN_NAME.fullmatch(code[2]) else "", markdown)
-    text = "".join(filter(_has_sound, html.unescape(text)))
+    text = "".join(filter(_has_sound, html.unescape(_NO_CHARACTER.sub("", text))))
     for pattern, replacement in _REWRITES:
         text = pattern.sub(replacement, text)
     lines = textwrap.wrap(text.lstrip(" ,"), MAX_SENTENCE_CHARS, break_on_hyphens=False)

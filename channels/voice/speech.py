@@ -3,16 +3,15 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from importlib.util import find_spec
+from pathlib import Path
 from typing import Any, Self
 
-from channels.voice import NAME, SpeechUnavailable
+from channels.voice import NAME, require_installed
 from channels.voice.frames import Header, Status
 from channels.voice.process import Worker
 from channels.voice.settings import DETECT, Settings, language_code
 from tau_core.config import Config
 from tau_core.errors import TauError
-from tau_core.language import _
 from tau_core.secrets import scrub
 
 MAX_SPOKEN_CHARS = 5000  # some five minutes
@@ -28,8 +27,7 @@ class Transcript:
 class Speech:
     def __init__(self, config: Config, on_status: Callable[[Status], None] = lambda _: None):
         settings = config.parse_component(NAME, Settings)
-        if not find_spec("faster_whisper"):
-            raise SpeechUnavailable(not_installed())
+        require_installed()
         self._language = settings.language
         self._usual_language = config.ui.language if self._language == DETECT else self._language
         common = (config, settings.idle_s, on_status)
@@ -42,10 +40,14 @@ class Speech:
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
-    async def transcribe(self, audio: bytes, language: str | None = None) -> Transcript:
+    async def transcribe(self, audio: bytes | Path, language: str | None = None) -> Transcript:
+        """A file is read by the worker, piece by piece."""
         code = checked_language(language or self._language)
         given = None if code == DETECT else code
-        result, _ = await self._hearing.call("transcribe", audio, language=given)
+        if isinstance(audio, Path):
+            result, _ = await self._hearing.call("transcribe_file", file=str(audio), language=given)
+        else:
+            result, _ = await self._hearing.call("transcribe", audio, language=given)
         return Transcript(**result)
 
     async def synthesize(self, text: str, language: str | None = None) -> bytes:
@@ -86,13 +88,6 @@ class Speech:
     def _voice_language(self, language: str | None) -> str:
         code = checked_language(language or DETECT)
         return self._usual_language if code == DETECT else code
-
-
-def not_installed() -> str:
-    return _(
-        "Voice is not installed. In tau's folder, run `script/setup voice piper`, "
-        "then `tau hub reload`."
-    )
 
 
 def checked_language(language: str) -> str:

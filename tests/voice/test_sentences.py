@@ -86,3 +86,7 @@ def test_no_word_of_prose_is_lost(words, glue):
 @given(markdown.filter(lambda code: "````" not in code))
 def test_nothing_in_a_block_of_code_is_read(code):
     assert sentences_of(f"Before\n````py\n{code}\n````\nAfter") == ["Before", "After"]
+
+
+def test_a_character_reference_of_any_length_is_silent():
+    assert sentences_of(f"One &#{'9' * 5000}; two") == ["One two"]

@@ -7,6 +7,7 @@ import pytest_asyncio
 
 from channels.voice import BadAudio, SpeechUnavailable
 from channels.voice.speech import Speech
+from channels.voice.worker import recognizer
 from channels.voice.worker.audio import RATE, decode
 from channels.voice.worker.recognizer import is_looping
 from tau_core.config import Config
@@ -129,3 +130,12 @@ async def test_a_long_job_holds_up_no_short_one(speech):
     assert words(heard.text) == words(FRANCE)
     assert sound.startswith(b"RIFF")
     long.cancel()
+
+
+def test_speech_across_the_end_of_a_scanned_part_stays_whole(monkeypatch):
+    pcm = decode(wav(silence(5), spoken(FRANCE), silence(5), spoken(FRANCE)))
+    whole = [len(stretch) for stretch in recognizer.stretches_of_speech(pcm)]
+    monkeypatch.setattr(recognizer, "SCANNED_S", 6)
+    in_parts = [len(stretch) for stretch in recognizer.stretches_of_speech(pcm)]
+    assert len(whole) == 2
+    assert in_parts == pytest.approx(whole, rel=0.1)

@@ -4,7 +4,7 @@ import contextlib
 import io
 import itertools
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, BinaryIO
 
 import av
 import numpy as np
@@ -25,13 +25,13 @@ Samples = NDArray[np.float32]
 Pcm = NDArray[np.int16]
 
 
-def decode(recording: bytes, rate: int = RATE) -> Pcm:
+def decode(recording: bytes | BinaryIO, rate: int = RATE) -> Pcm:
     if not recording:
         raise BadAudio(_("The recording is empty."))
     pcm = bytearray()
     try:
         with av.open(
-            io.BytesIO(recording),
+            io.BytesIO(recording) if isinstance(recording, bytes) else recording,
             "r",
             metadata_errors="ignore",
             options={"format_whitelist": _CONTAINERS},

@@ -24,7 +24,13 @@ class Hearing:
         return {}, b""
 
     def transcribe(self, job: Job, recording: bytes, language: str | None) -> Result:
-        pcm = audio.decode(recording)
+        return self._transcribe(job, audio.decode(recording), language)
+
+    def transcribe_file(self, job: Job, _: bytes, file: str, language: str | None) -> Result:
+        with Path(file).open("rb") as recording:
+            return self._transcribe(job, audio.decode(recording), language)
+
+    def _transcribe(self, job: Job, pcm: audio.Pcm, language: str | None) -> Result:
         recognizer = self._load()
         text, language = recognizer.transcribe(pcm, language, job.step)
         recognizer.usual_language = language or recognizer.usual_language

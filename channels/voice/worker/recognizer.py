@@ -33,6 +33,7 @@ SURE_OF_LANGUAGE = 0.8
 SURE_OF_USUAL_LANGUAGE = 0.3
 LOWEST_LOG_PROBABILITY = -1.0
 PASSAGE_S = 300  # of a long recording at a time, which bounds the memory
+SCANNED_S = PASSAGE_S + 30  # for speech at a time
 
 _TINY_BYTES = 100 * 10**6
 _VAD = VadOptions(min_silence_duration_ms=700, speech_pad_ms=400, max_speech_duration_s=PASSAGE_S)
@@ -144,13 +145,22 @@ def is_looping(words: list[str]) -> bool:
 
 def _passages(pcm: Pcm) -> Iterator[Samples]:
     """The speech without its silences, cut at pauses. Whisper would invent words for the rest."""
-    samples = as_samples(pcm)
     passage: list[Samples] = []
-    for span in get_speech_timestamps(samples, _VAD):
-        stretch = samples[span["start"] : span["end"]]
+    for stretch in stretches_of_speech(pcm):
         if passage and sum(map(len, passage)) + len(stretch) > PASSAGE_S * RATE:
             yield np.concatenate(passage)
             passage = []
         passage.append(stretch)
     if passage:
         yield np.concatenate(passage)
+
+
+def stretches_of_speech(pcm: Pcm) -> Iterator[Samples]:
+    """The detector copies its input several times, so it gets a part at a time."""
+    while len(pcm):
+        samples = as_samples(pcm[: SCANNED_S * RATE])
+        spans, done = get_speech_timestamps(samples, _VAD), len(samples)
+        if done < len(pcm) and spans and spans[-1]["start"] and spans[-1]["end"] == done:
+            done = spans.pop()["start"]  # it goes on, and so opens the next part
+        yield from (samples[span["start"] : span["end"]].copy() for span in spans)
+        pcm = pcm[done:]
