@@ -3,25 +3,34 @@
 import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
-from channels.voice import NAME, SpeechUnavailable
-from channels.voice.frames import Status
-from channels.voice.routes import Routes
-from channels.voice.speech import Speech
+from aiohttp import web
+
+from channels.voice import NAME, SpeechUnavailable, require_installed
 from hub.channel import Address, VoiceNote
 from hub.slash import Invocation, SlashCommand
+from tau_core.components import CONTROL_API
 from tau_core.config import Config
 from tau_core.errors import TauError
 from tau_core.language import _
 from tau_core.logs import get_logger
+from tau_core.secrets import scrub
 from tau_core.service import NotConfigured
 
 if TYPE_CHECKING:
+    from channels.voice.frames import Status
+    from channels.voice.speech import Speech
     from hub.handle import HubHandle
 
 USUAL_MODE = "auto"
+ROUTES = {  # by the name of the function in ``routes``
+    "state": ("GET", "/voice"),
+    "warm": ("POST", "/voice/warm"),
+    "transcribe": ("POST", "/voice/transcribe"),
+    "synthesize": ("POST", "/voice/synthesize"),
+}
 
 log = get_logger(__name__)
 
@@ -32,20 +41,33 @@ class VoiceService:
 
     def __init__(self, config: Config) -> None:
         self.awaits_download = asyncio.Event()  # set while hearing waits for its model to arrive
+        self._config = config
+        if config.component(NAME):  # a mistake there is told now, not at the first voice note
+            from channels.voice.settings import Settings
+
+            config.parse_component(NAME, Settings)
         try:
-            self.speech = Speech(config, self._report)
+            require_installed()
         except SpeechUnavailable as error:
-            raise NotConfigured(str(error)) from None
+            raise NotConfigured(f"{error} {_('Then run `tau hub reload`.')}") from None
+
+    @cached_property
+    def speech(self) -> "Speech":
+        from channels.voice.speech import Speech
+
+        return Speech(self._config, self._report)
 
     async def start(self, hub: "HubHandle") -> None:
         self._hub = hub
-        Routes(self.speech, self._in_background).mount(hub.find_service("control-api"))
+        for name, (method, path) in ROUTES.items():
+            hub.find_service(CONTROL_API).add_route(method, path, partial(self._serve, name))
         hub.add_command(
             SlashCommand(NAME, _("Answer with voice notes: on, off, auto"), self._switch)
         )
 
     async def stop(self) -> None:
-        await self.speech.close()
+        if "speech" in vars(self):
+            await self.speech.close()
 
     async def hear(self, audio: bytes, spoken_at: Address | None, for_owner: bool) -> str:
         """The words in ``audio``. If it was spoken to tau, the answer will be in its language."""
@@ -58,7 +80,7 @@ class VoiceService:
         if spoken_at and transcript.text:
             await self._hub.state.set(_key("language", spoken_at), transcript.language)
             if await self._mode(spoken_at) != "off":  # while the model thinks
-                self._in_background(partial(self.speech.warm_up_voice, transcript.language))
+                self.in_background(partial(self.speech.warm_up_voice, transcript.language))
         return transcript.text
 
     async def note_for(self, answer: str, address: Address, was_spoken: bool) -> VoiceNote | None:
@@ -67,6 +89,15 @@ class VoiceService:
         if mode == "on" or (mode == "auto" and was_spoken):
             return VoiceNote(answer, await self._hub.state.get(_key("language", address)) or "")
         return None
+
+    async def _serve(self, name: str, request: web.Request) -> web.Response:
+        from channels.voice import routes
+
+        try:
+            response: web.Response = await getattr(routes, name)(self, request)
+        except SpeechUnavailable as error:
+            raise web.HTTPServiceUnavailable(text=scrub(str(error))) from None
+        return response
 
     async def _mode(self, address: Address) -> str:
         return await self._hub.state.get(_key("mode", address)) or USUAL_MODE
@@ -90,14 +121,14 @@ class VoiceService:
             raise TauError(_("Use /voice on, /voice off or /voice auto."))
         return modes[mode]
 
-    def _in_background(self, warming: Callable[[], Awaitable[None]]) -> None:
+    def in_background(self, warming: Callable[[], Awaitable[None]]) -> None:
         async def quietly() -> None:
             with contextlib.suppress(TauError):  # the state tells of it, as will the next request
                 await warming()
 
         self._hub.spawn(quietly())
 
-    def _report(self, status: Status) -> None:
+    def _report(self, status: "Status") -> None:
         """The hub's status needs no token, so it names no model and no file."""
         states = {role: worker["state"] for role, worker in self.speech.state().items()}
         if states["hearing"] == "downloading":

@@ -1,6 +1,8 @@
 """The service in a real hub, and the command without one."""
 
 import json
+import subprocess
+import sys
 
 import psutil
 
@@ -103,3 +105,14 @@ async def test_transcribe_goes_on_past_a_bad_file(home, tmp_path):
         f"Error: {files[3]}: No such file or directory.",
     ]
     assert done.code == 1
+
+
+def test_an_unused_service_loads_nothing_else_of_voice(home):
+    code = """if True:
+        import sys
+        from channels.voice.service import Config, VoiceService
+        VoiceService(Config.load())
+        print(*sorted(name for name in sys.modules if name.startswith("channels.voice.")))
+    """
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert loaded.split() == ["channels.voice.service"]

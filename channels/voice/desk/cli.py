@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from channels.voice import not_installed
 from tau_core.errors import TauError
 
 if TYPE_CHECKING:
@@ -118,8 +119,6 @@ def devices() -> None:
 
 @contextlib.contextmanager
 def _needing_voice() -> Iterator[None]:
-    from channels.voice.speech import not_installed
-
     try:
         yield
     except ModuleNotFoundError as error:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from channels.voice.worker.audio import RATE, Pcm, as_samples
-from tau_core.errors import TauError, describe
+from tau_core.errors import TauError, describe, needs_extra
 
 FRAME = 512  # samples; Silero takes no other size
 FRAME_S = FRAME / RATE
@@ -54,8 +54,8 @@ class WakeWord:
             from pymicro_wakeword import MicroWakeWord, MicroWakeWordFeatures, Model
         except ImportError:
             raise TauError(
-                "The wake word is not installed. In tau's folder, run `script/setup wake`, which "
-                "needs macOS 15 or glibc 2.35. `--wake-word none` and push to talk work without it."
+                f"{needs_extra('The wake word', 'wake')} That needs macOS 15 or glibc 2.35. "
+                "`--wake-word none` and push to talk work without it."
             ) from None
 
         built_in = {" ".join(_words(model.value)): model for model in Model}

@@ -16,6 +16,8 @@ from channels.voice import SpeechUnavailable
 from channels.voice.worker import audio, downloads
 from channels.voice.worker.audio import Pcm
 from channels.voice.worker.jobs import Report
+from tau_core.errors import needs_extra
+from tau_core.installation import install_command
 
 PIPER_VOICES = "rhasspy/piper-voices"
 PROGRAM_TIMEOUT_S = 60
@@ -36,7 +38,7 @@ class PiperVoice:
         try:
             import piper
         except ImportError:
-            raise SpeechUnavailable("Piper is not installed: script/setup voice piper") from None
+            raise SpeechUnavailable(needs_extra("Piper", "piper")) from None
         if parts := _PIPER_NAME.fullmatch(name):
             place = f"{parts[2]}/{parts[1]}/{parts[3]}/{parts[4]}/{name}.onnx"
             settings = downloads.fetch(PIPER_VOICES, f"{place}.json", report)
@@ -73,7 +75,7 @@ class SystemVoice:
         elif program := shutil.which("espeak-ng") or shutil.which("espeak"):
             self._command = [program, "-v", language, "-b", "1", "--stdin", "-w"]
         else:
-            raise SpeechUnavailable("Install espeak-ng, or Piper with: script/setup voice piper")
+            raise SpeechUnavailable(f"Install espeak-ng, or Piper: `{install_command('piper')}`.")
 
     def say(self, sentence: str) -> Pcm:
         with tempfile.TemporaryDirectory() as folder:
