@@ -17,7 +17,6 @@ from tests.support.waiting import until
 STARTS = 7
 TIMED_TURNS, PAUSE_S, TURNS = 30, 0.5, 200
 CROWD, SLOW_MODEL_S = range(1000, 1050), 0.5
-COMMANDS = (["version"], ["hub", "status"], ["why"], ["chat", "-p", "hi"], ["doctor"])
 
 
 class Bench:
@@ -68,16 +67,6 @@ class Bench:
         report(f"{len(CROWD)} new chats at once", await self.answer_time(CROWD), "s")
         self.model.respond = echo
 
-    async def commands(self) -> None:
-        for arguments in COMMANDS:
-            times = []
-            for _ in range(STARTS):
-                began = time.monotonic()
-                finished = await self.hub.tau(*arguments)
-                times.append(time.monotonic() - began)
-                assert finished.code == 0, finished
-            report(f"tau {' '.join(arguments)}", statistics.median(times) * 1000, "ms")
-
 
 def report(name: str, value: float, unit: str) -> None:
     print(f"{name:28} {value:8.4g} {unit}", flush=True)
@@ -89,7 +78,7 @@ async def main(home: Path) -> None:
         telegram.connect(hub, users=(OWNER, *CROWD))
         bench = Bench(hub, model, telegram)
         await bench.answer_time(start_hub=True)
-        for measure in (bench.start_up, bench.conversation, bench.crowd, bench.commands):
+        for measure in (bench.start_up, bench.conversation, bench.crowd):
             await measure()
 
 

@@ -19,7 +19,7 @@ from hub.backup.snapshot import SESSION_FILES, copy_database, is_database, take_
 from tau_core.errors import ConfigError, StorageError, TauError
 from tau_core.home import Home, sync_folder
 
-COMPRESSION = 3  # higher levels take several times as long, for a few percent
+COMPRESSION = 1  # higher levels take much longer, for a few percent
 
 
 @dataclass(frozen=True)

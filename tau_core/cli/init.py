@@ -40,15 +40,15 @@ def init(
     force: bool,
 ) -> None:
     """Create tau's home: settings, persona and secrets."""
-    from tau_core.config.env import load_env
-    from tau_core.config.schema import RoleConfig
-
     home = Home.locate(folder)
     if home.config_file.exists() and not force:
         _write(home, scaffold.plain_files(), {}, force=False)
         unused = " The options were not applied." if provider or language or profile else ""
         click.echo(f"{home.config_file} is there already.{unused} Use --force to start afresh.")
         return
+
+    from tau_core.config.env import load_env
+    from tau_core.config.schema import RoleConfig
 
     # Everything is asked and checked first, so that an error or Ctrl-C leaves nothing behind.
     if profile is not None:
@@ -101,11 +101,11 @@ def _check_profile(name: str) -> None:
 
 
 def _write(home: Home, files: Mapping[str, str], secrets: Mapping[str, str], force: bool) -> None:
-    from tau_core.config.env import append_to_env_file
-
     home.prepare()
     try:
         if secrets:
+            from tau_core.config.env import append_to_env_file
+
             append_to_env_file(home.env_file, secrets)
             click.echo(f"Added {', '.join(secrets)} to .env")
         for name, text in files.items():
