@@ -17,7 +17,7 @@ LONGEST_REQUEST_S = 300
 
 
 class Sessions(Protocol):
-    def listed(self) -> list[Json]:
+    def listed(self, only: str = "") -> list[Json]:
         """As ``GET /sessions`` gives them."""
 
     def page(self, session: str, start: int) -> list[str]:
@@ -56,8 +56,8 @@ class _ThroughHub:
         self._home = home
         self._client = HubClient(home, LONGEST_REQUEST_S)
 
-    def listed(self) -> list[Json]:
-        return list(self._client.get("/sessions"))
+    def listed(self, only: str = "") -> list[Json]:
+        return list(self._client.get(f"/sessions?{urlencode({'only': only})}"))
 
     def page(self, session: str, start: int) -> list[str]:
         query = urlencode({"session": session, "start": start})

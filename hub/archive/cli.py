@@ -165,14 +165,12 @@ def import_session(
 
 
 def _find(sessions: Sessions, name: str) -> Json:
-    listed, wanted = sessions.listed(), name.strip().casefold()
-
-    def fits(found: Json) -> bool:
-        whole = found["session"].casefold()
-        has_id = (whole if "@" in wanted else whole.partition("@")[2]).startswith(wanted)
-        return bool(wanted) and (has_id or found["name"].casefold() == wanted)
-
-    match [s for s in listed if s["session"].casefold() == wanted] or list(filter(fits, listed)):
+    """By its id if that fits, since finding the names takes every record of every session."""
+    if not (wanted := plain(name).strip().casefold()):
+        raise NotFoundError("Name a session. See `tau session list`.")
+    match sessions.listed(wanted) or [
+        s for s in sessions.listed() if s["name"].casefold() == wanted
+    ]:
         case [found]:
             return found
         case []:

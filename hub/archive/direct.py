@@ -38,8 +38,8 @@ class Direct:
         self._store = archive.store
         self._run = runner.run
 
-    def listed(self) -> list[Json]:
-        found = self._run(Listing(self._store).describe(self._run(self._store.sessions())))
+    def listed(self, only: str = "") -> list[Json]:
+        found = self._run(Listing(self._store).describe(self._run(self._store.sessions()), only))
         return [self._place(listed.session) | asdict(listed) for listed in found]
 
     def page(self, session: str, start: int) -> list[str]:

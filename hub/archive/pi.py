@@ -98,8 +98,8 @@ class _Reader:
         text = "The conversation so far was held in Pi"
         text += f", in {folder[:500]}" if isinstance(folder, str) else ""
         text += ". The tools and files here may differ."
-        name = new_id()
-        self.draft.add(self._header.number, Entry(name, self._latest, self._at, name, Note(text)))
+        name, line = new_id(), self.draft.lines[self._latest]
+        self.draft.add(line, Entry(name, self._latest, self._at, name, Note(text)))
 
     def _body_of(self, line: Line) -> Body:
         record, findings = line.record, self.draft.findings

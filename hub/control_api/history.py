@@ -59,6 +59,10 @@ class _Stretch(_Session):
     near: float | None = None
 
 
+class _Only(Shape):
+    only: str = ""
+
+
 class _Query(Shape):
     q: Annotated[str, Field(max_length=1000)]
 
@@ -104,7 +108,8 @@ class History:
         )
 
     async def sessions(self, request: web.Request) -> web.Response:
-        found = await self._listing.describe(await self._hub.agent.store.sessions())
+        only = parse(_Only, dict(request.query)).only
+        found = await self._listing.describe(await self._hub.agent.store.sessions(), only)
         return json_response([_name(self._timeline(s.session)) | asdict(s) for s in found])
 
     async def tree(self, request: web.Request) -> web.Response:

@@ -1,6 +1,7 @@
 """What tells one session from another in a list."""
 
-from collections.abc import Iterable
+import asyncio
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tau_core.messages import UserMessage
@@ -10,6 +11,7 @@ from tau_core.sessions.store import SessionStore
 
 TITLE_CHARS = 160
 TITLE_WITHIN = 16  # records
+CHECKED_AT_ONCE = 64  # sessions
 
 
 @dataclass(frozen=True)
@@ -25,22 +27,50 @@ class Listing:
 
     def __init__(self, store: SessionStore) -> None:
         self._store = store
-        self._labels: dict[tuple[str, str], Labels] = {}  # by session and its first entry
+        self._known: dict[str, _Known] = {}
 
-    async def describe(self, sessions: Iterable[str]) -> list[Listed]:
-        """The latest first."""
-        found = {session: await self._describe(session) for session in sessions}
-        self._labels = {key: labels for key, labels in self._labels.items() if key[0] in found}
-        return sorted(found.values(), key=lambda listed: -listed.at)
+    async def describe(self, sessions: Sequence[str], only: str = "") -> list[Listed]:
+        """The latest first. ``only`` is a session, or the start of the id behind its @."""
+        self._known = {name: self._known[name] for name in self._known.keys() & sessions}
+        chosen, found = _matching(sessions, only.casefold()) if only else sessions, []
+        for start in range(0, len(chosen), CHECKED_AT_ONCE):
+            some = chosen[start : start + CHECKED_AT_ONCE]
+            stamps = await asyncio.gather(*map(self._stamp, some))
+            for session, stamp in zip(some, stamps, strict=True):
+                found.append(await self._describe(session, *stamp))
+        return sorted(found, key=lambda listed: -listed.at)
 
-    async def _describe(self, session: str) -> Listed:
-        store, length = self._store, await self._store.length(session)
-        first = await read_page(store, session, 0, TITLE_WITHIN)
-        if not first:
+    async def _stamp(self, session: str) -> tuple[str, int]:
+        first = await read_page(self._store, session, 0, 1)
+        return first[0].id if first else "", await self._store.length(session)
+
+    async def _describe(self, session: str, first_id: str, length: int) -> Listed:
+        store, labels = self._store, Labels()
+        if (known := self._known.get(session)) and known.first_id == first_id:
+            if known.length == length:
+                return known.listed
+            labels = known.labels
+        if not (first := await read_page(store, session, 0, TITLE_WITHIN)):
             return Listed(session, "", "", 0)
         bodies = (record.entry_or_note().body for record in first)
         title = next((body.text for body in bodies if isinstance(body, UserMessage)), "")
-        last = await read_page(store, session, length - 1, length) or first
-        labels = self._labels.setdefault((session, first[0].id), Labels())
+        last = await read_page(store, session, max(0, length - 1), length) or first
         name = (await labels.catch_up(store, session)).session_name
-        return Listed(session, name, title[:TITLE_CHARS], last[-1].entry_or_note().at)
+        listed = Listed(session, name, title[:TITLE_CHARS], last[-1].entry_or_note().at)
+        self._known[session] = _Known(first_id, length, labels, listed)
+        return listed
+
+
+@dataclass(frozen=True)
+class _Known:
+    first_id: str  # tells a session from an earlier one of the same name
+    length: int
+    labels: Labels
+    listed: Listed
+
+
+def _matching(sessions: Sequence[str], wanted: str) -> list[str]:
+    def has_id(name: str) -> bool:
+        return (name if "@" in wanted else name.partition("@")[2]).casefold().startswith(wanted)
+
+    return [name for name in sessions if name.casefold() == wanted] or [*filter(has_id, sessions)]

@@ -181,6 +181,22 @@ async def test_a_session_is_not_deleted_under_a_turn(hub, model):
     assert (await hub.finished(message))["state"] == "answered"
 
 
+async def test_the_list_follows_changes_and_can_be_narrowed(hub):
+    async def listed(query=""):
+        return [(s["name"], s["title"]) for s in await hub.get(f"/sessions{query}")]
+
+    await hub.start()
+    await hub.ask("one")
+    assert await listed() == [("", "one")]
+    await session(hub, "delete", "main", "--yes")
+    await hub.ask("two")
+    assert await listed() == [("", "two")]
+    await hub.ask("/label session Mine")
+    await session(hub, "import", PI)
+    assert await listed("?only=MAIN") == [("Mine", "two")]
+    assert [name for name, _ in await listed(f"?only={NAME[5:9]}")] == ["Bread"]
+
+
 async def test_a_copy_is_named_and_keeps_its_rows(hub):
     await hub.start()
     await hub.finished(message := await hub.send("hello"))

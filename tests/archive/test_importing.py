@@ -1,6 +1,7 @@
 import asyncio
 import json
 import re
+import tracemalloc
 from contextlib import suppress
 
 import pytest
@@ -8,14 +9,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hub.archive import lines
+from hub.archive.page import to_html
 from hub.archive.reading import Tree
 from hub.archive.repair import NO_RESULT, NO_START
+from hub.archive.wording import spell_as_json, spell_session
 from tau_core.errors import TauError
-from tau_core.messages import AssistantMessage, Text, UserMessage
+from tau_core.messages import AssistantMessage, Text, Thinking, UserMessage
 from tau_core.secrets import protect
-from tau_core.sessions.entries import ENTRY_CODEC, Compaction, Prefix, Revision
+from tau_core.sessions.entries import ENTRY_CODEC, Compaction, Prefix, Revision, Shortcut, State
 from tau_core.sessions.memory import MemoryStore
-from tau_core.sessions.tree import Session
+from tau_core.sessions.tree import MOST_WASTED, Session
 from tau_core.trace import Trace
 from tests.archive.samples import (
     FIXTURES,
@@ -89,6 +92,22 @@ async def test_branches_labels_names_and_edits_arrive():
 )
 async def test_what_the_model_is_told(records, expected):
     assert (await said(pi_file(*records)))[:-1] == expected
+
+
+def test_a_call_left_open_at_the_end_is_reported_with_its_line():
+    assert list(imported(pi_file(user("a"), reply("b", "x"))).findings.repairs.values()) == [[3]]
+
+
+def test_a_session_is_shown_without_holding_its_text():
+    records = imported(pi_file(*[user("word " * 2000)] * 200)).records
+    file, found = file_of(records), {"session": "main", "name": "", "title": ""}
+    tracemalloc.start()
+    tree = Tree(file)
+    views = spell_session(found, tree), spell_as_json(found, tree), to_html("main", "", tree)
+    sizes = [sum(map(len, view)) for view in views]
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < min(sizes) / 4
 
 
 def test_unknown_types_and_fields_are_kept():
@@ -181,6 +200,20 @@ async def test_an_imported_summary_still_names_its_files():
     original, copy = await after_import(UserMessage((Text("a"),)), Compaction("So.", None, trace))
     assert copy.messages == original.messages
     assert copy.trace == Trace(outside=True, files_read={"a.txt"})
+
+
+async def test_imported_thinking_outlasts_a_shortcut_while_the_prefix_is_the_same():
+    prefix, thought = Prefix("model", "tools", {}), AssistantMessage((Thinking("Hm.", {"s": 1}),))
+    original, copy = Session(MemoryStore(), "main"), MemoryStore()
+    await original.append("turn", prefix, UserMessage((Text("a"),)), thought)
+    await copy.append("main", imported(exported(await original.store.read("main", 0, 9))).records)
+    session = await Session.open(copy, "main")
+    await session.append("next", prefix)
+    await session.append("last", *[State("n", 1)] * 2 * MOST_WASTED)
+    assert isinstance(session.path[-1].body, Shortcut)
+    assert session.context.messages == original.context.messages
+    await session.append("refused", prefix)
+    assert not session.context.is_bound_to_prefix
 
 
 async def test_an_imported_revision_is_outside_content():

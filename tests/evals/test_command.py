@@ -91,6 +91,24 @@ async def test_the_cap_holds_over_the_whole_run(evaluate, hub, model):
     assert (done.code, report["spent_usd"], len(model.requests)) == (3, 0.4, 2)
 
 
+@pytest.mark.parametrize("with_hub", [False, True])
+async def test_spending_counts_for_the_home_and_against_its_cap(evaluate, hub, model, with_hub):
+    hub.settings["models"]["prices"] = PRICE
+    hub.settings["budget"] = {"daily_usd": 0.5}
+    model.respond = "Hello" * 160  # 200 tokens
+    if with_hub:
+        await hub.start()
+    assert (await evaluate(HELLO)).code == 0
+    report = json.loads((await evaluate(HELLO, "--repeat=2", "--json")).out)
+    assert [run["cause"] for run in report["runs"]] == [None, "cap"]
+    spent = json.loads((await hub.tau("spend", "--json")).out)
+    assert (spent["spent_usd"], report["warnings"]) == (0.4, [])
+    if not with_hub:
+        await hub.start()
+    assert "spending cap" in await hub.ask("Hello")
+    assert len(model.requests) == 2
+
+
 async def test_only_the_command_line_allows_the_shell(evaluate, model):
     text = """[tasks.shell]
         prompt = 'use bash {"command": "echo hi > made"}'
