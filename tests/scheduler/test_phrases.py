@@ -206,3 +206,10 @@ def test_the_time_in_an_answer_reads_back_as_itself(moment, zone):
     spelt = spell_moment(moment, zone)
     timing = read_time(spelt.replace("(", "").replace(")", ""), "Asia/Tokyo", NOW - 1)
     assert spell_moment(timing.at, timing.zone) == spelt
+
+
+@pytest.mark.parametrize("start", ["every", "every 5", "in 1h", "at 9", "every mon,", "dec"])
+def test_a_long_gap_is_no_obstacle(start):
+    """A pattern that tried every split of the gap would take hours."""
+    with pytest.raises(TauError, match="cannot read"):
+        read_time(f"{start}{' ' * 200_000}x", BERLIN, NOW)

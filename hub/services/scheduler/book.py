@@ -6,7 +6,6 @@ import json
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import replace
-from typing import Any
 
 from hub.journal.state import StateStore
 from hub.services.scheduler import wording
@@ -172,27 +171,19 @@ class Book:
 
     async def _load(self) -> None:
         self.entries, self.damaged = {}, {}
-        keys = await self._state.keys(_PREFIX)
-        records = await asyncio.gather(*map(self._read, keys))
-        if keys:
-            await asyncio.to_thread(self._decode, dict(zip(keys, records, strict=True)))
+        if records := await self._state.texts(_PREFIX):
+            await asyncio.to_thread(self._decode, records)
         self._is_loaded = True
 
-    async def _read(self, key: str) -> Any:
-        try:
-            return await self._state.get(key)
-        except DamagedRecordError:
-            return None  # which is no entry, and is reported as such
-
-    def _decode(self, records: dict[str, Any]) -> None:
+    def _decode(self, records: dict[str, str]) -> None:
         entries = {}
         for key, record in records.items():
             name = key.removeprefix(_PREFIX)
             what = f"The schedule's entry {name}"
             try:
-                entry = _ENTRY.decode(json.dumps(record), what)
+                entry = _ENTRY.decode(record, what)
                 entry.timing.next_after(entry.planned_at)
-                entries[name] = replace(entry, id=name)
+                entries[name] = entry if entry.id == name else replace(entry, id=name)
             except DamagedRecordError as error:
                 self.damaged[name] = str(error)
             except TauError:

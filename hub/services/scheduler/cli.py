@@ -49,8 +49,9 @@ def add(
     ]
     if len(given) > 1:
         raise TauError("Give only one of --at, --in and --cron.")
-    body = {"text": " ".join(words), "when": next(iter(given), None), "task": task, "zone": zone}
-    answer = _ask(ROUTE, body, lambda desk: desk.add(json.dumps(body)))
+    when = next(iter(given), None)
+    body: Json = {"text": " ".join(words), "when": when, "task": task, "zone": zone}
+    answer = _ask(ROUTE, body, lambda desk: desk.add(**body))
     click.echo(json.dumps(answer) if as_json else answer["message"])
 
 

@@ -5,7 +5,9 @@ from collections.abc import Callable
 from functools import partial
 
 from aiohttp import web
+from pydantic import Field, StrictBool
 
+from hub.control_api.shapes import Shape, parse
 from hub.handle import HubHandle
 from hub.services.scheduler import NAME, ROUTE, runs
 from hub.services.scheduler.book import ACTIONS, Book
@@ -14,6 +16,14 @@ from hub.services.scheduler.desk import Desk
 from hub.services.scheduler.firing import Firing
 from hub.services.scheduler.tools import notify_tool, schedule_tool
 from tau_core.config import Config
+
+
+class _NewEntry(Shape):
+    text: str
+    when: str | None = None
+    task: StrictBool = False
+    zone: str | None = None
+    key: str | None = Field(None, min_length=1, max_length=128)
 
 
 class SchedulerService:
@@ -46,7 +56,8 @@ def _add_routes(hub: HubHandle, book: Book, desk: Desk) -> None:
         return web.json_response(await desk.list())
 
     async def add(request: web.Request) -> web.Response:
-        return web.json_response(await desk.add(await request.read()), status=201)
+        new = parse(_NewEntry, await request.read())
+        return web.json_response(await desk.add(**dict(new)), status=201)
 
     async def change(request: web.Request) -> web.Response:
         named = request.match_info

@@ -43,7 +43,7 @@ PATTERNS = (
         rf"(?P<every>{WEEKDAY}s?(?:(?:,\s*|,? and |-| to ){WEEKDAY}s?){{0,6}})(?: {_DAYPART})?",
     ),
     ("day", rf"(?:every month|monthly)(?: on(?: the)? {_ORDINAL})?(?P<monthly>)"),
-    ("interval", rf"every (?P<amount>\d{{1,9}}|other)?\s*(?P<unit>{_UNIT})|hourly"),
+    ("interval", rf"every (?:(?P<amount>\d{{1,9}}|other)\s*)?(?P<unit>{_UNIT})|hourly"),
     ("span", rf"(?:in |(?=\d)){_SPAN}(?: from now)?"),
     ("day", rf"(?P<relative>today|tomorrow|(?:the )?day after tomorrow)(?: {_DAYPART})?"),
     ("day", rf"(?:this |to(?=night)){_DAYPART}(?P<relative>)"),
