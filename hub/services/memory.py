@@ -1,6 +1,7 @@
 """``/memory``, as a command and as routes: the owner reads and changes facts with no model."""
 
 import asyncio
+from collections import deque
 
 from aiohttp import web
 
@@ -41,7 +42,7 @@ class MemoryService:
         def describe() -> list[Json]:
             return [
                 {"id": f.id, "text": f.text, "heading": f.heading, "outside": f.is_from_outside}
-                for f in self._facts.all()
+                for f in self._facts.each()
             ]
 
         return web.json_response({"facts": await asyncio.to_thread(describe)})
@@ -75,18 +76,21 @@ class MemoryService:
         return self._list(fold(typed).split())
 
     def _list(self, words: list[str]) -> str:
-        facts = [f for f in self._facts.all() if all(w in fold(f.in_context) for w in words)]
-        if not facts:
+        found = (f for f in self._facts.each() if all(w in fold(f.in_context) for w in words))
+        numbered = deque(enumerate(found, 1), LISTED_CHARS)  # more than can fit
+        if not numbered:
             head = _("No fact holds those words.") if words else _("Nothing is remembered yet.")
             return f"{head}\n\n{_usage()}"
-        newest_first = (f"{f.id} {f.in_context[:LISTED_FACT_CHARS]}" for f in reversed(facts))
+        newest_first = (
+            f"{f.id} {f.in_context[:LISTED_FACT_CHARS]}" for __, f in reversed(numbered)
+        )
         lines = as_many_as_fit(newest_first, LISTED_CHARS)[::-1]
-        if len(lines) < len(facts):
+        if len(lines) < (count := numbered[-1][0]):
             lines.append(
                 _(
                     "These are the last {shown} of {count:,} in {file}.",
                     shown=len(lines),
-                    count=len(facts),
+                    count=count,
                     file=FACTS_FILE,
                 )
             )

@@ -6,7 +6,7 @@ from sqlite3 import Connection
 from tau_core.errors import TauError
 from tau_core.logs import get_logger
 from tau_core.memory import index
-from tau_core.memory.facts import FACTS_FILE, facts_in
+from tau_core.memory.facts import facts_in, is_facts_file
 from tau_core.memory.index import Passage, pieces_of
 from tau_core.memory.store import MarkdownStore, version_of
 
@@ -31,7 +31,7 @@ def _passages(store: MarkdownStore, name: str) -> list[Passage]:
         log.warning(f"{error} It cannot be recalled.")
         return []
     # A note's name is often its subject, which its lines then leave unsaid.
-    title = "" if name == FACTS_FILE else f"{name.removeprefix('memory/')}: "
+    title = "" if is_facts_file(name) else f"{name.removeprefix('memory/')}: "
     now = time.time()
     return [
         Passage(name, title + piece, now, outside=fact.is_from_outside)

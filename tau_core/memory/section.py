@@ -1,6 +1,7 @@
 """Memory's part of the system prompt: the latest facts, and the names of the other files."""
 
 import asyncio
+from collections import deque
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from tau_core.agent.turn import Caller
 from tau_core.errors import TauError
 from tau_core.home import Home
 from tau_core.logs import get_logger
-from tau_core.memory.facts import FACTS_FILE, MAX_FACT_CHARS, OUTSIDE, Facts
+from tau_core.memory.facts import MAX_FACT_CHARS, OUTSIDE, Facts, is_facts_file
 from tau_core.memory.store import MarkdownStore, version_of
 from tau_core.sessions.entries import OUTSIDE_SECTION
 
@@ -25,6 +26,7 @@ class MemorySection:
     def __init__(self, home: Home) -> None:
         self._home = home
         self._store = MarkdownStore(home)
+        self._facts = Facts(home)
         self._versions: dict[Path, object] = {}
         self._sections: dict[str, str] = {}
 
@@ -42,17 +44,17 @@ class MemorySection:
     def _read(self) -> tuple[dict[Path, object], dict[str, str]]:
         # Versions come first, so that an edit made meanwhile is seen at the next turn.
         folders = [folder.path for folder in self._store.folders("memory")]
-        watched = [self._home / "memory", self._home / FACTS_FILE, *folders]
+        watched = [self._home / "memory", self._home / self._facts.file, *folders]
         versions: dict[Path, object] = {path: version_of(path) for path in watched}
-        facts, any_from_outside = self._facts()
+        facts, any_from_outside = self._latest_facts()
         lines = facts + self._notes()
         sections = {"memory": "\n".join(["## Memory", *lines])} if lines else {}
         return versions, sections | ({OUTSIDE_SECTION: CAUTION} if any_from_outside else {})
 
-    def _facts(self) -> tuple[list[str], bool]:
+    def _latest_facts(self) -> tuple[list[str], bool]:
         """Their lines, and whether one of those may be a stranger's."""
         try:
-            facts = Facts(self._home).all()
+            facts = [*deque(self._facts.each(), FACTS_CHARS)]  # more than can fit
         except TauError as error:
             log.warning(str(error))
             return [f"Tell the user that your facts are out of reach: {error}"], False
@@ -64,7 +66,7 @@ class MemorySection:
         return lines, any(fact.is_from_outside for fact in shown)
 
     def _notes(self) -> list[str]:
-        names = [name for name in self._store.list("memory") if name.lower() != FACTS_FILE.lower()]
+        names = [name for name in self._store.list("memory") if not is_facts_file(name)]
         shown = as_many_as_fit(names, NAMES_CHARS)
         lines = ["Notes, which `recall` searches, or opens by name:", *shown] if names else []
         return lines + ["and more"] * (len(shown) < len(names))

@@ -18,6 +18,7 @@ class Folder:
     depth: int = 0
     files: list[str] = field(default_factory=list)
     folders: list[str] = field(default_factory=list)  # remove one to keep the walk out of it
+    has_dotfiles: bool = False
 
 
 def walk(root: Path, report: Report) -> Iterator[Folder]:
@@ -50,9 +51,11 @@ def is_markdown(name: str) -> bool:
 
 def _list(folder: Folder, report: Report) -> None:
     with os.scandir(folder.path) as entries:
-        visible = sorted((e for e in entries if e.name[0] != "."), key=lambda entry: entry.name)
-    for entry in visible:
-        if entry.is_symlink() and not Path(entry).exists():
+        by_name = sorted(entries, key=lambda entry: entry.name)
+    for entry in by_name:
+        if entry.name[0] == ".":
+            folder.has_dotfiles = True
+        elif entry.is_symlink() and not Path(entry).exists():
             report(f"{entry.path} is a link to nothing.")
         elif entry.is_dir():
             folder.folders.append(entry.name)

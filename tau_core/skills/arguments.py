@@ -2,6 +2,11 @@
 
 import re
 
+from tau_core.errors import TauError
+from tau_core.language import _
+
+MAX_FILLED_CHARS = 10_000_000  # a long argument, times the places that take it
+
 # A quote counts only around a whole word, so that an apostrophe is just a letter. Phones curl them.
 _ARGUMENT = re.compile(
     r"""(?:"([^"]*)"|'([^']*)'|[“„]([^“”„]*)[”“]|‘([^‘’]*)’)(?!\S)|(\S+)""", re.DOTALL
@@ -26,6 +31,8 @@ def expand(template: str, typed: str) -> str:
     # Pasted text keeps its lines and quotes.
     everything = typed.strip() if "\n" in typed.strip() else " ".join(arguments)
 
+    room = MAX_FILLED_CHARS
+
     def fill(place: re.Match[str]) -> str:
         if place["escape"]:
             return place[0][1:]
@@ -36,6 +43,15 @@ def expand(template: str, typed: str) -> str:
         value = "".join(arguments[int(name) - 1 : int(name)]) if name.isdigit() else everything
         return value or place["default"] or ""
 
-    expanded = _PLACEHOLDER.sub(fill, template)
+    def fill_within_limit(place: re.Match[str]) -> str:
+        nonlocal room
+        room -= len(value := fill(place))
+        if room < 0:
+            raise TauError(
+                _("The arguments would fill over {limit:,} characters.", limit=MAX_FILLED_CHARS)
+            )
+        return value
+
+    expanded = _PLACEHOLDER.sub(fill_within_limit, template)
     has_places = any(not place["escape"] for place in _PLACEHOLDER.finditer(template))
     return expanded if has_places else f"{expanded}\n\n{typed}".strip()

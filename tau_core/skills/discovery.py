@@ -57,7 +57,8 @@ def _walk_unignored(root: Path, report: Report, inherited: _Rules = ()) -> Itera
     rules_in = {root.parent: inherited}
     for folder in walk(root, report):
         path = folder.path
-        rules = rules_in[path] = _read_rules(path, report) + rules_in[path.parent]
+        own = _read_rules(path, report) if folder.has_dotfiles else ()
+        rules = rules_in[path] = own + rules_in[path.parent]
         if rules:
             folder.files = [n for n in folder.files if not _is_ignored(rules, path / n, "")]
             folder.folders = [n for n in folder.folders if not _is_ignored(rules, path / n, "/")]

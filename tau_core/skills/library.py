@@ -8,7 +8,6 @@ from typing import Protocol, TypeVar
 from tau_core.errors import ConfigError
 from tau_core.home import Home
 from tau_core.memory.walk import Report
-from tau_core.skills.arguments import expand
 from tau_core.skills.discovery import SKILL_FILE, skill_files, template_files
 from tau_core.skills.document import MAX_DESCRIPTION_CHARS, Document
 
@@ -23,6 +22,8 @@ class Template:
 
     def message(self, typed: str) -> str:
         """What the model reads when the owner gives the command. It blocks."""
+        from tau_core.skills.arguments import expand
+
         if not (message := expand(_body(self.path), typed).strip()):
             raise ConfigError(f"/{self.name} needs an argument.")
         return message

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from tau_core.errors import TauError
 from tau_core.home import Home
-from tau_core.memory.facts import Facts, Origin
+from tau_core.memory.facts import Facts, Origin, any_from_outside, facts_in
 from tau_core.memory.section import FACTS_CHARS
 from tau_core.secrets import protect
 from tau_core.sessions.tree import Session
@@ -67,7 +67,7 @@ async def test_a_marked_fact_marks_every_conversation_that_is_shown_it(assistant
         await assistant.say("hello", "The parrot says so.", session=session)
         assert await holds_outside_content(assistant, session)
     await assistant.use("remember", {"text": "A copy of it"}, session="copier")
-    assert all(fact.is_from_outside for fact in facts.all())
+    assert all(fact.is_from_outside for fact in facts.each())
 
     facts.trust("all")
     await assistant.say("hello", session="trusting")
@@ -102,7 +102,7 @@ async def test_the_model_corrects_and_forgets(assistant, facts):
     assert "Bosch" in await assistant.recall("boiler")
     await assistant.use("remember", {"text": "The boiler is a Vaillant", "replaces": "BOSCH"})
     await assistant.use("forget", {"fact": "pamuk"})
-    assert [fact.text for fact in facts.all()] == ["The boiler is a Vaillant"]
+    assert [fact.text for fact in facts.each()] == ["The boiler is a Vaillant"]
     assert "It was: The boiler is a Bosch" in assistant.told[0]
     assert assistant.told[1] == "Forgot: The cat is Pamuk"
     assert "Nothing was found" in await assistant.recall("bosch pamuk")
@@ -110,7 +110,7 @@ async def test_the_model_corrects_and_forgets(assistant, facts):
 
 def test_a_change_leaves_the_rest_of_the_owners_file_alone(facts, facts_file):
     facts_file.write_text(BY_HAND)
-    assert [fact.in_context for fact in facts.all()] == [
+    assert [fact.in_context for fact in facts.each()] == [
         "Some prose.",
         "House: The boiler is old, and noisy.",
         "House: The gate code is 4711",
@@ -122,17 +122,17 @@ def test_a_change_leaves_the_rest_of_the_owners_file_alone(facts, facts_file):
     expected = BY_HAND.replace("4711", f"1234 {ORIGIN}")
     expected = expected.replace("* The boiler is old,\n  and noisy.\n", "")
     assert facts_file.read_text() == f"{expected}\n- Bins go out on Monday {ORIGIN}\n"
-    assert "Mum" not in facts.all()[-1].in_context
+    assert "Mum" not in [*facts.each()][-1].in_context
 
 
 @given(st.lists(st.sampled_from(BY_HAND.splitlines())), st.text(min_size=1).filter(str.strip))
 def test_adding_a_fact_and_forgetting_it_restores_the_file(facts, facts_file, lines, text):
     original = "".join(f"{line}\n" for line in lines)
     facts_file.write_text(original)
-    count = len(facts.all())
+    count = len([*facts.each()])
     facts.add(text, ORIGIN)
-    assert len(facts.all()) == count + 1
-    facts.forget(facts.all()[-1].id)
+    assert len([*facts.each()]) == count + 1
+    facts.forget([*facts.each()][-1].id)
     assert facts_file.read_text() == original
 
 
@@ -150,7 +150,7 @@ def test_words_that_fit_several_facts_change_none(facts):
 def test_facts_added_at_once_are_all_kept(facts):
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda number: facts.add(f"fact {number}", ORIGIN), range(24)))
-    assert len(facts.all()) == 24
+    assert len([*facts.each()]) == 24
 
 
 def test_what_is_no_fact_is_refused_and_a_secret_is_not_saved(facts):
@@ -159,7 +159,7 @@ def test_what_is_no_fact_is_refused_and_a_secret_is_not_saved(facts):
             facts.add(text, ORIGIN)
     protect("canary-in-a-fact")
     facts.add("The key is canary-in-a-fact", ORIGIN)
-    assert facts.all()[0].text == "The key is [redacted]"
+    assert next(facts.each()).text == "The key is [redacted]"
 
 
 async def test_a_file_that_cannot_be_read_is_named_and_never_overwritten(assistant, facts_file):
@@ -208,3 +208,23 @@ def test_the_tools_fit_their_share_of_a_request():
         {"name": t.name, "description": t.description, "parameters": t.parameters} for t in TOOLS
     ]
     assert len(json.dumps([{"type": "function", "function": spec} for spec in specs])) <= 1000
+
+
+def test_the_file_is_found_in_any_letter_case(facts, home):
+    (home / "memory").mkdir(exist_ok=True)
+    (home / "memory/Memory.MD").write_text("- Old\n")
+    facts.add("New", ORIGIN)
+    assert [fact.text for fact in facts.each()] == ["Old", "New"]
+    assert [file.name for file in (home / "memory").iterdir()] == ["Memory.MD"]
+
+
+def test_a_long_heading_is_not_repeated_in_full():
+    [fact] = facts_in(f"# {'h' * 100_000}\n- tea")
+    assert fact.in_context == f"{'h' * 200}: tea"
+
+
+@given(st.lists(st.sampled_from(["# ", "- ", "a", " ", "\n", "after outside", "content", ")"])))
+def test_the_quick_look_for_a_mark_misses_none(pieces):
+    for ending in ("", "after outside\n  content)"):
+        document = "".join(pieces) + ending
+        assert any_from_outside(document) == any(f.is_from_outside for f in facts_in(document))

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tau_core.errors import TauError
 from tau_core.skills.arguments import expand, split_arguments
 
 PLACEHOLDERS = {
@@ -48,3 +49,9 @@ def test_splitting_loses_nothing_but_spaces_and_quotes(typed):
 )
 def test_arguments_as_people_type_them(template, typed, expected):
     assert expand(template, typed) == expected
+
+
+def test_arguments_cannot_fill_the_memory():
+    assert len(expand("$@" * 100, "x" * 100_000)) == 10_000_000
+    with pytest.raises(TauError, match="over 10,000,000"):
+        expand("$@" * 100_000, "x" * 100_000)

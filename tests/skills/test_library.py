@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from tau_core.home import Home
+from tau_core.memory import walk
 from tau_core.skills.discovery import skill_folders
 from tau_core.skills.library import Library
 
@@ -143,3 +144,25 @@ def test_a_home_without_files_imports_no_parser(home):
         "print(repr(Library(Home.locate()).index(99)), {'yaml', 'pathspec'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "'' set()\n"
+
+
+def test_names_descriptions_depth_and_size_have_limits(skill, load):
+    skill("skills/" + "n" * 64, "description: " + "d" * 1025)
+    skill("skills/" + "n" * 65)
+    skill("skills/" + "a/" * 7 + "deep")
+    skill("skills/" + "b/" * 8 + "deeper")
+    skill("skills/large", body="x" * 8 * 2**20)
+    library = load()
+    assert list(library.skills) == ["n" * 64, "deep"]
+    assert len(library.skills["n" * 64].description) == 1024
+    for problem, cause in zip(library.problems, ("8 deep", "8 MiB", "1 to 64"), strict=True):
+        assert cause in problem
+
+
+def test_the_number_of_folders_is_limited(skill, load, monkeypatch):
+    monkeypatch.setattr(walk, "MAX_FOLDERS", 3)
+    for name in "abc":
+        skill(f"skills/{name}")
+    library = load()
+    assert list(library.skills) == ["a", "b"]
+    assert "more than 3 folders" in library.problems[0]
