@@ -3,7 +3,7 @@
 import asyncio
 import time
 
-from tau_core.memory.facts import Facts, Origin, facts_in
+from tau_core.memory.facts import Facts, Origin, any_from_outside
 from tau_core.memory.index import Passage, conversation_of
 from tau_core.memory.searchable import SearchableStore
 from tau_core.memory.store import MarkdownStore
@@ -72,8 +72,9 @@ TOOLS = [remember, forget, recall]
 
 async def _expect_old_facts(context: ToolContext) -> None:
     """The result may quote any of them, also one that is too old for the system prompt."""
-    facts = await asyncio.to_thread(Facts(context.config.home).all)
-    context.trace.outside |= any(fact.is_from_outside for fact in facts)
+    facts = Facts(context.config.home)
+    is_marked = await asyncio.to_thread(lambda: any_from_outside(facts.load()))
+    context.trace.outside |= is_marked
 
 
 async def _told(context: ToolContext, outcome: str) -> str:
@@ -86,7 +87,7 @@ def _note_named(query: str, context: ToolContext) -> str:
         return ""
     store, name = MarkdownStore(context.config.home), f"memory/{query.removeprefix('memory/')}"
     note = store.load(name) if name in store.list("memory") else ""
-    context.trace.outside |= any(fact.is_from_outside for fact in facts_in(note))
+    context.trace.outside |= any_from_outside(note)
     return note
 
 

@@ -15,12 +15,13 @@ from tau_core.config import Config
 from tau_core.errors import TauError
 from tau_core.home import Home
 from tau_core.language import _
-from tau_core.tools.files.access import identify, resolved
+from tau_core.tools.files.access import Identity, identify, resolved
 from tau_core.tools.files.settings import granted_folders
 from tau_core.tools.shell_environment import environment, search_path
 from tau_core.tools.shell_process import Launch
 
 MAX_COMMAND_CHARS = 500
+MAX_PATH_STEPS = 2000  # in all the ways to read one word; a list of a dozen paths stays below it
 SYSTEM_FOLDERS = ("/etc", "/lib", "/usr/lib", "/usr/local/etc", "/usr/local/lib")
 SETTINGS_FOLDERS = (".config", ".ssh")  # in the user's home
 NEVER_OPEN_FILES = ("df", "du", "findmnt", "ls", "stat")  # so they may be given a folder such as /
@@ -49,7 +50,9 @@ class RuledCommand:
         writable = granted_folders(config)[1]
         home = config.home
         # The whole home, since the model writes its memory too.
-        self._changeable = [*map(resolved, (home.root, home.workspace, home / "memory", *writable))]
+        changeable = [*map(resolved, (home.root, home.workspace, home / "memory", *writable))]
+        self._changeable = set(map(identify, changeable))
+        self._holding = {place for folder in changeable for place in _lineage(folder)}
         for folder in map(resolved, (home.workspace, *writable)):
             if _holds_settings(folder, home):
                 raise Unfit(
@@ -93,11 +96,13 @@ class RuledCommand:
     def _check_word(self, word: str, may_hold_changeable: bool = False) -> None:
         if _ROUNDABOUT.search(word):
             raise Unfit(_("{word} is a roundabout path; write it out from /", word=word))
-        for path in _paths_in(word):
+        paths = dict.fromkeys(_paths_in(word))
+        if sum(len(path.parts) for path in paths) > MAX_PATH_STEPS:
+            raise Unfit(_("one word holds too many paths to check"))
+        for path in paths:
             if self._is_changeable(path):
                 raise Unfit(_("{path} is in a folder that the model can change", path=path))
-            holds = any(_is_within(folder, resolved(path)) for folder in self._changeable)
-            if holds and not may_hold_changeable:
+            if identify(resolved(path)) in self._holding and not may_hold_changeable:
                 raise Unfit(_("{path} holds a folder that the model can change", path=path))
 
     def _is_changeable(self, path: Path) -> bool:
@@ -107,7 +112,7 @@ class RuledCommand:
             way = pending.pop()
             for step in {resolved(part.parent) / part.name for part in (way, *way.parents)} - seen:
                 seen.add(step)
-                if any(_is_within(step, folder) for folder in self._changeable):
+                if self._changeable & _lineage(step):
                     return True
                 if os.path.islink(step):  # noqa: PTH114 (Path's raises without permission)
                     pending.append(step.parent / step.readlink())
@@ -156,4 +161,8 @@ def _interpreter_line(program: Path) -> str:
 
 
 def _is_within(path: Path, folder: Path) -> bool:
-    return identify(folder) in map(identify, (path, *path.parents))
+    return identify(folder) in _lineage(path)
+
+
+def _lineage(path: Path) -> set[Identity]:
+    return set(map(identify, (path, *path.parents)))

@@ -98,3 +98,11 @@ def test_the_schemas_are_small():
         for tool in (*FILE_TOOLS, bash)
     ]
     assert len(json.dumps([{"type": "function", "function": spec} for spec in specs])) <= 3600
+
+
+async def test_only_so_many_workers_run_at_once(monkeypatch):
+    monkeypatch.setattr(worker, "MAX_WORKERS", 2)
+    jobs = asyncio.gather(*(worker.in_worker(abs, -n) for n in range(5)))
+    counts, others = [], len(psutil.Process().children())
+    await until(lambda: counts.append(len(psutil.Process().children()) - others) or jobs.done())
+    assert (await jobs, max(counts)) == ([0, 1, 2, 3, 4], 2)

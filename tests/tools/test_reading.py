@@ -74,10 +74,10 @@ async def test_a_pdf_is_read_in_pages(tools, workspace):
     assert "ends at page 3" in await tools.error("read", path="report", offset=4)
 
 
-async def test_pdf_bytes_become_text():
-    assert await pdf_to_text(make_pdf("One", "Two"), 17) == "[Page 1 of 2]\nOne"
+def test_pdf_bytes_become_text():
+    assert pdf_to_text(make_pdf("One", "Two"), 17) == "[Page 1 of 2]\nOne"
     with pytest.raises(TauError, match="damaged"):
-        await pdf_to_text(b"%PDF-1.4 and no more", 100)
+        pdf_to_text(b"%PDF-1.4 and no more", 100)
 
 
 async def test_a_photo_is_turned_upright_and_made_small(tools, workspace):
@@ -96,3 +96,14 @@ async def test_broken_and_enormous_images_are_refused(tools, workspace):
     (workspace / "cut.png").write_bytes((workspace / "huge.png").read_bytes()[:20])
     assert "10000 x 10000" in await tools.error("read", path="huge.png")
     assert "damaged" in await tools.error("read", path="cut.png")
+
+
+async def test_a_line_is_limited_without_its_end(tools, workspace):
+    (workspace / "a").write_text("x" * 10_000_000 + "\n" + "x" * 10_000_001)
+    assert "column=" in await tools.ok("read", path="a")
+    assert "more than 10,000,000" in await tools.error("read", path="a", offset=2)
+
+
+def test_only_500_pages_are_read_at_once():
+    assert "[Page 500 of 501]\na\n" in (text := pdf_to_text(make_pdf(*"a" * 501), 10**6))
+    assert "Page 501" not in text

@@ -1,8 +1,12 @@
+import asyncio
 import json
 import os
 
 import pytest
 
+from hub.journal import Journal
+from hub.journal.state import StateStore
+from tau_core.home import Home
 from tau_core.tools.shell_ruled import RuledCommand, Unfit
 from tests.support.telegram import GUEST
 
@@ -43,6 +47,8 @@ def test_plain_commands_qualify(tools, tmp_path, command):
             for c in ("ls; ls", "ls | wc", "ls > a", "cat *", "cat ~/a", "ls\nls")
         ),
         *((c, "fixed words") for c in ("echo $(ls)", "echo `ls`", 'echo "$A"', "ls &", "cat <a")),
+        pytest.param("echo " + "x" * 496, "longer than 500", id="long"),
+        pytest.param("ls " + "/a," * 160, "too many paths", id="many paths"),
         ("PATH=. ls", "start with a program"),
         ("echo 'a", "not closed"),
         ("./run", "workspace"),
@@ -138,3 +144,13 @@ async def test_rules_never_serve_guests(hub, telegram):
     await telegram.sees("owner alone", GUEST)
     telegram.say(use("date"), user=GUEST)
     assert "a guest" in (await telegram.question()).text
+
+
+async def test_the_number_of_rules_is_limited(hub, home):
+    journal = Journal(Home(home))
+    store = StateStore(journal, "rules")
+    await asyncio.gather(*(store.set(str(n), f"echo {n}") for n in range(199)))
+    await journal.close()
+    await hub.start()
+    assert "Always allowed" in await hub.ask("/allow df")
+    assert "200 rules already" in await hub.ask("/allow du")

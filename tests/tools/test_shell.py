@@ -85,3 +85,8 @@ async def test_nothing_outlives_a_stop_or_the_hub(hub, workspace, ending):
     pids += [child.pid for child in psutil.Process(hub.process.pid).children()]
     await (hub.ask(ending) if ending == "/stop" else getattr(hub, ending)())
     await until(lambda: not any(map(is_running, pids)))
+
+
+async def test_a_command_gets_an_hour_at_most(tools):
+    await tools.ok("bash", command="true", timeout_s=3600)
+    assert "3600" in await tools.error("bash", command="true", timeout_s=3601)

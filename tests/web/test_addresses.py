@@ -55,6 +55,7 @@ def test_a_url_has_one_spelling(written, sent):
         ("http://1.2.3.4.5/", "valid host"),
         ("http://a b/", "valid host"),
         ("", "valid host"),
+        ("http://[]@/", "valid host"),
         pytest.param("http://example.com/" + "a" * 4000, "longer than", id="long"),
     ],
 )

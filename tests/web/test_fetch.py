@@ -99,6 +99,7 @@ ZIPPED = {"Content-Encoding": "gzip"}
         (redirect("http://me:word@news.test/"), "user name"),
         (endless, "larger than 5 MB"),
         (data(gzip.compress(b"a" * 6_000_000), "text/html", **ZIPPED), "larger than 5 MB"),
+        (data(bytes(20_000_001), "application/pdf"), "larger than 20 MB"),
         (data(b"not zipped", "text/html", **ZIPPED), "damaged"),
         (cut_short, "cut short"),
         (data(b"%PDF-1.4 and no more", "application/pdf"), "PDF is damaged"),

@@ -87,6 +87,7 @@ async def test_searxng_says_which_of_its_engines_failed(chat, web):
 
 async def test_what_is_missing_is_named(chat, web):
     assert "1 to 400" in (await chat.search(" ")).text
+    assert "1 to 400" in (await chat.search("q" * 401)).text
     chat.settings["search"] = "brave"
     assert "BRAVE_API_KEY" in (await chat.search("tea")).text
     chat.settings = {"search": "searxng"}

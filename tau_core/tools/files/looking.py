@@ -1,13 +1,16 @@
 """The ``ls``, ``find`` and ``grep`` tools."""
 
 import asyncio
+from typing import TYPE_CHECKING
 
 from tau_core.tools.decorator import tau_tool
 from tau_core.tools.files.reading import page_chars
-from tau_core.tools.files.search import Found, Search
 from tau_core.tools.files.settings import access_for
 from tau_core.tools.files.worker import in_worker
 from tau_core.tools.tool import ToolContext
+
+if TYPE_CHECKING:
+    from tau_core.tools.files.search import Found, Search
 
 
 @tau_tool(tier=0)
@@ -35,12 +38,14 @@ async def grep(
     return _report(found, "Nothing matches.")
 
 
-def _search_in(context: ToolContext, path: str | None) -> Search:
+def _search_in(context: ToolContext, path: str | None) -> "Search":
+    from tau_core.tools.files.search import Search
+
     access = access_for(context)
     return Search(access, access.locate(path or "."), page_chars(context) // 2)
 
 
-def _report(found: Found, if_empty: str) -> str:
+def _report(found: "Found", if_empty: str) -> str:
     lines = found["lines"] or [if_empty]
     if found["is_cut"]:
         lines.append("[There is more: use find or grep with a narrower pattern or path]")

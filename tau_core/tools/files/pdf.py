@@ -4,7 +4,6 @@ from typing import Any, BinaryIO, TypedDict
 
 from tau_core.errors import TauError
 from tau_core.tools.files.images import LONGEST_SIDE, Picture, as_picture
-from tau_core.tools.files.worker import in_worker
 
 MAX_PAGE_CHARS = 1_000_000
 MAX_PAGES_AT_ONCE = 500
@@ -20,9 +19,9 @@ def is_pdf(head: bytes) -> bool:
     return head.lstrip().startswith(b"%PDF-")
 
 
-async def pdf_to_text(content: bytes, max_chars: int) -> str:
+def pdf_to_text(content: bytes, max_chars: int) -> str:
     """The start of a PDF's text, page by page. Raises a ``TauError`` that names the cause."""
-    pages = await in_worker(load_pages, content, 1, None, max_chars)
+    pages = load_pages(content, 1, None, max_chars)
     numbered = enumerate(pages["texts"], 1)
     return "".join(label_page(n, pages["total"], text) for n, text in numbered)[:max_chars]
 

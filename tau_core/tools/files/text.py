@@ -21,7 +21,7 @@ def is_text(head: bytes) -> bool:
 def lines_of(file: BinaryIO) -> Iterator[str]:
     with io.TextIOWrapper(file, "utf-8-sig", errors="replace") as text:
         while line := text.readline(MAX_LINE_CHARS + 1):
-            if len(line) > MAX_LINE_CHARS:
+            if len(line) > MAX_LINE_CHARS and line[-1] != "\n":
                 raise TauError(f"The file has a line of more than {MAX_LINE_CHARS:,} characters.")
             yield line
 

@@ -1,20 +1,22 @@
 """A short-lived process for work that could freeze or bloat the hub: patterns, PDFs and images."""
 
+import asyncio
 import contextlib
+import functools
 import json
 import os
 import pickle
-import resource
 import signal
 import sys
 from collections.abc import Callable
 from typing import BinaryIO, Concatenate, ParamSpec, TypeVar, cast
 
-from tau_core.errors import TauError, describe
+from tau_core.concurrency import uninterrupted
+from tau_core.errors import TauError
 from tau_core.tools.files.access import Place
 
 TIME_LIMIT_S = 20
-MEMORY_LIMIT_BYTES = 2**30
+MAX_WORKERS = 8
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -22,12 +24,19 @@ T = TypeVar("T")
 
 async def in_worker(job: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
     """Call a module's function, whose result must be JSON. Cancelling kills the process."""
-    import asyncio
+    async with _places_on(asyncio.get_running_loop()):
+        return cast(T, await _ask_worker(pickle.dumps((TIME_LIMIT_S, job, args, kwargs))))
 
-    from tau_core.concurrency import uninterrupted
 
+@functools.lru_cache(maxsize=1)
+def _places_on(loop: asyncio.AbstractEventLoop) -> asyncio.Semaphore:
+    """A semaphore serves only one loop."""
+    return asyncio.Semaphore(MAX_WORKERS)
+
+
+async def _ask_worker(request: bytes) -> object:
     process = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-P", "-m", __name__),
+        *(sys.executable, "-P", "-m", f"{__package__}.worker_main"),
         env={"PYTHONPATH": os.pathsep.join(filter(os.path.isabs, sys.path)), "PYTHONUTF8": "1"},
         stdin=asyncio.subprocess.PIPE,
         stdout=asyncio.subprocess.PIPE,
@@ -35,7 +44,7 @@ async def in_worker(job: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -
         start_new_session=True,
     )
     try:
-        output, _ = await process.communicate(pickle.dumps((TIME_LIMIT_S, job, args, kwargs)))
+        output, _ = await process.communicate(request)
     finally:
         if process.returncode is None:
             with contextlib.suppress(ProcessLookupError):
@@ -48,36 +57,13 @@ async def in_worker(job: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -
     answer = json.loads(output)  # not pickle: a hostile file may have taken the worker over
     if "error" in answer:
         raise TauError(answer["error"])
-    return cast(T, answer["result"])
+    return answer["result"]
 
 
 async def in_worker_on(
     place: Place, job: Callable[Concatenate[BinaryIO, P], T], /, *args: P.args, **kwargs: P.kwargs
 ) -> T:
     """The worker opens the file for ``job``, so its content never passes through the hub."""
-    return await in_worker(_on_file, place, job, *args, **kwargs)
+    from tau_core.tools.files.worker_main import on_file
 
-
-def _on_file(place: Place, job: Callable[..., T], /, *args: object, **kwargs: object) -> T:
-    with place.open() as file:
-        return job(file, *args, **kwargs)
-
-
-def _serve() -> None:
-    seconds, job, args, kwargs = pickle.load(sys.stdin.buffer)
-    signal.signal(signal.SIGALRM, signal.SIG_DFL)
-    signal.alarm(seconds)  # the kernel keeps this limit, even if the hub is gone
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    with contextlib.suppress(ValueError, OSError):  # macOS has no such limit
-        resource.setrlimit(resource.RLIMIT_AS, (MEMORY_LIMIT_BYTES, MEMORY_LIMIT_BYTES))
-    try:
-        answer = {"result": job(*args, **kwargs)}
-    except MemoryError:
-        answer = {"error": f"It needs more than {MEMORY_LIMIT_BYTES // 2**20:,} MB of memory."}
-    except Exception as error:
-        answer = {"error": describe(error)}
-    sys.stdout.write(json.dumps(answer))
-
-
-if __name__ == "__main__":
-    _serve()
+    return await in_worker(on_file, place, job, *args, **kwargs)

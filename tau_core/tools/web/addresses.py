@@ -25,7 +25,7 @@ def parse_url(text: str, scheme: str = "https") -> URL:
             raise ToolError("A URL with a user name or password is not fetched.")
         origin = URL.build(scheme=url.scheme, host=plain_host(url.raw_host or ""), port=url.port)
         return URL(f"{origin}{url.raw_path_qs}", encoded=True)
-    except (ValueError, OSError):
+    except (ValueError, OSError, IndexError):  # the last is yarl's answer to "[]@"
         raise ToolError("The URL has no valid host and port.") from None
 
 

@@ -12,7 +12,7 @@ from tau_core.tools.web.readable import MAX_CHARS, to_text
 async def extract_text(download: Download) -> tuple[str, frozenset[str]]:
     """The text, and the links that take part of their path or query from its own URL."""
     if is_pdf(download.body[:1024]):
-        return await pdf_to_text(download.body, MAX_CHARS), frozenset()
+        return await in_worker(pdf_to_text, download.body, MAX_CHARS), frozenset()
     if download.media_type in PDF_TYPES:
         raise ToolError(f"It is {download.media_type}, and neither text nor a valid PDF.")
     try:

@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
-from urllib.parse import quote, urljoin, urlsplit
+from urllib.parse import quote, urljoin
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -20,6 +20,8 @@ _LINES = {
     *["div", "br", "tr", "li", "ul", "ol", "dl", "dt", "dd", "nav", "header", "footer", "aside"],
     *["form", "details", "summary", "caption", "figcaption", "address"],
 }
+_HAS_OWN_PATH = re.compile(r"/\w|https?://\w")
+_UNSAFE = re.compile(r'[\s<>"`]')
 
 
 class _Page:
@@ -27,9 +29,9 @@ class _Page:
 
     def __init__(self, tree: "LexborHTMLParser", url: str) -> None:
         self.inherited: set[str] = set()
-        self._url = url
         base = tree.css_first("base[href]")
-        self._base = (base.attributes["href"] or "") if base else ""
+        given = (base.attributes["href"] or "") if base else ""
+        self._base, self._root = _joined(url, given), _joined(urljoin(url, "/"), given)
         self._parts: list[str] = []
         self._size = 0
         self._breaks = 0  # the line ends, marker and space that the next words come after
@@ -98,17 +100,21 @@ class _Page:
 
     def _link(self, href: str) -> str | None:
         href = href.strip().partition("#")[0]
-        try:
-            link = urljoin(urljoin(self._url, self._base), href)
-            from_root = urljoin(urljoin(urljoin(self._url, "/"), self._base), href)
-            if not href or urlsplit(link).scheme not in ("http", "https"):
-                return None
-        except ValueError:
+        link = _joined(self._base, href)
+        if not (href and link.lower().startswith(("http:", "https:"))):
             return None
-        written = re.sub(r'[\s<>"`]', lambda mark: quote(mark[0]), link)
-        if link != from_root:
+        written = _UNSAFE.sub(lambda mark: quote(mark[0]), link)
+        if not _HAS_OWN_PATH.match(href) and link != _joined(self._root, href):
             self.inherited.add(written)
         return written
+
+
+def _joined(base: str, href: str) -> str:
+    """Empty if either is no URL."""
+    try:
+        return urljoin(base, href)
+    except ValueError:
+        return ""
 
 
 def _walk(root: "LexborNode | None") -> Iterator[tuple["LexborNode", bool]]:
