@@ -80,7 +80,7 @@ class Outline:
         found = {
             record.position
             async for record in every_record(self.store, self.session)
-            if longest in record.text.casefold()
+            if longest in _caseless(record.text)
             and query in _fold(_text_of(record.entry_or_note()))
         }
 
@@ -131,7 +131,12 @@ def gist_of(entry: Entry) -> str:
 
 
 def _fold(text: str) -> str:
-    return " ".join(text.split()).casefold()
+    return _caseless(" ".join(text.split()))
+
+
+def _caseless(text: str) -> str:
+    """Turkish pairs its four letters i otherwise than ``casefold`` does, so all count as one."""
+    return text.replace("\u0130", "i").replace("\u0131", "i").casefold()
 
 
 def _kind(body: Body) -> str:

@@ -170,6 +170,12 @@ async def test_a_label_may_look_like_an_id_and_is_removed_by_its_name(hub):
     assert "Write /label" in await hub.ask(f"/label {(await ids(hub))['one'][:6]}")
 
 
+async def test_the_tree_is_searched_whatever_the_case_of_a_turkish_i(hub):
+    await hub.start()
+    await hub.ask("İzmir ILIK")
+    assert "you: İzmir" in await hub.ask("/tree find izmir ılık")
+
+
 async def test_a_command_that_a_crash_left_open_acts_once(hub, model):
     await hub.start()
     await chat(hub, "one", "two", "three", "four")
