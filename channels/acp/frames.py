@@ -7,11 +7,14 @@ with silence.
 import asyncio
 import json
 import os
+from types import NoneType
 from typing import Any
 
 from acp import RequestError
 
+from hub.programs.json_values import MAX_FREE_VALUES, limit_values
 from tau_core.concurrency import call_foreign
+from tau_core.errors import TauError
 
 MAX_FRAME_BYTES = 64 * 2**20
 
@@ -41,8 +44,8 @@ class Stdio:
         """Both ends close with the process."""
 
     def _read(self) -> dict[str, Any] | None:
-        while line := self._input.readline(MAX_FRAME_BYTES):
-            if len(line) == MAX_FRAME_BYTES:
+        while line := self._input.readline(MAX_FRAME_BYTES + 1):
+            if len(line) > MAX_FRAME_BYTES and not line.endswith(b"\n"):
                 while line and not line.endswith(b"\n"):
                     line = self._input.readline(2**20)
                 raise _invalid(f"A frame can hold at most {MAX_FRAME_BYTES // 2**20} MiB.")
@@ -57,10 +60,13 @@ class Stdio:
 
 def _parse(line: bytes) -> dict[str, Any]:
     try:
+        limit_values(line, MAX_FREE_VALUES, "frame")
         frame = json.loads(line)
+    except TauError as error:
+        raise _invalid(str(error)) from None
     except (ValueError, RecursionError):
         raise RequestError.parse_error() from None
-    if not isinstance(frame, dict) or not isinstance(frame.get("id"), str | int | None):
+    if not isinstance(frame, dict) or type(frame.get("id")) not in (str, int, NoneType):
         raise _invalid("A frame is one object, whose id is a string or a whole number.")
     is_response = "method" not in frame and "id" in frame and frame.keys() & {"result", "error"}
     if not (is_response or isinstance(frame.get("method"), str)):

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from typing import NamedTuple
 
 from acp import RequestError, schema
 from acp.interfaces import Client
@@ -19,6 +20,17 @@ from tau_core.language import _
 APPROVE, DENY = "approve", "deny"
 
 
+class _Question(NamedTuple):
+    call: str
+    tool: str  # empty if an extension asks
+    task: asyncio.Task[None]
+
+    def status_after(self, ending: Event) -> schema.ToolCallStatus:
+        if self.tool:
+            return "in_progress" if ending["state"] == "approved" else "failed"
+        return "completed" if ending["state"] in ("approved", "denied") else "failed"
+
+
 class Prompt:
     def __init__(self, home: Home, editor: Client, session: str, message: Message) -> None:
         self._editor = editor
@@ -27,7 +39,7 @@ class Prompt:
         self._link = EditorLink(home, session)
         self._transcript = Transcript()
         self._events: asyncio.Queue[Event] = asyncio.Queue()
-        self._questions: dict[str, tuple[str, asyncio.Task[None]]] = {}  # approval -> call, task
+        self._questions: dict[str, _Question] = {}  # by approval
         self._is_cancelled = False
 
     def cancel(self) -> None:
@@ -58,9 +70,10 @@ class Prompt:
                         raise TauError("The connection to the hub ended.")
                     await self._take(event)
                     if event["type"] == "done" and event["turn"] == self._message.id:
+                        await self._leave_questions()
                         return event
         finally:
-            await cancel_all([relay, *(task for _call, task in self._questions.values())])
+            await cancel_all([relay, *(asked.task for asked in self._questions.values())])
 
     async def _all_that_wait(self) -> list[Event]:
         first = await self._events.get()
@@ -75,13 +88,12 @@ class Prompt:
         elif kind == "approval":
             await self._begin_asking(event)
         elif kind == "approval_end" and event["id"] in self._questions:
-            call, question = self._questions.pop(event["id"])
-            question.cancel()  # if another window was first, this takes the request back
-            status: schema.ToolCallStatus = (
-                "in_progress" if event["state"] == "approved" else "failed"
+            asked = self._questions.pop(event["id"])
+            asked.task.cancel()  # if another window was first, this takes the request back
+            await self._show(
+                updates.call_news(asked.call, asked.status_after(event), event["text"])
             )
-            await self._show(updates.call_news(call, status, event["text"]))
-        elif event["turn"] == self._message.id or kind == "waiting":
+        elif event["turn"] == self._message.id or kind in ("waiting", "moved"):
             for update in self._transcript.show(event):
                 await self._show(update)
 
@@ -89,12 +101,14 @@ class Prompt:
         if not (call := self._transcript.call_of(approval)):  # it began before we listened
             call = approval["id"]
             await self._show(updates.call_start(call, approval["tool"], approval["arguments"]))
-        self._questions[approval["id"]] = call, asyncio.create_task(self._ask(call, approval))
+        task = asyncio.create_task(self._ask(call, approval))
+        self._questions[approval["id"]] = _Question(call, approval["tool"], task)
 
     async def _ask(self, call: str, approval: Event) -> None:
+        yes, no = (_("Approve"), _("Deny")) if approval["tool"] else (_("Yes"), _("No"))
         options = [
-            schema.PermissionOption(option_id=APPROVE, name=_("Approve"), kind="allow_once"),
-            schema.PermissionOption(option_id=DENY, name=_("Deny"), kind="reject_once"),
+            schema.PermissionOption(option_id=APPROVE, name=yes, kind="allow_once"),
+            schema.PermissionOption(option_id=DENY, name=no, kind="reject_once"),
         ]
         try:
             answer = await self._editor.request_permission(
@@ -106,12 +120,16 @@ class Prompt:
             approve = isinstance(choice, schema.AllowedOutcome) and choice.option_id == APPROVE
             await asyncio.to_thread(self._link.answer, approval["id"], approve)
         except (RequestError, ValidationError):
-            hint = _("The editor gave no answer. Approve or deny it in another window.")
-            await self._show(updates.call_news(call, "pending", hint))
+            await self._show(_unanswered(call))
         except TauError as error:  # the link gives the approval again
             await self._show(updates.notice(str(error)))
         except ConnectionError:
             pass  # the editor has left
+
+    async def _leave_questions(self) -> None:
+        """An extension's question can outlast the turn, but a request cannot outlast its prompt."""
+        for asked in self._questions.values():
+            await self._show(_unanswered(asked.call))
 
     async def _withdraw(self) -> None:
         await asyncio.to_thread(self._link.withdraw, self._message)
@@ -121,3 +139,8 @@ class Prompt:
 
     def _wake(self, kind: str) -> None:
         self._events.put_nowait({"type": kind})
+
+
+def _unanswered(call: str) -> updates.Update:
+    hint = _("The editor gave no answer. Approve or deny it in another window.")
+    return updates.call_news(call, "pending", hint)

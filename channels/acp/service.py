@@ -8,7 +8,7 @@ from pydantic import Field, StringConstraints
 
 from channels.acp import CONVERSATIONS, EDITOR, NAME
 from hub.channel import Sender
-from hub.control_api.endpoints import IMAGE_TYPES, NewAttachments
+from hub.control_api.endpoints import IMAGE_TYPES, NewAttachments, command_list
 from hub.control_api.shapes import Shape, json_response, parse
 from hub.handle import HubHandle
 from hub.programs import Program
@@ -86,8 +86,7 @@ class AcpService:
         return json_response({"id": turn.id}, 202)
 
     async def _commands(self, request: web.Request) -> web.Response:
-        offered = self._hub.commands_for(SENDER)
-        return json_response([{"name": c.name, "description": c.description} for c in offered])
+        return command_list(self._hub.commands_for(SENDER))
 
     async def _require(self, session: str) -> None:
         if await self._hub.state.get(session) is None:

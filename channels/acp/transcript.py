@@ -61,6 +61,8 @@ class Transcript:
                 yield from self._show_reply(event)
             case "waiting":
                 yield updates.notice(_("Waiting: {reason}", reason=event["reason"]))
+            case "moved":
+                yield updates.notice(_("The history above has changed. Load the session again."))
             case "done":
                 for call in self._open_calls:
                     yield updates.call_news(call, "failed", _("The turn ended first."))

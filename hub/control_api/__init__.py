@@ -16,13 +16,15 @@ from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 
 from hub.archive.routes import ArchiveRoutes
-from hub.channel import MAX_ATTACHMENT_BYTES, Sender
+from hub.channel import Sender
+from hub.control_api.bodies import MAX_BODY_BYTES, limit_size
 from hub.control_api.endpoints import OWNER, Endpoints
 from hub.control_api.event_stream import EventStreams
 from hub.control_api.history import History
 from hub.control_api.routes import RouteTable
 from hub.control_api.shapes import json_response
 from hub.conversations import TooLarge
+from hub.evals.routes import SpendingRoutes
 from hub.handle import HubHandle
 from hub.programs import SCOPES
 from hub.programs.admission import Admission, bearer_token
@@ -34,7 +36,7 @@ from tau_core.secrets import protect, scrub
 if TYPE_CHECKING:
     from hub.core import Hub
 
-MAX_BODY_BYTES = MAX_ATTACHMENT_BYTES  # the longest message fits too, however it is escaped
+MAX_URL_BYTES = 2**15  # the longest search fits, however it is escaped
 
 # Tells who sent a request, or gives None if the request holds no credentials that it knows.
 Authenticator = Callable[[web.Request], Awaitable[Sender | None]]
@@ -70,6 +72,7 @@ class ControlApi:
             app,
             logger=_server_log,
             access_log=None,
+            max_line_size=MAX_URL_BYTES,
             handler_cancellation=True,
             shutdown_timeout=0.1,
         )
@@ -79,6 +82,7 @@ class ControlApi:
         Endpoints(self._hub).mount(self._routes)
         History(self._hub).mount(self._routes)
         ArchiveRoutes(self._hub).mount(self._routes)
+        SpendingRoutes(self._hub).mount(self._routes)
         self._routes.add("GET", "/events", self._streams.serve)
         self._routes.add("GET", "/openapi.json", self._describe, scopes=SCOPES)
         temporary = self._hub.lock.record.temporary
@@ -112,8 +116,7 @@ class ControlApi:
         try:
             _refuse_foreign(request)
             route, parameters = self._routes.resolve(request.method, request.path)
-            if (request.content_length or 0) > MAX_BODY_BYTES:
-                raise TooLarge(f"A request can hold at most {MAX_BODY_BYTES // 2**20} MiB.")
+            limit_size(request.content_length or 0)
             request.match_info.update(parameters)
             if route.public or await self._is_owner(request):
                 return await route.handler(request)

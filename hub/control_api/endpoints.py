@@ -1,6 +1,7 @@
 """The control API's own routes."""
 
 import os
+from collections.abc import Iterable
 from contextlib import aclosing
 from dataclasses import replace
 from sqlite3 import Connection
@@ -12,6 +13,7 @@ from pydantic import Field, StrictBool, StringConstraints
 from hub import approvals
 from hub.attachments import keep_upload
 from hub.channel import MAIN, Address, Attachment, Inbound, Sender
+from hub.control_api.bodies import spooled
 from hub.control_api.routes import RouteTable
 from hub.control_api.shapes import Shape, json_response, parse
 from hub.control_api.timeline import sent_by
@@ -19,6 +21,7 @@ from hub.journal import inbox
 from hub.programs import MAX_NOTICE_CHARS
 from hub.programs.admission import program_of
 from hub.programs.notifying import NoPhone, TooOften
+from hub.slash import SlashCommand
 from tau_core.errors import NotFoundError, TauError
 from tau_core.messages import AssistantMessage, Json, ToolResult, UserMessage
 from tau_core.sessions.entries import Branch, Entry, Note, new_id
@@ -121,9 +124,9 @@ class Endpoints:
         return json_response({"id": message_id}, 202)
 
     async def upload(self, request: web.Request) -> web.Response:
-        return json_response(
-            {"upload": await keep_upload(self._hub.config.home, await request.read())}, 201
-        )
+        home = self._hub.config.home
+        async with spooled(request, home.data) as content:
+            return json_response({"upload": await keep_upload(home, content)}, 201)
 
     async def message(self, request: web.Request) -> web.Response:
         story = await self._hub.trail.story(request.match_info["id"])
@@ -174,15 +177,16 @@ class Endpoints:
         return json_response({"state": answer.state, "text": answer.text})
 
     async def commands(self, request: web.Request) -> web.Response:
-        offered = self._hub.commands.offered_to(OWNER, request.query.get("window", ""))
-        return json_response([{"name": c.name, "description": c.description} for c in offered])
+        return command_list(self._hub.commands.offered_to(OWNER, request.query.get("window", "")))
 
     async def turns(self, request: web.Request) -> web.Response:
-        stories = [
-            await self._hub.trail.story(name) for name in await self._hub.journal.read(_heads)
-        ]
-        fields = ("id", "conversation", "reason")
-        return json_response([{f: s[f] for f in fields} for s in stories if s["state"] == "open"])
+        why_waiting = self._hub.trail.why_waiting
+        return json_response(
+            [
+                {"id": head, "conversation": name, "reason": why_waiting(name)}
+                for head, name in await self._hub.journal.read(_heads)
+            ]
+        )
 
     async def spending(self, request: web.Request) -> web.Response:
         return json_response(self._hub.budget.summary())
@@ -199,10 +203,17 @@ class Endpoints:
         return json_response({"queued": True}, 202)
 
 
-def _heads(db: Connection) -> list[str]:
-    """The oldest open message of each conversation."""
-    query = "SELECT id, min(seq) FROM inbox WHERE finished_at IS NULL GROUP BY conversation"
-    return [name for name, _ in db.execute(query)]
+def command_list(commands: Iterable[SlashCommand]) -> web.Response:
+    return json_response([{"name": c.name, "description": c.description} for c in commands])
+
+
+def _heads(db: Connection) -> list[tuple[str, str]]:
+    """The id of each conversation's oldest open message, and the conversation."""
+    found = db.execute(
+        "SELECT id, conversation, min(seq) FROM inbox WHERE finished_at IS NULL"
+        " GROUP BY conversation"
+    )
+    return [(head, name) for head, name, _ in found]
 
 
 def _show(entry: Entry) -> Json | None:

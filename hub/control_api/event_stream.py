@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from aiohttp import web
@@ -15,52 +16,61 @@ if TYPE_CHECKING:
 
 HEARTBEAT_S = 15
 MAX_BACKLOG = 10_000
+MAX_BACKLOG_BYTES = 64 * 2**20
+WRITE_BYTES = 2**15
 FIRST_WATCHER_WITHIN_S = 15
 LINGER_S = 0.1
+
+_HEADERS = {"Content-Type": "text/event-stream", "Cache-Control": "no-store"}
+_HEARTBEAT = b":\n\n"
+
+
+class _Watcher:
+    """One client, and the lines that it has yet to be sent."""
+
+    def __init__(self, request: web.Request) -> None:
+        self.conversation = request.query.get("conversation", "").lower()
+        self.window = request.query.get("window", "")
+        self.backlog: list[bytes] = []
+        self.ready = asyncio.Event()
+        self._bytes = 0
+        self._request = request
+
+    def wants(self, event: Event) -> bool:
+        return not self.conversation or event.conversation in (self.conversation, "")
+
+    def add(self, line: bytes) -> None:
+        is_too_slow = len(self.backlog) >= MAX_BACKLOG or self._bytes >= MAX_BACKLOG_BYTES
+        if is_too_slow and self._request.transport:
+            self._request.transport.abort()
+        self.backlog.append(line)
+        self._bytes += len(line)
+        self.ready.set()
+
+    def take(self) -> list[bytes]:
+        lines, self.backlog, self._bytes = self.backlog, [], 0
+        self.ready.clear()
+        return lines
 
 
 class EventStreams:
     def __init__(self, hub: "Hub") -> None:
         self._hub = hub
-        self._watchers: set[asyncio.Event] = set()
+        self._watchers: set[_Watcher] = set()
         self._watchers_changed = asyncio.Event()
         self._closed = False
+        hub.events.subscribe(self._spread)
 
     async def serve(self, request: web.Request) -> web.StreamResponse:
-        wanted = request.query.get("conversation", "").lower()
-        backlog: list[Event] = []
-        ready = asyncio.Event()
-
-        def collect(event: Event) -> None:
-            if not wanted or event.conversation in (wanted, ""):
-                backlog.append(event)
-                ready.set()
-            if len(backlog) > MAX_BACKLOG and request.transport:
-                request.transport.abort()
-
-        headers = {"Content-Type": "text/event-stream", "Cache-Control": "no-store"}
-        response = web.StreamResponse(headers=headers)
-        unsubscribe = self._hub.events.subscribe(collect)
-        window = request.query.get("window", "")
-        self._hub.events.open_windows.append(window)
-        self._hub.events.followed.append(wanted)
-        self._watchers.add(ready)
-        self._watchers_changed.set()
-        try:
-            with contextlib.suppress(ConnectionError):
-                await response.prepare(request)
-                while backlog or not self._closed:
-                    ready.clear()
-                    lines = b"".join(b"data: %b\n\n" % to_json(e.to_json()) for e in backlog)
-                    backlog.clear()
-                    await response.write(lines or b":\n\n")
-                    await wait_for_event(ready, 0 if self._closed else HEARTBEAT_S)
-        finally:
-            unsubscribe()
-            self._hub.events.open_windows.remove(window)
-            self._hub.events.followed.remove(wanted)
-            self._watchers.discard(ready)
-            self._watchers_changed.set()
+        response = web.StreamResponse(headers=_HEADERS)
+        with self._watching(_Watcher(request)) as watcher, contextlib.suppress(ConnectionError):
+            await response.prepare(request)
+            while watcher.backlog or not self._closed:
+                for piece in in_pieces(watcher.take() or [_HEARTBEAT]):
+                    await response.write(piece)
+                    if len(piece) >= WRITE_BYTES:
+                        await asyncio.sleep(0)  # a write gives way only if the client is slow
+                await wait_for_event(watcher.ready, 0 if self._closed else HEARTBEAT_S)
         return response
 
     async def end_hub_when_unwatched(self) -> None:
@@ -74,5 +84,43 @@ class EventStreams:
 
     def close(self) -> None:
         self._closed = True
-        for ready in self._watchers:
-            ready.set()
+        for watcher in self._watchers:
+            watcher.ready.set()
+
+    def _spread(self, event: Event) -> None:
+        if watchers := [watcher for watcher in self._watchers if watcher.wants(event)]:
+            line = line_of(event)
+            for watcher in watchers:
+                watcher.add(line)
+
+    @contextlib.contextmanager
+    def _watching(self, watcher: _Watcher) -> Iterator[_Watcher]:
+        events = self._hub.events
+        events.open_windows.append(watcher.window)
+        events.followed.append(watcher.conversation)
+        self._watchers.add(watcher)
+        self._watchers_changed.set()
+        try:
+            yield watcher
+        finally:
+            events.open_windows.remove(watcher.window)
+            events.followed.remove(watcher.conversation)
+            self._watchers.remove(watcher)
+            self._watchers_changed.set()
+
+
+def line_of(event: Event) -> bytes:
+    return b"data: %b\n\n" % to_json(event.to_json())
+
+
+def in_pieces(lines: Iterable[bytes]) -> Iterator[bytes]:
+    """Short lines are joined and long ones cut, so that no client has a copy of a long one."""
+    piece = bytearray()
+    for line in lines:
+        for start in range(0, len(line), WRITE_BYTES):
+            piece += line[start : start + WRITE_BYTES]
+            if len(piece) >= WRITE_BYTES:
+                yield bytes(piece)
+                piece.clear()
+    if piece:
+        yield bytes(piece)

@@ -71,4 +71,7 @@ def _compile(path: str) -> re.Pattern[str]:
         pattern += re.escape(path[done : parameter.start()])
         pattern += f"(?P<{parameter[1]}>{parameter[2] or _SEGMENT})"
         done = parameter.end()
-    return re.compile(pattern + re.escape(path[done:]))
+    try:
+        return re.compile(pattern + re.escape(path[done:]))
+    except re.error as error:
+        raise ValueError(f"The route {path} is no valid pattern: {error.msg}.") from None

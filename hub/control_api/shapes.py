@@ -6,6 +6,7 @@ from aiohttp import web
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import to_json
 
+from hub.programs.json_values import MAX_SHAPED_VALUES, limit_values
 from tau_core.errors import TauError
 from tau_core.messages import Json
 
@@ -20,6 +21,7 @@ ShapeT = TypeVar("ShapeT", bound=Shape)
 def parse(shape: type[ShapeT], data: bytes | Json) -> ShapeT:
     try:
         if isinstance(data, bytes):
+            limit_values(data, MAX_SHAPED_VALUES)
             return shape.model_validate_json(data)
         return shape.model_validate(data)
     except ValidationError as error:

@@ -76,6 +76,7 @@ class ProgramTurn:
             if seen < len(feed.events):
                 seen += 1
                 yield feed.events[seen - 1]
+                await asyncio.sleep(0)  # or a backlog would hold up the hub
             else:
                 feed.news.clear()
                 await feed.news.wait()

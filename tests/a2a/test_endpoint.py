@@ -180,6 +180,7 @@ async def test_a_malformed_frame_gets_the_protocols_error(hub, model):
         (b"{nope", -32700),
         (b"\xff\xfe\xfd", -32700),
         (b"[" * 100_000, -32700),
+        (frame(contextId="x" * 1001), -32602),
         (b"[]", -32600),
         (b"7", -32600),
         (frame("message/send"), -32601),

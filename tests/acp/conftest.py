@@ -24,6 +24,7 @@ class Editor:
 
     async def request_permission(self, session_id, tool_call, options, **_):
         self.questions.append(tool_call)
+        self.options = [option.name for option in options]
         try:
             kind = await self.choices.get()
         except asyncio.CancelledError:

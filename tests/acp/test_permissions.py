@@ -5,6 +5,13 @@ from acp import RequestError
 from tests.support.waiting import until
 
 LAUNCH = 'use launch {"label": "a ``` b"}'
+ASKING = """
+def ask(event, ctx):
+    return {"block": True, "reason": f"said {ctx.ui.confirm('Go on?')}"}
+
+def register(api):
+    api.on("tool_call", ask)
+"""
 
 
 async def test_only_the_approve_option_runs_the_call_that_was_shown(hub, editor):
@@ -65,3 +72,24 @@ async def test_an_editor_that_cannot_ask_leaves_it_to_the_other_windows(hub, edi
     await hub.post(f"/approvals/{(await hub.pending_approval())['id']}", approve=False)
     assert await prompt == "end_turn"
     assert hub.effects == []
+
+
+async def test_an_extensions_question_is_answered_with_yes_or_no(hub, editor):
+    (hub.home / "extensions").mkdir()
+    (hub.home / "extensions/asking.py").write_text(ASKING)
+    await hub.ask("/reload")
+    for choice, outcome in (("allow_once", "said True"), ("reject_once", "said False")):
+        editor.choices.put_nowait(choice)
+        await editor.ask('use read {"path": "x"}')
+        question = editor.questions[-1]
+        assert (question.title, editor.options) == ("An extension has a question", ["Yes", "No"])
+        assert "Go on?" in question.content[0].content.text
+        assert outcome in editor.said
+        statuses = {news.tool_call_id: news.status for news in editor.of("tool_call_update")}
+        assert statuses[question.tool_call_id] == "completed"
+
+
+async def test_a_move_to_another_session_is_told(editor):
+    await editor.ask("hello")
+    await editor.ask("/new")
+    assert "The history above has changed." in editor.said

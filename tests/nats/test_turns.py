@@ -47,7 +47,7 @@ async def test_bad_messages_are_refused_once_and_the_rest_goes_on(hub, model, bu
     await running(hub)
     bad = {
         b"\xff not JSON": "Invalid JSON",
-        b"[" * 100_000: "Invalid JSON",
+        b"[" * 10_000: "Invalid JSON",
         b'{"id": "a", "reply_to": "me", "txet": "hi"}': "text: Field required",
         b'{"id": "b", "text": "hi", "reply_to": "x.>"}': "reply_to",
         b'{"text": " "}': "empty",

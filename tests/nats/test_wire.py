@@ -1,6 +1,7 @@
 import json
 import re
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -20,3 +21,13 @@ def test_any_bytes_get_a_ticket_for_one_plain_subject(data):
     except TauError:
         return
     assert (ticket.id, ticket.reply_to) == (request.id, request.reply_to)
+
+
+@pytest.mark.parametrize(("field", "most"), [("id", 256), ("reply_to", 64), ("text", 999_988)])
+def test_each_limit_is_where_the_manual_says(field, most):
+    def message(size):
+        return json.dumps({"text": "hi"} | {field: "x" * size}).encode()
+
+    assert len(getattr(read_request(message(most)), field)) == most
+    with pytest.raises(TauError, match=rf"{most}|1,000,000 bytes"):
+        read_request(message(most + 1))

@@ -13,7 +13,8 @@ from tests.support.waiting import until
 # These need a speech model, never end, or end the hub.
 NOT_CALLED = {"GET /events", "POST /reload", "POST /voice/warm", "POST /voice/synthesize"}
 NOT_CALLED |= {"POST /voice/transcribe"}
-NOT_CALLED |= {"GET /mcp", "POST /mcp", "DELETE /mcp"}  # the official client checks these
+NOT_CALLED |= {"POST /spending"}  # tests/evals calls it
+NOT_CALLED |= {"POST /mcp"}  # the official client checks it
 
 
 def operations_in(document):

@@ -45,6 +45,12 @@ def test_a_bad_request_changes_nothing(tokens, name, scopes, cause):
     assert tokens.verify(kept)
 
 
+def test_a_name_has_at_most_40_characters(tokens):
+    assert tokens.verify(tokens.create("n" * 40, ["ask"]))
+    with pytest.raises(TauError, match="up to 40"):
+        tokens.create("n" * 41, ["ask"])
+
+
 def test_replacing_ends_the_old_token(tokens):
     old = tokens.create("a_b", ["ask"])
     assert tokens.verify(tokens.create("a_b", ["ask"], replace=True))

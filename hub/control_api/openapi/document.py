@@ -2,7 +2,7 @@
 
 import pkgutil
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from http import HTTPStatus
 
 from hub.control_api.openapi.operations import JSON, OPERATIONS, Operation, Shape
@@ -29,7 +29,7 @@ def describe(routes: Iterable[Route], host: str) -> Json:
     paths: dict[str, Json] = {}
     models: Json = {"Error": ERROR}
     for route in routes:
-        for method in _ANY_METHOD if route.method == "*" else (route.method,):
+        for method in _methods(route):
             paths.setdefault(route.path, {})[method.lower()] = _operation(method, route, models)
     return {
         "openapi": "3.1.0",
@@ -38,6 +38,12 @@ def describe(routes: Iterable[Route], host: str) -> Json:
         "paths": paths,
         "components": {"schemas": models, "securitySchemes": _SECURITY},
     }
+
+
+def _methods(route: Route) -> Sequence[str]:
+    if route.method != "*":
+        return [route.method]
+    return [m for m in _ANY_METHOD if f"{m} {route.path}" in OPERATIONS] or _ANY_METHOD
 
 
 def _operation(method: str, route: Route, models: Json) -> Json:
@@ -74,6 +80,8 @@ def _responses(known: Operation, public: bool) -> Json:
         "description": HTTPStatus(known.status).phrase,
         "content": _content(known.answer, known.gives),
     }
+    if known.has_own_refusals:
+        return {str(known.status): success, "default": {"description": "As its protocol says."}}
     refusals = {**_USUAL_REFUSALS, **known.refusals}
     if not public:
         refusals[401] = "The token is missing, wrong or revoked."

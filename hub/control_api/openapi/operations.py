@@ -34,6 +34,7 @@ class Operation:
     takes: str = ""  # the media type of a body that is not JSON
     query: Shape = field(default_factory=record)
     refusals: Mapping[int, str] = field(default_factory=dict)  # besides the usual ones
+    has_own_refusals: bool = False  # in the statuses and shapes of its protocol
 
 
 _OWN, _HISTORY = "hub.control_api.endpoints", "hub.control_api.history"
@@ -54,6 +55,11 @@ OPERATIONS = {
         query=record({"window": TEXT}),
     ),
     "GET /spending": Operation("What the models have cost", schemas.SPENDING),
+    "POST /spending": Operation(
+        "Add what `tau eval` has spent to today's count",
+        schemas.SPENDING,
+        body="hub.evals.routes:_Spent",
+    ),
     "POST /notify": Operation(
         "Write to the owner's phone",
         record(queued=FLAG),
@@ -79,6 +85,9 @@ OPERATIONS = {
         record(state=TEXT, text=TEXT),
         body=f"{_OWN}:_Answer",
         refusals={409: "It has been decided."},
+    ),
+    "GET /questions": Operation(
+        "Programs' open questions", list_of(record(id=TEXT, text=TEXT, choices=list_of(TEXT)))
     ),
     # History
     "GET /conversations": Operation("The conversations", list_of(schemas.CONVERSATION)),
@@ -156,7 +165,7 @@ OPERATIONS = {
     "GET /web/draft": Operation(
         "The reply that is being written in main",
         record(turn=TEXT, text=TEXT, stop=COUNT),
-        query=record({"start": COUNT}),
+        query=record({"start": COUNT | {"minimum": 0, "maximum": 10**9 - 1}}),
     ),
     "GET /web/setup": Operation("The model, if one is connected", record(model=or_null(TEXT))),
     "POST /web/setup/model": Operation(
@@ -172,9 +181,7 @@ OPERATIONS = {
     "POST /extensions/runs": Operation(
         "Choose the extensions for one window",
         record(problems=list_of(TEXT)),
-        body=record(
-            {"conversation": TEXT, "files": list_of(TEXT), "home_extensions": FLAG}, window=TEXT
-        ),
+        body="hub.extensions:NewRun",
     ),
     # Editors
     "POST /acp/sessions": Operation(
@@ -189,7 +196,7 @@ OPERATIONS = {
     # Protocols with descriptions of their own
     "GET /.well-known/agent-card.json": Operation("The A2A agent card", OBJECT),
     "POST /a2a": Operation("A2A 1.0 over JSON-RPC", OBJECT, gives=EVENTS, body=OBJECT),
-    "POST /mcp": Operation("MCP over streamable HTTP", OBJECT, gives=EVENTS, body=OBJECT),
-    "GET /mcp": Operation("MCP's stream, in older revisions", gives=EVENTS),
-    "DELETE /mcp": Operation("End an MCP session, in older revisions"),
+    "POST /mcp": Operation(
+        "MCP over streamable HTTP", OBJECT, gives=EVENTS, body=OBJECT, has_own_refusals=True
+    ),
 }

@@ -1,5 +1,6 @@
 """A2A's methods, behind the SDK's JSON-RPC dispatcher."""
 
+import asyncio
 import json
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import contextmanager
@@ -104,14 +105,15 @@ class _Methods(RequestHandler):
     on_list_task_push_notification_configs = on_delete_task_push_notification_config = _refuse_push
 
     async def _start(self, params: SendMessageRequest, context: ServerCallContext) -> ProgramTurn:
-        validate_proto_required_fields(params)
+        # In threads, since both visit every value of a data part.
+        await asyncio.to_thread(validate_proto_required_fields, params)
         message, program = params.message, context.state["program"]
         if params.configuration.HasField("task_push_notification_config"):
             raise errors.PushNotificationNotSupportedError
         if message.task_id:
             await self._find(message.task_id, context)
             raise errors.UnsupportedOperationError("A task takes one message. Use its contextId.")
-        text, data = _content_of(message)
+        text, data = await asyncio.to_thread(_content_of, message)
         with _as_protocol_errors():
             return await self._turns.start(
                 NAME,

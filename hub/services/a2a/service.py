@@ -13,6 +13,7 @@ from aiohttp import web
 from hub.channel import Sender
 from hub.handle import HubHandle
 from hub.programs.asgi import App, serve_asgi
+from hub.programs.json_values import MAX_FREE_VALUES, limit_values
 from hub.services.a2a import CARD_ROUTE, NAME, ROUTE
 from hub.services.a2a.card import agent_card
 from hub.services.a2a.settings import Agent, Settings
@@ -52,6 +53,7 @@ class A2aService:
         """The hub withdraws all that was added."""
 
     async def _serve(self, hub: HubHandle, request: web.Request) -> web.StreamResponse:
+        limit_values(await request.read(), MAX_FREE_VALUES)
         if self._endpoint is None:
             self._endpoint = (await _load("endpoint")).build(hub)
         return await serve_asgi(self._endpoint, request)

@@ -7,6 +7,7 @@ from pydantic import BaseModel, StringConstraints, ValidationError, WrapValidato
 from pydantic_core.core_schema import ValidatorFunctionWrapHandler
 
 from hub.control_api.shapes import Shape, parse
+from hub.programs.json_values import MAX_FREE_VALUES, limit_values
 from hub.services.nats.settings import Token
 from tau_core.errors import TauError
 
@@ -53,6 +54,7 @@ def read_request(data: bytes) -> Request:
 def ticket_for(key: str, data: bytes) -> Ticket:
     """From whatever can be read, so that a refusal too finds its sender."""
     legible = _Legible()
-    with contextlib.suppress(ValidationError):
+    with contextlib.suppress(TauError, ValidationError):
+        limit_values(data, MAX_FREE_VALUES)
         legible = _Legible.model_validate_json(data)
     return Ticket(key=key, id=legible.id, reply_to=legible.reply_to or DEFAULT_REPLY_TO)
