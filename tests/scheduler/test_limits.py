@@ -14,6 +14,7 @@ from hub.services.scheduler.timing import Timing
 from tau_core.config import Config
 from tau_core.errors import TauError
 from tau_core.home import Home
+from tests.support.waiting import until
 
 DAILY = Timing("UTC", cron="0 9 * * *")
 GUEST = Origin(Sender("22", "guest"), "guest:telegram:22", Address("telegram", "22"))
@@ -56,3 +57,22 @@ async def test_the_api_refuses_by_cause(hub, schedule):
             assert (await response.json())["error"].startswith(cause)
     async with await hub.request("GET", "/schedule", headers={}) as response:
         assert response.status == 401
+
+
+async def test_a_note_is_cut(schedule, model):
+    model.respond = "n" * 8001
+    await schedule.start()
+    name = await schedule.add("every minute look", task=True)
+    await schedule.run_at("2026-10-21 12:01", name)
+    assert len((await schedule.entry(name))["note"]) == 8000
+
+
+async def test_only_the_last_entries_that_are_over_are_kept(schedule):
+    await schedule.start()
+    await asyncio.gather(*(schedule.add(f"in 1h tea {number}") for number in range(51)))
+    schedule.set_clock("2026-10-21 13:00")
+
+    async def fifty_are_left():
+        return [entry["state"] for entry in await schedule.entries()] == ["over"] * 50
+
+    await until(fifty_are_left)
