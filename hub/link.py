@@ -13,10 +13,12 @@ from hub.client import ApiError, EventStream, HubClient, HubDown
 from hub.finder import HubFinder
 from tau_core.errors import TauError
 from tau_core.home import Home
+from tau_core.language import _
 
 Event = dict[str, Any]
 
 CHANNEL = "terminal"
+DELEGATE = "delegate"  # the tool whose progress is a board, with a line for each subtask
 UNSAVED = "unsaved:"  # as in tau_core.sessions, which is too slow for a client to import
 SUCCESSOR_WAIT_S = 1.0  # for the hub that takes over, before a temporary one is started
 
@@ -247,7 +249,7 @@ class Link:
         pending = {approval["id"]: approval for approval in self._client.get("/approvals")}
         for approval in self._approvals.values():
             if approval["id"] not in pending:
-                ended = {"id": approval["id"], "state": "closed", "text": "No longer pending."}
+                ended = {"id": approval["id"], "state": "closed", "text": _("No longer pending.")}
                 yield self._event("approval_end", approval["turn"]) | ended
         for approval in pending.values():
             yield approval | {"type": "approval"}

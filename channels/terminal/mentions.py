@@ -14,8 +14,7 @@ MAX_FILES = 20
 MAX_IMAGE_BYTES = 3 * 2**20  # a larger one goes as a file, which `read` scales down for the model
 MAX_OFFERS = 200
 
-_MENTION = re.compile(r"(?<!\S)@((?:\\ |\S)+)")
-_UNFINISHED = re.compile(r"(?<!\S)@((?:\\ |\S)*)\Z")
+_MENTION = re.compile(r"(?<!\S)@((?:\\ |\S)*+)")
 _COMMAND = re.compile(r"\s*/[\w:-]+(?!\S)")
 _IMAGES = {
     "image/png": rb"\x89PNG",
@@ -26,7 +25,7 @@ _IMAGES = {
 
 
 def mentions_in(text: str) -> list[str]:
-    return _MENTION.findall(text)
+    return [word for word in _MENTION.findall(text) if word]
 
 
 def attach_mentioned(text: str, but: Collection[str] = ()) -> list[Attached]:
@@ -36,13 +35,13 @@ def attach_mentioned(text: str, but: Collection[str] = ()) -> list[Attached]:
     files = (_file_for(word) for word in words if _unpunctuated(word) not in ignored)
     paths = list(dict.fromkeys(filter(None, files)))
     if len(paths) > MAX_FILES:
-        raise TauError(f"A message can have at most {MAX_FILES} files.")
+        raise TauError(_("A message holds at most {count} files.", count=MAX_FILES))
     return [_load(path) for path in paths]
 
 
 def complete_mention(typed: str) -> Iterator[tuple[str, int]]:
     """Each name that the last word could end in, and how many characters it replaces."""
-    if found := _UNFINISHED.search(typed):
+    if found := next((m for m in _MENTION.finditer(typed) if m.end() == len(typed)), None):
         folder, slash, start = found[1].rpartition("/")
         wanted = start.replace("\\ ", " ").casefold()
         try:
@@ -60,7 +59,11 @@ def _fits(name: str, wanted: str) -> bool:
 
 
 def _as_path(word: str) -> str:
-    return os.path.expanduser(word.replace("\\ ", " "))  # noqa: PTH111
+    path = word.replace("\\ ", " ")
+    try:
+        return os.path.expanduser(path)  # noqa: PTH111
+    except ValueError:  # no user could have that name
+        return path
 
 
 def _unpunctuated(word: str) -> str:

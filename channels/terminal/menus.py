@@ -1,5 +1,6 @@
 """What ``/tree`` and ``/resume`` offer. Every choice ends in a command that could be typed."""
 
+import re
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -50,7 +51,8 @@ def _listed(title: str, options: Callable[[], list[Option]]) -> Menu:
     read_once = cache(options)
 
     def read(wanted: str, before: int | None) -> Page:
-        fitting = [o for o in read_once() if wanted.casefold() in f"{o.label} {o.text}".casefold()]
+        sieve = re.compile(re.escape(wanted), re.IGNORECASE)  # casefold parts İ from i
+        fitting = [o for o in read_once() if sieve.search(f"{o.label} {o.text}")]
         return Page(fitting, len(fitting))
 
     return Menu(title, read)

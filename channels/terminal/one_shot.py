@@ -11,7 +11,7 @@ import click
 
 from channels.terminal.language import adopt_language
 from channels.terminal.tty_question import TtyQuestion, has_terminal
-from hub.link import Event, Link, Message
+from hub.link import DELEGATE, Event, Link, Message
 from hub.plain import plain
 from tau_core.errors import TauError
 from tau_core.language import _
@@ -26,6 +26,7 @@ class OneShot:
         self._turn = ""
         self._replies: list[Event] = []
         self._approvals: dict[str, Event] = {}
+        self._board: list[str] = []  # of subtasks, as last told
         self._question: TtyQuestion | None = None
         self._interrupted = False
 
@@ -85,6 +86,8 @@ class OneShot:
                 _remark(_("{text}\nFile: {file}", text=event["text"], file=event["file"]).strip())
             case "reply":
                 self._replies.append(event)
+            case "tool_progress" if event["tool"] == DELEGATE:
+                self._tell_progress(event["text"].splitlines())
             case "approval":
                 self._approvals[event["id"]] = event
                 self._ask_next()
@@ -92,6 +95,14 @@ class OneShot:
                 self._end_question()
                 _remark(event["text"])
                 self._ask_next()
+
+    def _tell_progress(self, board: list[str]) -> None:
+        """The lines that have changed, unless they would come between a question and its answer."""
+        if sys.stderr.isatty() and not (self._as_json or self._question):
+            for line in board:
+                if line not in self._board:
+                    _remark(line)
+            self._board = board
 
     def _print_answer(self) -> None:
         """The model's last words, or a command's reply. Other notices go to stderr."""

@@ -3,12 +3,11 @@
 import json
 
 from channels.terminal.typeset import Block
-from hub.link import CHANNEL, Event
+from hub.link import CHANNEL, DELEGATE, Event
 from tau_core.language import _
 
 RECALLED_CHARS = 2000  # of each earlier message
 THOUGHT_CHARS = 400
-DELEGATE = "delegate"  # the tool whose progress is a board, with a line for each subtask
 
 
 class Transcript:
@@ -16,13 +15,18 @@ class Transcript:
 
     def __init__(self, window: str) -> None:
         self.blocks: list[Block] = []
-        self.draft = ""
         self.activity = ""
         self._window = window
+        self._pieces: list[str] = []
         self._turn = ""
         self._thought = ""
         self._last_notice = ""
         self._boards: dict[str, str] = {}  # by call
+
+    @property
+    def draft(self) -> str:
+        self._pieces[:] = ["".join(self._pieces)]
+        return self._pieces[0]
 
     @property
     def subtasks(self) -> list[str]:
@@ -64,17 +68,17 @@ class Transcript:
             case "message" if event.get("window") != self._window:
                 self.add(Block("user", abridged(event["text"]), _origin(event)))
             case "turn_start" | "model_start":
-                self.draft = self._thought = ""
+                self._pieces, self._thought = [], ""
                 self._report(event, _("Thinking"))
             case "thinking":
                 self._thought = (self._thought + event["text"])[-THOUGHT_CHARS:]
                 latest = self._thought.rstrip(". \n").replace("\n", ". ").rpartition(". ")[2]
                 self._report(event, _("Thinking: {latest}", latest=latest))
             case "text":
-                self.draft += event["text"]
+                self._pieces.append(event["text"])
                 self._report(event, _("Writing"))
             case "model_retry":
-                self.draft = ""
+                self._pieces.clear()
                 self._report(event, _("Trying again: {reason}", reason=event["reason"]))
             case "tool_start":
                 self.add(_call(event["tool"], event["arguments"]))
@@ -93,7 +97,7 @@ class Transcript:
             case "reply":
                 self._reply(event)
             case "waiting":
-                self.draft = ""
+                self._pieces.clear()
                 self._explain(event["reason"])
                 self._report(event, _("Waiting; the message is kept"))
             case "done":
@@ -101,7 +105,7 @@ class Transcript:
             case "problem":
                 self.add(Block("error", event["text"]))
             case "disconnected":
-                self.draft, self.activity = "", _("Reconnecting")
+                self._pieces, self.activity = [], _("Reconnecting")
                 self._boards.clear()
             case "connected":
                 self.activity = ""
@@ -111,7 +115,7 @@ class Transcript:
 
     def _reply(self, event: Event) -> None:
         if event["markdown"]:
-            self.draft = ""
+            self._pieces.clear()
         else:
             self._last_notice = event["text"]
         if event["text"].strip():
@@ -123,7 +127,7 @@ class Transcript:
         if event["turn"] == self._turn:
             if event["state"] == "stopped" and self.draft.strip():
                 self.add(Block("reply", self.draft + " …"))
-            self.draft = self.activity = ""
+            self._pieces, self.activity = [], ""
             self._boards.clear()
         if event["state"] in ("failed", "set_aside"):
             self._explain(event["reason"])

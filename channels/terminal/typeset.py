@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
 from typing import Literal
 
 from prompt_toolkit.styles import Style
@@ -47,7 +48,7 @@ _LOOKS: dict[Kind, tuple[str, str, str, str]] = {
 }
 _ONE_ROW = ("tool", "result", "fault")
 
-_FENCE = re.compile(r"^ *(?:```[^`\n]*|~~~.*)$", re.MULTILINE)
+_FENCE = re.compile(r"^[ \t]*(`{3,}+(?!.*`)|~{3,})(.*)", re.MULTILINE)
 _HEADING = re.compile(r"#{1,6} +")
 _HANGING = re.compile(r" *(?:[-*+>] +|\d{1,3}[.)] +)?")
 _INLINE = re.compile(r"`([^`]+)`|(?<![\w*])\*\*([^*\s`](?:[^*`]*[^*\s`])?)\*\*(?![\w*])")
@@ -71,7 +72,7 @@ def typeset(block: Block, width: int) -> Iterator[Row]:
     if block.label:
         yield [("class:quiet", shorten(block.label, width))]
     if block.kind == "reply":
-        yield from _markdown(block.text, width, in_code=False)
+        yield from _markdown(block.text, width)
         return
     margin, later_margin, margin_style, style = _LOOKS[block.kind]
     room = width - len(margin)
@@ -90,8 +91,8 @@ def typeset_end(reply: str, width: int, height: int) -> list[Row]:
     cut = max(0, len(reply) - 2 * width * height)
     line_start = reply.rfind("\n", 0, cut) + 1
     start = max(line_start, cut - cut % (width * height) - width * height)
-    in_code = len(_FENCE.findall(reply, 0, line_start)) % 2 == 1
-    rows = list(_markdown(reply[start:], width, in_code))[-height:]
+    fence = reduce(_fence_after, _FENCE.finditer(reply, 0, line_start), "")
+    rows = list(_markdown(reply[start:], width, fence))[-height:]
     return [part for row in rows for part in _wrap(row, width, keep_spaces=True)][-height:]
 
 
@@ -122,13 +123,21 @@ def _lines(text: str) -> list[str]:
     return plain(text).expandtabs(4).strip("\n").split("\n")
 
 
-def _markdown(text: str, width: int, in_code: bool) -> Iterator[Row]:
+def _fence_after(fence: str, line: re.Match[str]) -> str:
+    """The marks of the open code block. Only as many of the same, and no words, close it."""
+    marks, words = line.groups()
+    if not fence:
+        return marks
+    return "" if marks.startswith(fence) and not words.strip() else fence
+
+
+def _markdown(text: str, width: int, fence: str = "") -> Iterator[Row]:
     """Code and tables are left for the terminal to wrap, so that they can be copied as they are."""
     for line in _lines(text):
-        if _FENCE.match(line):
-            in_code = not in_code
+        if (found := _FENCE.match(line)) and (after := _fence_after(fence, found)) != fence:
+            fence = after
             yield [("class:quiet", line)]
-        elif in_code:
+        elif fence:
             yield [("class:code", line)]
         elif line.startswith("|"):
             yield [("", line)]
@@ -147,10 +156,13 @@ def _inline(line: str, style: str) -> Row:
 
 
 def _wrap(line: Row, width: int, keep_spaces: bool = False) -> Iterator[Row]:
+    if _row_width(line) <= width:
+        yield line
+        return
     row: Row = []
     used = 0
     for word in _words(line):
-        size = sum(_width(text) for _, text in word)
+        size = _row_width(word)
         if used + size > width and word[0][1][0] == " " and not keep_spaces:
             used = width
             continue
@@ -184,6 +196,10 @@ def _extend(row: Row, style: str, text: str) -> None:
     if row and row[-1][0] == style:
         text = row.pop()[1] + text
     row.append((style, text))
+
+
+def _row_width(row: Row) -> int:
+    return _width(row[0][1]) if len(row) == 1 else sum(_width(text) for _, text in row)
 
 
 def _width(text: str) -> int:

@@ -203,3 +203,13 @@ async def test_nothing_heavy_is_imported(hub):
     imported = {line.rpartition("|")[2].strip() for line in result.err.splitlines()}
     assert "hub.client" in imported
     assert not imported & {"aiohttp", "asyncio", "prompt_toolkit", "pydantic", "rich", "structlog"}
+
+
+async def test_subtasks_report_at_a_terminal_but_not_into_a_pipe(hub, terminal, model):
+    await hub.start()
+    script = [Call("delegate", {"tasks": [{"task": "count"}]}), "Three.", "It is three."]
+    model.script = script * 2
+    assert (await hub.tau("chat", "-p", "Go")).err == ""
+    chat = terminal("-p", "Go")
+    await chat.shows("): done")
+    await chat.shows("It is three.")

@@ -63,15 +63,15 @@ async def test_earlier_rows_are_read_on_the_way_up(hub, terminal):
 
 async def test_a_session_is_resumed_from_a_list(window, hub):
     await hub.ask("elsewhere", conversation="other")
-    for text in ("apples", "/new", "pears"):
+    for text in ("İzmir", "/new", "pears"):
         await hub.ask(text)
     window.type("/resume\r")
     await window.shows("1/2")
     window.type("zzz")
     await until(lambda: "Nothing here. Esc closes." in window.lines)
-    window.type("\r\x15appl\r")
+    window.type("\r\x15izm\r")
     await window.shows("The conversation now ends with:")
-    assert await said(hub) == ["apples"]
+    assert await said(hub) == ["İzmir"]
 
 
 async def test_a_key_for_the_list_answers_no_approval(window, hub):

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from channels.terminal.mentions import attach_mentioned, complete_mention
@@ -78,6 +78,21 @@ def test_a_file_that_cannot_go_along_is_named(here):
     assert attach_mentioned("/remind 9:00 send @other.txt") == []
 
 
+def test_the_limits_of_files_hold_to_the_byte(here):
+    (here / "most").write_bytes(bytes(20 * 2**20))
+    (here / "picture").write_bytes(PNG.ljust(3 * 2**20))
+    (here / "poster").write_bytes(PNG.ljust(3 * 2**20 + 1))
+    kinds = [file.media_type for file in attach_mentioned("@most @picture @poster")]
+    assert kinds == ["application/octet-stream", "image/png", "application/octet-stream"]
+    for number in range(21):
+        (here / str(number)).touch()
+    twenty = " ".join(f"@{number}" for number in range(20))
+    assert len(attach_mentioned(twenty)) == 20
+    with pytest.raises(TauError, match="at most 20 files"):
+        attach_mentioned(f"{twenty} @20")
+
+
+@example("@~\0")
 @given(st.text("@ab\\ ~\0\n,").map(lambda text: f"me@other.txt {text}"))
 def test_other_words_attach_and_complete_nothing(text):
     assert attach_mentioned(text) == list(complete_mention(f"{text}z")) == []

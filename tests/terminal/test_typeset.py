@@ -1,3 +1,4 @@
+import re
 import unicodedata
 
 from hypothesis import given
@@ -36,6 +37,18 @@ def test_what_is_redrawn_fits(text, width):
     end = typeset_end(text, width, 3)
     assert len(end) <= 3
     assert all(sum(get_cwidth(piece) for _, piece in row) <= width for row in end)
+
+
+@given(st.lists(st.sampled_from([*"ab界 \n\t*`#-|>~", "**", "```", "1. "])).map("".join), widths)
+def test_a_reply_loses_only_marks_and_spaces(text, width):
+    shown = "".join(rows(Block("reply", text), width))
+    assert re.sub(r"[\s*`#]", "", shown) == re.sub(r"[\s*`#]", "", text)
+
+
+def test_a_fence_inside_a_code_block_is_code():
+    reply = "````md\n```sh\n# one\n```\n~~~\n# two\n````\n# three"
+    assert rows(Block("reply", reply), 16) == reply.replace("# three", "three").split("\n")
+    assert typeset_end("````\n```\n" + "# x\n" * 500, 20, 1) == [[("class:code", "# x")]]
 
 
 def test_prose_wraps_between_words_and_code_is_left_alone():
