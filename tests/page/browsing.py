@@ -20,6 +20,13 @@ FLAGS = [
     "--use-fake-device-for-media-stream",
     "--use-fake-ui-for-media-stream",
 ]
+# As when the scroll bar is held at the top.
+SCROLL_BACK = """async () => {
+    while (!document.querySelector(".more").hidden) {
+        document.querySelector(".scroller").scrollTop = 0;
+        await new Promise(requestAnimationFrame);
+    }
+}"""
 
 expect.set_options(timeout=20_000)
 

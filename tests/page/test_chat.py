@@ -1,5 +1,6 @@
 """The chat, in Chromium, against a real hub."""
 
+import asyncio
 import io
 
 import pytest
@@ -8,7 +9,8 @@ from playwright.async_api import expect
 
 from tau_core.messages import AssistantMessage, Text, UserMessage
 from tau_core.sessions.tree import Session
-from tests.page.browsing import button, field, log_in, open_store, say, visit
+from tests.mcp.helpers import connect, token_for
+from tests.page.browsing import SCROLL_BACK, button, field, log_in, open_store, say, visit
 from tests.support.model_server import Call, Cut, Refusal
 from tests.support.waiting import until
 
@@ -46,6 +48,25 @@ COMPARE_STREAMED_WITH_WHOLE = r"""async () => {
         return blocks(prose.element) === whole.innerHTML ? [] : text;
     }));
     return outcomes.flat();
+}"""
+
+# Seeded scraps of markup around words. Every word must be shown, and only harmless nodes built.
+FIND_MISDRAWN = r"""async () => {
+    const { Prose } = await import("/web/static/js/prose.js");
+    const scraps = [..."*_~`[]!>#-=\\&\n\n ", "**", "\n\n", "\n- ", "\n1. ", "\n    ", "<b>", "]: ",
+        "<script>", "<img src=x>", "&#60;", "<javascript:x>", "\r\n", "\ud83d", "\0"];
+    const harmless = `div, p, span, h2, h3, h4, h5, h6, blockquote, strong, em, del, hr, br, ol, ul,
+        li, pre, code, button, svg, svg *, a[href^=http], a[href^=mailto]`;
+    let seed = 1;
+    const random = (n) => (seed = (seed * 48271) % 2147483647) % n;
+    const scrap = () => scraps[random(scraps.length)];
+    const words = Array.from({ length: 20 }, (_, number) => `w${number}w`);
+    const write = () => words.map((word) => scrap() + scrap() + word).join("");
+    return Array.from({ length: 500 }, write).filter((text) => {
+        const { element } = new Prose().finish(text);
+        const isWhole = words.every((word) => element.textContent.includes(word));
+        return !isWhole || element.querySelector(`:not(${harmless})`);
+    });
 }"""
 
 
@@ -98,6 +119,22 @@ async def test_text_stays_text_and_no_image_is_loaded(page, hub, model):
     await expect(page.locator(".items :is(img, script)")).to_have_count(0)
     targets = await page.locator(".items a").evaluate_all("(all) => all.map((a) => a.href)")
     assert targets == ["https://example.org/", f"{model.url}/cat.png"]
+    assert await page.evaluate(FIND_MISDRAWN) == []
+
+
+async def test_a_huge_block_is_drawn_in_parts_and_loses_nothing(page, hub, model):
+    await log_in(page, hub)
+    numbers = [str(number) for number in range(6000)]
+    lines = "\n".join(numbers)
+    table = "| n |\n|---|\n" + "".join(f"| {number} |\n" for number in numbers)
+    ragged = "|a" * 300 + "\n" + "|-" * 300 + "\n" + "x\n" * 300
+    model.script, model.chunk_chars = [f"{lines}\n\n```\n{lines}\n```\n\n{table}\n{ragged}"], 999
+    await say(page, "count")
+    for _ in ("streamed", "stored"):
+        await expect(page.locator(".reply p")).to_have_count(2)
+        assert await page.locator(".reply td").all_text_contents() == numbers
+        assert await page.locator(".reply :is(.plain, code)").all_text_contents() == [lines] * 2
+        await page.reload()
 
 
 async def test_an_approval_shows_everything_outlasts_a_reload_and_decides(page, hub):
@@ -128,6 +165,20 @@ async def test_a_long_call_is_not_approved_by_its_end_alone(page, hub, model):
     await to_start.click()
     await button(page, "Approve").click()
     await expect(page.locator(".tool .outcome")).to_have_text("Error")  # it did run
+
+
+async def test_a_programs_question_has_buttons_while_it_is_open(page, hub):
+    await log_in(page, hub)
+    await hub.service("mcp", "running")
+    async with connect(hub, token_for(hub, "ask_owner")) as client:
+        question = {"question": "Which database?", "options": ["SQLite", "<b>Postgres</b>"]}
+        asking = asyncio.create_task(client.call_tool("ask_owner", question))
+        await expect(button(page, "No answer")).to_be_visible()
+        await page.reload()
+        await expect(page.get_by_text("Which database?")).to_be_visible()
+        await button(page, "2. <b>Postgres</b>").click()
+        assert (await asking).content[0].text == "<b>Postgres</b>"
+    await expect(button(page, "No answer")).to_have_count(0)
 
 
 async def test_steering_stopping_and_commands(page, hub, model):
@@ -255,6 +306,8 @@ async def test_a_long_history_is_paged_and_searched(page, hub):
     await page.get_by_role("region", name="Messages").press("Home")
     await expect(said(page)).to_have_count(120)
     await expect(said(page).first).to_have_text("question 40")
+    await page.evaluate(SCROLL_BACK)
+    await expect(said(page)).to_have_count(200)
 
     await hub.ask("/new")
     await hub.ask("a new topic")

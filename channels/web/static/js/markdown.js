@@ -7,24 +7,36 @@ import { _ } from "./texts.js";
 import { copyButton, externalLink } from "./widgets.js";
 
 const SAFE_SCHEMES = ["http:", "https:", "mailto:"];
-const MAX_INLINE_CHARS = 10_000; // a longer paragraph stays plain: unclosed marks take square time
+// Past either, a paragraph stays plain: unclosed marks take square time.
+const MAX_INLINE_CHARS = 10_000;
+const MAX_INLINE_MARKS = 1_000;
+const PIECE_CHARS = 8_000;
 const ENTITIES = { amp: "&", lt: "<", gt: ">", quot: '"', apos: "'", nbsp: "\u00a0" };
 
-class WithoutHtml extends Tokenizer {
+class WaryTokenizer extends Tokenizer {
   html() {}
   tag() {}
+
+  /** Short rows are filled up, so a few lines could stand for millions of cells. */
+  table(source) {
+    const [raw, , rule] = this.rules.block.table.exec(source) ?? [];
+    if (raw && countOf(/-+/g, rule) * countOf(/\n/g, raw) <= raw.length) return super.table(source);
+  }
 }
 
 class BoundedLexer extends Lexer {
   inlineTokens(source, tokens = []) {
-    if (source.length <= MAX_INLINE_CHARS) return super.inlineTokens(source, tokens);
+    if (source.length <= MAX_INLINE_CHARS && countOf(/[*_~[]/g, source) <= MAX_INLINE_MARKS)
+      return super.inlineTokens(source, tokens);
     tokens.push({ type: "plain", raw: source });
     return tokens;
   }
 }
 
+const countOf = (pattern, text) => text.match(pattern)?.length ?? 0;
+
 export function blocksOf(source) {
-  const options = { ...getDefaults(), breaks: true, tokenizer: new WithoutHtml() };
+  const options = { ...getDefaults(), breaks: true, tokenizer: new WaryTokenizer() };
   try {
     return new BoundedLexer(options).lex(source);
   } catch {
@@ -37,8 +49,9 @@ export const render = (tokens) => tokens.map(nodeOf);
 function nodeOf(token) {
   switch (token.type) {
     case "space":
-    case "def":
       return null;
+    case "def": // often a source, which nothing else may show
+      return el("p.hint", {}, token.raw.trim());
     case "paragraph":
       return el("p", { dir: "auto" }, render(token.tokens));
     case "heading": // below the view's own h1
@@ -84,10 +97,27 @@ function nodeOf(token) {
       return token.text;
     case "text":
       return token.tokens ? render(token.tokens) : decode(token.raw);
+    case "plain":
+      return el("span.plain", {}, inPieces(token.raw));
     default:
       return token.raw;
   }
 }
+
+/** A long text as blocks, of which the browser lays out only the last and those in sight. */
+function inPieces(text) {
+  const pieces = [];
+  while (text.length > 2 * PIECE_CHARS) {
+    const head = text.slice(0, PIECE_CHARS);
+    const cut = head.lastIndexOf("\n") + 1 || head.lastIndexOf(" ") + 1 || wholeLength(head);
+    pieces.push(el("span.settled", {}, text.slice(0, cut)));
+    text = text.slice(cut);
+  }
+  return [pieces, text];
+}
+
+/** Less the first half of a surrogate pair. */
+const wholeLength = (text) => text.replace(/[\ud800-\udbff]$/, "").length;
 
 function link({ href, autolink, text }, label) {
   const url = URL.parse(autolink ? href : decode(href));
@@ -99,7 +129,7 @@ function link({ href, autolink, text }, label) {
 
 function codeBlock({ lang, text }) {
   const head = el("div.code-head", {}, el("span", {}, lang?.split(" ")[0]), copyButton(text));
-  return el("div.code", {}, head, el("pre", { tabindex: 0 }, el("code", {}, text)));
+  return el("div.code", {}, head, el("pre", { tabindex: 0 }, el("code", {}, inPieces(text))));
 }
 
 function table({ header, rows }) {

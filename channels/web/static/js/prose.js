@@ -6,6 +6,7 @@ import { blocksOf, render } from "./markdown.js";
 const SLICE_CHARS = 16_000; // drawn in one step, and laid out only when near the screen
 const OPEN_BLOCKS = 2; // what looks like a new paragraph may yet turn out to continue a list
 const FRAME_MS = 30;
+const WORK_MS = 40; // before the browser gets its turn
 const REDRAWN_CHARS_PER_MS = 100; // a huge open block is drawn less often
 
 export class Prose {
@@ -56,35 +57,54 @@ export class Prose {
     this.#tail.before(this.#slice);
   }
 
+  /** Several slices in one frame, since most of them are then out of sight from the start. */
   #draw() {
+    const deadline = performance.now() + WORK_MS;
+    do this.#drawSlice();
+    while (this.#undrawn && performance.now() < deadline);
+    this.#timer = this.#undrawn ? setTimeout(() => this.#draw()) : null;
+  }
+
+  #drawSlice() {
     const size = Math.max(SLICE_CHARS, this.#open.length);
     const source = (this.#open + this.#undrawn.slice(0, size)).replaceAll("\r\n", "\n");
     this.#undrawn = this.#undrawn.slice(size);
     const blocks = blocksOf(source);
-    const [closed, cut] = this.#isWhole && !this.#undrawn ? [[], 0] : takeClosed(blocks, source);
-    this.#open = source.slice(cut);
+    const isLast = this.#isWhole && !this.#undrawn;
+    const [closed, open] = isLast ? [[], source] : takeClosed(blocks, source);
+    this.#open = open;
     this.#slice.append(...render(closed).flat().filter(Boolean));
     show(this.#tail, render(blocks));
-    this.#sliceChars += cut;
+    this.#sliceChars += source.length - open.length;
     if (this.#sliceChars > SLICE_CHARS / 2) {
       this.#slice.className = "settled";
       this.#beginSlice();
     }
-    this.#timer = this.#undrawn ? setTimeout(() => this.#draw()) : null;
   }
 }
 
-/** Remove from `blocks` what no further text can change. Return it, and where it ends. */
+/** Remove from `blocks` what no further text can change. Return it, and the source of the rest. */
 function takeClosed(blocks, source) {
   const solid = blocks.filter((block) => block.type !== "space");
   const last = solid.at(-1);
-  if (last?.items?.length > 1 && last.raw.length > SLICE_CHARS / 2) {
-    // A huge list goes on as a new one.
-    const cut = source.lastIndexOf(`\n${last.items.at(-1).raw}`) + 1;
-    blocks.splice(0, Infinity, ...blocksOf(source.slice(cut)));
-    return [blocksOf(source.slice(0, cut)), cut];
+  const [cut, head] = last?.raw.length > SLICE_CHARS / 2 ? seamIn(last, source) : [];
+  if (cut) {
+    const open = head + source.slice(cut);
+    blocks.splice(0, Infinity, ...blocksOf(open));
+    return [blocksOf(source.slice(0, cut)), open];
   }
   const count = Math.max(0, blocks.indexOf(solid.at(-OPEN_BLOCKS)));
   const raw = blocks.slice(0, count).reduce((all, block) => all + block.raw, "");
-  return source.startsWith(raw) ? [blocks.splice(0, count), raw.length] : [[], 0];
+  if (!source.startsWith(raw)) return [[], source];
+  return [blocks.splice(0, count), source.slice(raw.length)];
+}
+
+/** A huge list or table goes on as a new one: where in `source`, and under which head. */
+function seamIn({ raw, items, rows }, source) {
+  if (items?.length > 1) return [source.lastIndexOf(`\n${items.at(-1).raw}`) + 1, ""];
+  if (!(rows?.length > 2)) return [];
+  const [titles, rule] = raw.split("\n", 2);
+  // Two rows, since the last line may be the start of something else.
+  const lastRows = raw.trimEnd().split("\n").slice(-2).join("\n");
+  return [source.lastIndexOf(`\n${lastRows}`) + 1, `${titles}\n${rule}\n`];
 }

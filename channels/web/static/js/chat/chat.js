@@ -9,6 +9,7 @@ import { announce, oneAtATime, unlessOffline } from "../widgets.js";
 import { Approvals, headingOf } from "./approvals.js";
 import { Composer } from "./composer.js";
 import { Draft } from "./draft.js";
+import { Questions } from "./questions.js";
 import { Sender } from "./sender.js";
 import { Transcript } from "./transcript.js";
 import { pickPlace, pickSession } from "./tree.js";
@@ -37,6 +38,7 @@ export class Chat {
   #transcript = new Transcript({ conversation: MAIN });
   #draft = new Draft();
   #approvals = new Approvals(() => this.focus());
+  #questions = new Questions((command) => this.#send(command));
   #sender = new Sender(this.#transcript, (text, files) => this.#composer.restore(text, files));
   #composer = new Composer(
     (text, files) => this.#send(text, files),
@@ -63,6 +65,7 @@ export class Chat {
     const head = el("header.bar", {}, el("h1", {}, _("Chat")), this.#model, tree, fresh);
     this.#transcript.live.append(
       this.#welcome,
+      this.#questions.element,
       this.#again,
       this.#draft.element,
       this.#approvals.element,
@@ -102,6 +105,7 @@ export class Chat {
       get("/web/setup").then((setup) => this.#showModel(setup), unlessOffline);
     if (conversation !== MAIN && !type.startsWith("approval")) return;
     this.#draft.follow(event);
+    this.#questions.follow(event);
     if (type === "moved") this.#transcript.noteMove();
     if (type === "turn_start") this.#started.clear();
     if (type === "tool_start") this.#started.add(`tool:${event.turn}:${event.id}`);

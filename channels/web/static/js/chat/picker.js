@@ -3,7 +3,7 @@
 import { el, show } from "../dom.js";
 import { icon } from "../icons.js";
 import { _ } from "../texts.js";
-import { oneAtATime } from "../widgets.js";
+import { dialog, oneAtATime } from "../widgets.js";
 
 const STEPS = { ArrowUp: -1, ArrowDown: 1, PageUp: -10, PageDown: 10 };
 const NEAR_TOP_PX = 200;
@@ -22,6 +22,7 @@ export class Picker {
   });
   #list = el("ul.options", { id: "options", role: "listbox", tabindex: -1 });
   #count = el("p.hint", { role: "status" });
+  #actions = el("div.actions");
   #source;
   #rows = [];
   #start = 0;
@@ -29,7 +30,7 @@ export class Picker {
   #filter = null; // that the rows were read for
   #drawn = 0;
   #refresh = oneAtATime(() => this.#read());
-  element = el(
+  #element = el(
     "div.picker",
     {},
     el("div.search", {}, icon("search"), this.#field),
@@ -40,16 +41,26 @@ export class Picker {
   /**
    * `read(filter, before)` gives { rows, start, total }: the end, or the part before `before`.
    * `draw(row)` gives its nodes, and `first(rows)` the index to begin at.
-   * `onChoice(row)` follows the highlight, and `onEnter()` Enter or a double click.
+   * `onChoice(row)` follows the highlight.
    */
-  constructor(label, source) {
+  constructor(title, source) {
     this.#source = source;
-    this.#list.ariaLabel = label;
+    this.#list.ariaLabel = title;
     this.#field.oninput = this.#refresh;
     this.#list.onscroll = () => this.#wantsMore && this.#refresh();
-    this.#list.ondblclick = source.onEnter;
-    this.element.onkeydown = (event) => this.#press(event);
+    this.#list.ondblclick = () => this.#confirm();
+    this.#element.onkeydown = (event) => this.#press(event);
     this.#refresh();
+  }
+
+  /** Resolves with the value of the button that was pressed, or with "". */
+  ask() {
+    return dialog(this.#list.ariaLabel, this.#element, this.#actions);
+  }
+
+  /** What can be done with the chosen row. Enter or a double click presses the primary button. */
+  offer(...controls) {
+    show(this.#actions, controls);
   }
 
   focus() {
@@ -60,11 +71,15 @@ export class Picker {
     return this.#start > 0 && this.#list.scrollTop < NEAR_TOP_PX;
   }
 
+  #confirm() {
+    this.#actions.querySelector(".primary")?.click();
+  }
+
   async #press(event) {
     if (event.isComposing || !(event.key in STEPS || event.key === "Enter")) return;
     event.preventDefault();
     if (this.#filter !== this.#field.value.trim()) await this.#refresh(); // not on a stale row
-    if (event.key === "Enter") return this.#source.onEnter();
+    if (event.key === "Enter") return this.#confirm();
     this.#choose(Math.max(0, Math.min(this.#chosen + STEPS[event.key], this.#rows.length - 1)));
   }
 

@@ -139,7 +139,7 @@ export class Transcript {
     }
     const next = this.#order[low]?.node ?? null;
     if (!row.node.parentNode || row.node.nextSibling !== next)
-      this.#list.insertBefore(row.node, next);
+      (next?.parentNode ?? this.#list).insertBefore(row.node, next);
     this.#order.splice(low, 0, row);
   }
 
@@ -160,17 +160,35 @@ export class Transcript {
     const page = await get("/timeline", { session: this.#session, stop: this.#start });
     if (page.session !== this.#session || page.stop !== this.#start) return;
     const fromEnd = this.#scroller.scrollHeight - this.#scroller.scrollTop;
+    const [first] = this.#order;
     this.#take(page);
+    this.#bundle(this.#order.slice(0, this.#order.indexOf(first)), "afterbegin");
     this.#scroller.scrollTop = this.#scroller.scrollHeight - fromEnd;
   }
 
   async #readLater() {
-    this.#take(await get("/timeline", { session: this.#session, start: this.#stop }));
+    const page = await get("/timeline", { session: this.#session, start: this.#stop });
+    const last = this.#order.at(-1);
+    this.#take(page);
+    this.#bundle(this.#order.slice(this.#order.lastIndexOf(last) + 1), "beforeend");
   }
 
-  /** A button that also presses itself when it is scrolled into view. */
+  /** Rows at one end of the list, which from now on cost nothing while they are out of sight. */
+  #bundle(rows, end) {
+    if (!rows.length) return;
+    const nodes = rows.map((row) => row.node);
+    const bundle = this.#list.insertAdjacentElement(end, el("div.bundle", {}, nodes));
+    bundle.style.containIntrinsicBlockSize = `auto ${bundle.offsetHeight}px`;
+    bundle.style.contentVisibility = "auto";
+  }
+
+  /** A button that also presses itself for as long as it is in view. */
   #pager(label, read) {
-    const press = oneAtATime(read);
+    const press = oneAtATime(async () => {
+      await read();
+      watcher.unobserve(button);
+      watcher.observe(button);
+    });
     const button = el("button.button.more", { hidden: true, onclick: press }, label);
     const watcher = new IntersectionObserver((seen) => {
       if (seen.at(-1).isIntersecting) press().catch(unlessOffline);

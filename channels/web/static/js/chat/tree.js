@@ -1,18 +1,16 @@
 // The dialogs of /tree and /resume. Each resolves with a command that could be typed, or with "".
 
 import { get } from "../api.js";
-import { el, show } from "../dom.js";
+import { el } from "../dom.js";
 import { icon } from "../icons.js";
 import { _ } from "../texts.js";
-import { dialog, time } from "../widgets.js";
+import { time } from "../widgets.js";
 import { Picker } from "./picker.js";
 
 const DEEPEST_INDENT = 6;
 const LISTED_SESSIONS = 200;
 
 export function pickPlace(conversation) {
-  const title = _("Conversation tree");
-  const actions = el("div.actions");
   let anchor = null; // one end of a span to elide, while the other is being chosen
 
   function offer(row) {
@@ -21,15 +19,15 @@ export function pickPlace(conversation) {
       offer(row);
       picker.focus();
     };
-    if (anchor) return show(actions, spanActions(anchor, row, enter(null)));
-    if (!row) return show(actions);
+    if (anchor) return picker.offer(spanActions(anchor, row, enter(null)));
+    if (!row) return picker.offer();
     const go = row.kind === "user" ? _("Go to just before it") : _("Go there");
     const askLabel = () => {
-      show(actions, labelForm(row, enter(null)));
-      actions.querySelector("input").select();
+      const [field, ...buttons] = labelForm(row, enter(null));
+      picker.offer(field, buttons);
+      field.select();
     };
-    show(
-      actions,
+    picker.offer(
       command(go, `/tree ${row.id}`, ".primary"),
       command(_("Go with a summary"), `/tree ${row.id} summary`),
       command(_("Fork"), `/fork ${row.id}`),
@@ -40,24 +38,20 @@ export function pickPlace(conversation) {
     );
   }
 
-  const picker = new Picker(title, {
+  const picker = new Picker(_("Conversation tree"), {
     read: (q, before) => get("/tree", { conversation, q, ...(before && { before }) }),
     draw: place,
     first: (rows) => rows.indexOf(rows.find((row) => row.is_leaf) ?? rows.at(-1)),
     onChoice: offer,
-    onEnter: () => actions.querySelector(".primary")?.click(),
   });
-  return dialog(title, picker.element, actions);
+  return picker.ask();
 }
 
 export function pickSession(conversation) {
-  const title = _("Resume a session");
-  const actions = el("div.actions");
   const sessions = get("/sessions");
-  const picker = new Picker(title, {
+  const picker = new Picker(_("Resume a session"), {
     async read(filter) {
-      const fits = ({ name, title }) =>
-        `${name} ${title}`.toLowerCase().includes(filter.toLowerCase());
+      const fits = ({ name, title }) => folded(`${name} ${title}`).includes(folded(filter));
       const rows = (await sessions).filter((row) => row.conversation === conversation && fits(row));
       return { rows: rows.slice(0, LISTED_SESSIONS), start: 0, total: rows.length };
     },
@@ -69,10 +63,9 @@ export function pickSession(conversation) {
     ],
     first: () => 0,
     onChoice: (row) =>
-      show(actions, row && command(_("Resume"), `/resume ${row.session}`, ".primary")),
-    onEnter: () => actions.querySelector(".primary")?.click(),
+      picker.offer(row && command(_("Resume"), `/resume ${row.session}`, ".primary")),
   });
-  return dialog(title, picker.element, actions);
+  return picker.ask();
 }
 
 function place(row) {
@@ -130,6 +123,8 @@ function labelForm({ id, label }, cancel) {
 
 const command = (name, value, look = "") =>
   el(`button.button${look}`, { value, disabled: !value }, name);
+
+const folded = (text) => text.replace(/[İı]/g, "i").toLowerCase();
 
 const tag = (text) => text && el("span.badge.tag", { "data-state": "open" }, text);
 
