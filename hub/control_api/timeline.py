@@ -78,9 +78,10 @@ class Timeline:
     ) -> tuple[Record | None, list[Record]]:
         """The path's ``first`` or last page between two positions, and the record before that."""
         page: deque[Record] = deque(maxlen=PAGE)
-        async with contextlib.aclosing(
-            records_back(self.store, self.session, past_damage=True)
-        ) as path:
+        # ``stop`` is the start of a later page and so on the path, which saves the way there.
+        end = min(stop + 1, await self.store.length(self.session))
+        back = records_back(self.store, self.session, past_damage=True, end=end)
+        async with contextlib.aclosing(back) as path:
             async for record in path:
                 if record.position < start or (len(page) == PAGE and not first):
                     return record, list(page)

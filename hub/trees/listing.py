@@ -11,7 +11,7 @@ from tau_core.sessions.store import SessionStore
 
 TITLE_CHARS = 160
 TITLE_WITHIN = 16  # records
-CHECKED_AT_ONCE = 64  # sessions
+CHECKED_AT_ONCE = 16  # sessions
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Listed:
 
 
 class Listing:
-    """Finding a name takes every record, so each is read only once."""
+    """On some backends finding a name takes every record, so each is read only once."""
 
     def __init__(self, store: SessionStore) -> None:
         self._store = store
@@ -35,17 +35,13 @@ class Listing:
         chosen, found = _matching(sessions, only.casefold()) if only else sessions, []
         for start in range(0, len(chosen), CHECKED_AT_ONCE):
             some = chosen[start : start + CHECKED_AT_ONCE]
-            stamps = await asyncio.gather(*map(self._stamp, some))
-            for session, stamp in zip(some, stamps, strict=True):
-                found.append(await self._describe(session, *stamp))
+            found += await asyncio.gather(*map(self._describe, some))
         return sorted(found, key=lambda listed: -listed.at)
 
-    async def _stamp(self, session: str) -> tuple[str, int]:
-        first = await read_page(self._store, session, 0, 1)
-        return first[0].id if first else "", await self._store.length(session)
-
-    async def _describe(self, session: str, first_id: str, length: int) -> Listed:
+    async def _describe(self, session: str) -> Listed:
         store, labels = self._store, Labels()
+        first_id = "".join(record.id for record in await read_page(store, session, 0, 1))
+        length = await store.length(session)
         if (known := self._known.get(session)) and known.first_id == first_id:
             if known.length == length:
                 return known.listed

@@ -17,6 +17,7 @@ from tau_core.memory.notes import refresh_notes
 from tau_core.memory.store import MarkdownStore
 from tau_core.memory.transcripts import Progress, settle, take_in
 from tau_core.sessions import open_session_store
+from tau_core.sessions.labels import indexed_labels
 from tau_core.sessions.memory import MemoryStore
 from tau_core.sessions.paths import PAGE
 from tau_core.sessions.standing import standing_positions
@@ -65,6 +66,9 @@ class SearchableStore:
 
     async def read(self, session: str, start: int, stop: int) -> list[str]:
         return await self._holder(session).read(session, start, stop)
+
+    async def labels(self, session: str) -> list[str] | None:
+        return await indexed_labels(self._holder(session), session)
 
     async def sessions(self) -> list[str]:
         return await self.backend.sessions()

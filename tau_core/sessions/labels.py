@@ -4,7 +4,7 @@ import contextlib
 from dataclasses import dataclass, field
 
 from tau_core.errors import DamagedRecordError
-from tau_core.sessions.entries import Label
+from tau_core.sessions.entries import ENTRY_CODEC, Label
 from tau_core.sessions.paths import every_record
 from tau_core.sessions.store import SessionStore
 
@@ -19,10 +19,23 @@ class Labels:
         return self.texts.get(None, "")
 
     async def catch_up(self, store: SessionStore, session: str) -> "Labels":
+        if (indexed := await indexed_labels(store, session)) is not None:
+            for text in indexed:
+                self._take(text)
+            return self
         async for record in every_record(store, session, self.records):
             self.records = record.position + 1
             if '"label"' in record.text:
-                with contextlib.suppress(DamagedRecordError):  # whoever needs it says so
-                    if isinstance(label := record.entry().body, Label):
-                        self.texts[label.target] = label.text
+                self._take(record.text)
         return self
+
+    def _take(self, record: str) -> None:
+        with contextlib.suppress(DamagedRecordError):  # whoever needs it says so
+            if isinstance(label := ENTRY_CODEC.decode(record, "A label").body, Label):
+                self.texts[label.target] = label.text
+
+
+async def indexed_labels(store: SessionStore, session: str) -> list[str] | None:
+    """``None`` if the store can find them only by reading every record."""
+    labels = getattr(store, "labels", None)
+    return await labels(session) if labels else None

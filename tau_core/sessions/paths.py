@@ -76,14 +76,18 @@ async def records_at(
 
 
 async def records_back(
-    store: SessionStore, session: str, leaf: str | None = None, past_damage: bool = False
+    store: SessionStore,
+    session: str,
+    leaf: str | None = None,
+    past_damage: bool = False,
+    end: int | None = None,
 ) -> AsyncGenerator[Record, None]:
-    """The path to the root from the entry ``leaf``, or else from the newest.
+    """The path to the root from the entry ``leaf``, or else from the newest record before ``end``.
 
     With ``past_damage``, an unreadable record counts as on the path, as does the one before it.
     """
     wanted = leaf
-    for stop in range(await store.length(session), 0, -PAGE):
+    for stop in range(await store.length(session) if end is None else end, 0, -PAGE):
         for record in reversed(await read_page(store, session, max(0, stop - PAGE), stop)):
             try:
                 entry_id, parent = record.link()

@@ -6,6 +6,8 @@ from sqlite3 import Connection
 from tau_core.config import Config
 from tau_core.database import Database
 
+_IS_LABEL = """instr(record, '"type":"label"')"""
+
 MIGRATIONS = [
     """
     CREATE TABLE records (
@@ -14,13 +16,18 @@ MIGRATIONS = [
         record TEXT NOT NULL,
         PRIMARY KEY (session, position)
     )
-    """
+    """,
+    f"CREATE INDEX labels ON records (session, position) WHERE {_IS_LABEL}",
 ]
 
 _LENGTH = "SELECT coalesce(max(position) + 1, 0) FROM records WHERE session = :session"
 _APPEND = f"INSERT INTO records VALUES (:session, ({_LENGTH}), :record)"
 _READ = """
     SELECT record FROM records WHERE session = ? AND position >= ? AND position < ?
+    ORDER BY position
+"""
+_LABELS = f"""
+    SELECT record FROM records INDEXED BY labels WHERE session = ? AND {_IS_LABEL}
     ORDER BY position
 """
 # One index look-up for each session, where DISTINCT would visit every record.
@@ -46,6 +53,10 @@ class SqliteStore:
 
     async def read(self, session: str, start: int, stop: int) -> list[str]:
         return await self._database.read(_column, _READ, (session, start, stop))
+
+    async def labels(self, session: str) -> list[str]:
+        """The records that may be labels, found without reading the others."""
+        return await self._database.read(_column, _LABELS, (session,))
 
     async def sessions(self) -> list[str]:
         return await self._database.read(_column, _SESSIONS, ())
