@@ -94,7 +94,9 @@ OPERATIONS = {
     "GET /conversations/{name}": Operation(
         "The entries of a conversation", schemas.HISTORY, query=f"{_OWN}:_Page"
     ),
-    "GET /sessions": Operation("Every session, latest first", list_of(schemas.SESSION)),
+    "GET /sessions": Operation(
+        "Every session, latest first", list_of(schemas.SESSION), query=f"{_HISTORY}:_Only"
+    ),
     "GET /sessions/records": Operation(
         "A page of a session's records, as they are stored",
         list_of(TEXT),

@@ -28,7 +28,7 @@ _STATES = {
 }
 _PROGRESS = {
     "tool_start": "Using {tool}.",
-    "approval": "Waiting for the owner to approve.",
+    "approval": "Waiting for the owner to approve {tool}.",
     "waiting": WAITING,
 }
 
@@ -61,6 +61,8 @@ async def updates(turn: ProgramTurn) -> AsyncIterator[Update]:
             del pieces[kept:]
             yield chunk("".join(pieces), append=False)
         elif line := _PROGRESS.get(event.type):
+            if event.type == "approval" and not event.data["tool"]:  # an extension's question
+                line = "Waiting for the owner to answer."
             status = _status(turn, "open", line.format_map(event.data))
             yield TaskStatusUpdateEvent(status=status, **ids)
     result = await turn.so_far()
