@@ -126,7 +126,7 @@ OPERATIONS = {
         "Add a reminder or a task",
         schemas.NEW_ENTRY,
         201,
-        body="hub.services.scheduler.desk:_NewEntry",
+        body="hub.services.scheduler.service:_NewEntry",
     ),
     "POST /schedule/reload": Operation("Read the schedule again", NOTHING),
     "POST /schedule/{id}/{action}": Operation("Change an entry", record(message=TEXT, fires=FLAG)),
