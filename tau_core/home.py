@@ -1,5 +1,6 @@
 """Where tau keeps things."""
 
+import codecs
 import fcntl
 import os
 import stat
@@ -75,6 +76,21 @@ def read_text(path: Path) -> str:
         raise ConfigError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except OSError as error:
         raise ConfigError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def version_of(path: Path) -> tuple[int, int, int] | None:
+    """Changes when the file or the folder's list does. It costs less than a hop to a thread."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_ctime_ns
+
+
+def encoded_like(old: bytes, text: str) -> bytes:
+    """``text`` with the BOM and the line ends that the file had before."""
+    encoding = "utf-8-sig" if old.startswith(codecs.BOM_UTF8) else "utf-8"
+    return (text.replace("\n", "\r\n") if b"\r\n" in old else text).encode(encoding)
 
 
 def write_atomically(path: Path, content: str | bytes | BinaryIO, mode: int = 0o600) -> None:

@@ -1,5 +1,6 @@
 """Know the process's secrets, so that any text on its way out can be cleaned of them."""
 
+import os
 import re
 from collections.abc import Mapping
 from urllib.parse import quote
@@ -39,3 +40,12 @@ def scrub(text: str) -> str:
     for secret in _known:
         text = text.replace(secret, REDACTED)
     return text
+
+
+def child_environment() -> dict[str, str]:
+    """For the programs that tau starts: this process's, without secrets."""
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if not is_secret_name(name) and scrub(value) == value
+    }

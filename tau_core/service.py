@@ -1,8 +1,10 @@
-"""What a hub service is, and the two ways in which it can decline to start."""
+"""What a hub service is, and how it says that it cannot start, or has left something out."""
 
+from collections.abc import Collection
 from typing import Any, Protocol, runtime_checkable
 
 from tau_core.errors import TauError
+from tau_core.language import _
 
 
 @runtime_checkable
@@ -21,3 +23,8 @@ class NotReady(TauError):
 
 class NotConfigured(TauError):
     """The service waits for the owner to set it up. That is no failure."""
+
+
+def not_loaded(problems: Collection[str]) -> list[str]:
+    """The last lines of a service's answer to /reload."""
+    return [_("Not loaded:"), *(f"- {problem}" for problem in problems)] if problems else []

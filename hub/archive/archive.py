@@ -11,8 +11,8 @@ from hub.journal import Journal
 from hub.journal.pruning import erase
 from tau_core.errors import NotFoundError, TauError
 from tau_core.home import Home
-from tau_core.memory.index import conversation_of
 from tau_core.memory.searchable import SearchableStore
+from tau_core.sessions.store import conversation_of
 
 
 @dataclass(frozen=True)

@@ -14,10 +14,10 @@ from tau_core.codec import well_formed
 from tau_core.config import Config
 from tau_core.errors import TauError
 from tau_core.home import Home
-from tau_core.memory.index import conversation_of
 from tau_core.memory.searchable import open_searchable
 from tau_core.sessions.memory import MemoryStore
 from tau_core.sessions.paths import PAGE
+from tau_core.sessions.store import conversation_of
 
 
 @contextmanager

@@ -6,10 +6,9 @@ from sqlite3 import Connection
 
 from tau_core.errors import StorageError, TauError
 from tau_core.home import Home, write_atomically
-from tau_core.memory.index import conversation_of
 from tau_core.messages import Text, UserMessage
 from tau_core.sessions.paths import every_record, read_page
-from tau_core.sessions.store import SessionStore
+from tau_core.sessions.store import SessionStore, conversation_of
 
 _HISTORY_ITEM = re.compile(rb"\n# [^\n]*\n((?:\+[^\n]*\n)+)")  # as prompt_toolkit writes it
 _FINISHED = """

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from hub.archive.reading import Part, Tree, shown, spell_moment
 from hub.channel import Json
 from hub.plain import plain
+from tau_core.text import clip
 
 TITLE_CHARS = 60
 TOOL_CHARS = 400  # of a call or a result
@@ -14,7 +15,7 @@ REMARKS_SHOWN = 10
 
 def title_of(found: Json) -> str:
     words = (found["name"] or found["title"] or "untitled").split()
-    return plain(_cut(" ".join(words), TITLE_CHARS))
+    return plain(clip(" ".join(words), TITLE_CHARS))
 
 
 def spell_session(found: Json, tree: Tree) -> Iterator[str]:
@@ -50,12 +51,8 @@ def _spell_part(part: Part, is_result: bool) -> str:
     if part.kind == "image":
         return f"[{part.name}]"
     if part.kind == "call":
-        return f"→ {part.name} {_cut(part.text, TOOL_CHARS)}"
-    return _cut(part.text, TOOL_CHARS) if is_result else part.text
-
-
-def _cut(text: str, length: int) -> str:
-    return text if len(text) <= length else f"{text[: length - 1]}…"
+        return f"→ {part.name} {clip(part.text, TOOL_CHARS)}"
+    return clip(part.text, TOOL_CHARS) if is_result else part.text
 
 
 def few(items: list[str]) -> list[str]:

@@ -10,6 +10,7 @@ from hub.evals.outcome import Call, Check, Outcome
 from hub.evals.tasks import MAX_FILE_BYTES, FileChecks, Task, TextChecks, ToolChecks
 from tau_core.errors import TauError
 from tau_core.secrets import scrub
+from tau_core.text import clip
 from tau_core.tools.files.access import Place, Zone, resolved
 
 QUOTED_CHARS = 200
@@ -126,5 +127,4 @@ def _times(count: int) -> str:
 
 
 def _quote(value: object) -> str:
-    text = scrub(json.dumps(value, ensure_ascii=False, default=str))
-    return text if len(text) <= QUOTED_CHARS else f"{text[:QUOTED_CHARS]}…"
+    return clip(scrub(json.dumps(value, ensure_ascii=False, default=str)), QUOTED_CHARS)

@@ -15,6 +15,7 @@ from tau_core.components import CONTROL_API
 from tau_core.errors import ConfigError, TauError
 from tau_core.language import _
 from tau_core.logs import get_logger
+from tau_core.service import not_loaded
 from tau_core.sessions.store import is_unsaved
 
 if TYPE_CHECKING:
@@ -78,9 +79,8 @@ class ExtensionService:
         else:
             self._handle.report_progress()
         count = _("1 extension") if len(names) == 1 else _("{count} extensions", count=len(names))
-        lines = [f"{count}: {', '.join(names)}" if names else count]
-        lines += [_("Not loaded:")] * bool(problems) + [f"- {p}" for p in problems.values()]
-        return "\n".join(lines)
+        loaded = f"{count}: {', '.join(names)}" if names else count
+        return "\n".join([loaded, *not_loaded(problems.values())])
 
     async def _begin_run(self, request: web.Request) -> web.Response:
         run = parse(NewRun, await request.read())

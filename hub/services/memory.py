@@ -11,9 +11,9 @@ from tau_core.config import Config
 from tau_core.errors import TauError
 from tau_core.language import _
 from tau_core.memory.facts import FACTS_FILE, ID_DIGITS, Facts, Origin
-from tau_core.memory.section import as_many_as_fit
 from tau_core.memory.words import fold
 from tau_core.messages import Json
+from tau_core.text import as_many_as_fit
 
 LISTED_CHARS = 3_500
 LISTED_FACT_CHARS = 500

@@ -12,7 +12,9 @@ from tau_core.errors import TauError
 from tau_core.language import _
 from tau_core.logs import get_logger
 from tau_core.models.window import context_window
-from tau_core.skills.library import SUMMARY_CHARS, Library, Skill, Template, clip
+from tau_core.service import not_loaded
+from tau_core.skills.library import SUMMARY_CHARS, Library, Skill, Template
+from tau_core.text import clip
 
 SHOWN_NAMES_CHARS = 600
 
@@ -59,7 +61,7 @@ class SkillsService:
             ),
             _listed(templates, _("1 template"), _("{count} templates", count=len(templates))),
         ]
-        return "\n".join(lines + [_("Not loaded:")] * bool(problems) + [f"- {p}" for p in problems])
+        return "\n".join(lines + not_loaded(problems))
 
     def _offer(self, wanted: dict[str, Skill | Template]) -> list[str]:
         while self._offered:

@@ -5,6 +5,7 @@ from hub.trees.outline import Outline, Row, gist_of
 from hub.trees.places import SHORT_ID
 from tau_core.language import _
 from tau_core.sessions.entries import Entry
+from tau_core.text import clip
 
 LINES = 24
 LINES_PAST_LEAF = 8
@@ -57,13 +58,9 @@ def _line(row: Row, entry: Entry) -> str:
     indent = _indent(row)[:-2] + "├ " if row.starts_branch else _indent(row)
     parts = [
         f"{indent}{'●' if row.on_path else '○'} {row.id[:SHORT_ID]}",
-        row.label and f"[{_cut(row.label, LABEL_CHARS)}]",
-        f"{_cut(speaker, LABEL_CHARS)}: {_cut(gist_of(entry), TEXT_CHARS)}",
+        row.label and f"[{clip(row.label, LABEL_CHARS)}]",
+        f"{clip(speaker, LABEL_CHARS)}: {clip(gist_of(entry), TEXT_CHARS)}",
         _("(elided)") if row.elided else "",
         _("← you are here") if row.is_leaf else "",
     ]
     return " ".join(filter(None, parts))
-
-
-def _cut(text: str, limit: int) -> str:
-    return text if len(text) <= limit else text[: limit - 1] + "…"

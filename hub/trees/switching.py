@@ -10,8 +10,8 @@ from hub.trees.moving import refuse_argument, settled_session, tell_place
 from hub.trees.places import SHORT_ID, Places, Tail
 from tau_core.errors import NotFoundError, TauError
 from tau_core.language import _
-from tau_core.memory.index import conversation_of
 from tau_core.sessions.moves import copy_path, go_to
+from tau_core.sessions.store import conversation_of
 from tau_core.sessions.tree import Session
 
 if TYPE_CHECKING:

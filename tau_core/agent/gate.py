@@ -19,6 +19,7 @@ from tau_core.logs import get_logger
 from tau_core.messages import Content, Json, Text, ToolCall, ToolResult
 from tau_core.models.window import context_window
 from tau_core.secrets import scrub
+from tau_core.text import cut_off
 from tau_core.tools.catalog import ToolCatalog
 from tau_core.tools.tool import Tier, Tool, ToolContext, ToolError
 
@@ -234,7 +235,4 @@ async def _run(tool: Tool, arguments: Json, context: ToolContext) -> tuple[Conte
 
 
 def _clean(text: str, limit: int) -> str:
-    text = scrub(well_formed(text))
-    if (excess := len(text) - limit) > 0:
-        return f"{text[:limit]}\n[{excess:,} more characters were cut]"
-    return text
+    return cut_off(scrub(well_formed(text)), limit)

@@ -5,8 +5,7 @@ import os
 from pathlib import Path
 
 from tau_core.agent.turn import Caller
-from tau_core.home import Home, read_text
-from tau_core.memory.store import version_of
+from tau_core.home import Home, read_text, version_of
 
 DEFAULT_PERSONA = Path(__file__).parents[1] / "templates" / "persona.md"
 

@@ -67,7 +67,7 @@ class Config(Settings):
                 hint = suggest(profile, config.profiles) or f"Add a table [profiles.{profile}]."
                 raise source.error(["profile"], f"unknown profile '{profile}'. {hint}")
             source = replace(source, profile=profile)
-            merged = _overlay(data, config.profiles[profile]) | {"profile": profile}
+            merged = overlaid(data, config.profiles[profile]) | {"profile": profile}
             config = source.validate(cls, merged)
         config._home, config._env, config._source = place, variables, source
         config._warnings = [*warnings, *config._names_that_nothing_provides()]
@@ -157,9 +157,10 @@ def _adopt_key(name: str, variables: dict[str, str], source: Source, keys: Keys)
         raise source.error(keys, problem)
 
 
-def _overlay(base: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
+def overlaid(base: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
+    """Tables merge key by key; any other value replaces what was there."""
     merged = dict(base)
     for key, value in overrides.items():
         both_tables = isinstance(value, dict) and isinstance(base.get(key), dict)
-        merged[key] = _overlay(base[key], value) if both_tables else value
+        merged[key] = overlaid(base[key], value) if both_tables else value
     return merged

@@ -4,6 +4,7 @@ import codecs
 from dataclasses import dataclass
 from pathlib import Path
 
+from tau_core.codec import well_formed
 from tau_core.config import TOP_KEYS, Config
 from tau_core.config.checking import load_checked
 from tau_core.config.env import read_env_file, with_variable
@@ -55,7 +56,7 @@ def read_exactly(path: Path) -> str:
 
 
 def _save(home: Home, before: str, draft: str) -> Saved:
-    if draft.encode(errors="replace").decode() != draft:
+    if well_formed(draft) != draft:
         raise ConfigError("The value is not UTF-8 text.")
     config = load_checked(home, draft)
     _refuse_new_secrets(home, before, draft)

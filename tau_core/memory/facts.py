@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from tau_core.codec import well_formed
 from tau_core.errors import NotFoundError, TauError
-from tau_core.home import Home
+from tau_core.home import Home, version_of
 from tau_core.language import _
-from tau_core.memory.store import MarkdownStore, version_of
+from tau_core.memory.store import MarkdownStore
 from tau_core.memory.words import fold
 from tau_core.secrets import scrub
 

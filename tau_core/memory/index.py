@@ -15,6 +15,7 @@ from tau_core.errors import StorageError
 from tau_core.memory.ranking import rank
 from tau_core.memory.words import fold, terms_of
 from tau_core.sessions.sqlite import empty_log
+from tau_core.sessions.store import conversation_of
 
 PASSAGE_CHARS = 800
 MAX_EXAMINED = 300  # of the best matches, for enough that differ
@@ -195,10 +196,6 @@ def pieces_of(text: str) -> Iterator[str]:
         start = space + 1 if space > 0 else limit - 20  # without spaces, overlap to cut no word
     if text:
         yield text[start:]
-
-
-def conversation_of(session: str) -> str:
-    return session.partition("@")[0]
 
 
 def _scope(source: str) -> str:

@@ -2,16 +2,16 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Iterable
 from pathlib import Path
 
 from tau_core.agent.turn import Caller
 from tau_core.errors import TauError
-from tau_core.home import Home
+from tau_core.home import Home, version_of
 from tau_core.logs import get_logger
 from tau_core.memory.facts import MAX_FACT_CHARS, OUTSIDE, Facts, is_facts_file
-from tau_core.memory.store import MarkdownStore, version_of
+from tau_core.memory.store import MarkdownStore
 from tau_core.sessions.entries import OUTSIDE_SECTION
+from tau_core.text import as_many_as_fit
 
 FACTS_CHARS = 6_000
 NAMES_CHARS = 1_000
@@ -70,13 +70,3 @@ class MemorySection:
         shown = as_many_as_fit(names, NAMES_CHARS)
         lines = ["Notes, which `recall` searches, or opens by name:", *shown] if names else []
         return lines + ["and more"] * (len(shown) < len(names))
-
-
-def as_many_as_fit(lines: Iterable[str], chars: int) -> list[str]:
-    taken = []
-    for line in lines:
-        chars -= len(line) + 1
-        if chars < 0:
-            break
-        taken.append(line)
-    return taken

@@ -1,13 +1,12 @@
 """The home's Markdown files, by names such as ``memory/boiler.md``. Every method blocks."""
 
-import codecs
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from tau_core.errors import ConfigError, StorageError, TauError
-from tau_core.home import Home, read_text, rewrite, sync_folder
+from tau_core.home import Home, encoded_like, read_text, rewrite, sync_folder
 from tau_core.logs import get_logger
 from tau_core.memory.walk import Folder, is_markdown, walk
 
@@ -46,7 +45,7 @@ class MarkdownStore:
             exists = path.exists()
             if exists and self.load(name) == text:
                 return False
-            content = _saved_like(path.read_bytes() if exists else b"", text)
+            content = encoded_like(path.read_bytes() if exists else b"", text)
             if len(content) > MAX_FILE_BYTES:
                 raise TauError(f"{name} would be larger than {MAX_FILE_BYTES >> 20} MiB.")
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -78,20 +77,6 @@ def read_markdown(path: Path) -> str:
     if os.path.isfile(path) and path.stat().st_size > MAX_FILE_BYTES:  # noqa: PTH113 (never raises)
         raise ConfigError(f"{path} is larger than {MAX_FILE_BYTES >> 20} MiB.")
     return read_text(path)
-
-
-def version_of(path: Path) -> tuple[int, int, int] | None:
-    """Changes when the file or the folder's list does. It costs less than a hop to a thread."""
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_ino, status.st_size, status.st_ctime_ns
-
-
-def _saved_like(old: bytes, text: str) -> bytes:
-    encoding = "utf-8-sig" if old.startswith(codecs.BOM_UTF8) else "utf-8"
-    return (text.replace("\n", "\r\n") if b"\r\n" in old else text).encode(encoding)
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import ClassVar
 from urllib.parse import urlsplit
 
+from tau_core.config import overlaid
 from tau_core.config.schema import RoleConfig
 from tau_core.errors import ConfigError
 from tau_core.messages import AssistantMessage, Json
@@ -56,7 +57,7 @@ class Adapter(ABC):
         return {"Authorization": f"Bearer {key}"} if key else {}
 
     async def complete(self, request: ModelRequest, on_delta: OnDelta) -> AssistantMessage:
-        body = await encode_body(_merged(self.body(request), self.role.options), self.history_key)
+        body = await encode_body(overlaid(self.body(request), self.role.options), self.history_key)
         reply = self.reply_type(request, on_delta)
         await self._transport.exchange(body, reply)
         return reply.message()
@@ -72,12 +73,3 @@ class Adapter(ABC):
         if not (key.isascii() and key.isprintable()):
             raise ConfigError(f"{name} holds a character that no key has. Copy the key again.")
         return name, key
-
-
-def _merged(body: Json, options: Json) -> Json:
-    """Tables merge key by key; any other option replaces what was there."""
-    merged = body | options
-    for name, value in options.items():
-        if isinstance(value, dict) and isinstance(body.get(name), dict):
-            merged[name] = _merged(body[name], value)
-    return merged

@@ -20,8 +20,6 @@ from tau_core.models.codec import decode
 from tau_core.models.roles import RoleModels
 from tau_core.secrets import scrub
 
-__all__ = ["ConstraintViolation", "complete"]
-
 _FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
 _EARLY_ENDS = {
     "length": "was cut off at the length limit",

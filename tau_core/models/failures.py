@@ -11,6 +11,7 @@ from typing import Any
 from tau_core.language import _
 from tau_core.models.base import ContextOverflow, ModelError, ModelUnavailable, RequestRejected
 from tau_core.secrets import scrub
+from tau_core.text import clip
 
 _LONGEST_QUOTE = 300
 _LONGEST_SEARCH = 20_000
@@ -160,8 +161,7 @@ def _message_in(body: Any) -> str:
 def _one_line(text: str) -> str:
     """Scrubbed before it is cut, or half of a key would stay."""
     printable = "".join(c if c.isprintable() else " " for c in scrub(text)[:_LONGEST_SEARCH])
-    line = " ".join(printable.split()).rstrip(".")
-    return line if len(line) <= _LONGEST_QUOTE else line[:_LONGEST_QUOTE] + "…"
+    return clip(" ".join(printable.split()).rstrip("."), _LONGEST_QUOTE)
 
 
 def _retry_after(headers: Mapping[str, str], evidence: str) -> float | None:

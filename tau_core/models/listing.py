@@ -21,7 +21,7 @@ from tau_core.config.schema import RoleConfig
 from tau_core.errors import describe
 from tau_core.hosts import is_private_url
 from tau_core.logs import get_logger
-from tau_core.models.children import child_environment
+from tau_core.secrets import child_environment
 
 LOOK_UP_WITHIN_S = 30
 

@@ -11,7 +11,7 @@ import aiohttp
 
 from tau_core.concurrency import cancel_all
 from tau_core.http import open_client
-from tau_core.models.children import child_environment
+from tau_core.secrets import child_environment
 
 POLL_S = 0.1
 KEPT_OUTPUT = 4096

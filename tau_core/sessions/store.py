@@ -10,6 +10,11 @@ def is_unsaved(name: str) -> bool:
     return name.startswith(UNSAVED)
 
 
+def conversation_of(session: str) -> str:
+    """A conversation's first session has its name, and each later one adds ``@`` and an id."""
+    return session.partition("@")[0]
+
+
 @runtime_checkable
 class SessionStore(Protocol):
     """Named, append-only lists of records. A record is one line of JSON.

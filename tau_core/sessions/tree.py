@@ -24,10 +24,7 @@ from tau_core.sessions.entries import (
     new_id,
 )
 from tau_core.sessions.loading import Loaded, load
-from tau_core.sessions.paths import PAGE, walk_back
 from tau_core.sessions.store import SessionStore
-
-__all__ = ["PAGE", "Session", "open_calls_of", "walk_back"]
 
 MOST_WASTED = 200  # records that opening a session may pass in vain
 

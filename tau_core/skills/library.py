@@ -10,6 +10,7 @@ from tau_core.home import Home
 from tau_core.memory.walk import Report
 from tau_core.skills.discovery import SKILL_FILE, skill_files, template_files
 from tau_core.skills.document import MAX_DESCRIPTION_CHARS, Document
+from tau_core.text import clip
 
 SUMMARY_CHARS = 100
 
@@ -127,10 +128,6 @@ def by_name(
         if (first := found.setdefault(item.name, item)) is not item:
             report(f"{file}: the name '{item.name}' is taken by {first.path}.")
     return found
-
-
-def clip(text: str, chars: int) -> str:
-    return text if len(text) <= chars else text[: max(0, chars - 1)] + "…"
 
 
 def _template(document: Document) -> Template:

@@ -11,7 +11,8 @@ from tau_core.config.source import suggest
 from tau_core.memory.walk import Report
 from tau_core.skills.discovery import template_files
 from tau_core.skills.document import Document
-from tau_core.skills.library import by_name, clip
+from tau_core.skills.library import by_name
+from tau_core.text import clip
 
 KEYS = ("name", "description", "role", "tools")
 DESCRIPTION_CHARS = 300

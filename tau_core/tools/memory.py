@@ -4,10 +4,11 @@ import asyncio
 import time
 
 from tau_core.memory.facts import Facts, Origin, any_from_outside
-from tau_core.memory.index import Passage, conversation_of
+from tau_core.memory.index import Passage
 from tau_core.memory.searchable import SearchableStore
 from tau_core.memory.store import MarkdownStore
 from tau_core.memory.words import query_terms
+from tau_core.sessions.store import conversation_of
 from tau_core.tools.decorator import tau_tool
 from tau_core.tools.tool import ToolContext, ToolError
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 
-from tau_core.models.children import child_environment
+from tau_core.secrets import child_environment
 
 # These say who and where the user is. None of them leads a program to code or settings.
 HARMLESS = (

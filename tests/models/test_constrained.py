@@ -13,8 +13,8 @@ from tau_core.config.schema import RoleConfig
 from tau_core.errors import TauError
 from tau_core.messages import AssistantMessage, Text
 from tau_core.models.anthropic import AnthropicModel
-from tau_core.models.base import ModelRequest, RequestRejected
-from tau_core.models.constrained import ConstraintViolation, complete
+from tau_core.models.base import ConstraintViolation, ModelRequest, RequestRejected
+from tau_core.models.constrained import complete
 from tau_core.models.gemini import GeminiModel
 from tau_core.models.ollama import OllamaModel
 from tau_core.models.openai_chat import ChatModel

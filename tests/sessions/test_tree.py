@@ -10,7 +10,8 @@ from tau_core.messages import AssistantMessage, Text, UserMessage
 from tau_core.sessions.context import Context
 from tau_core.sessions.entries import ENTRY_CODEC, Compaction, Note, Prefix
 from tau_core.sessions.memory import MemoryStore
-from tau_core.sessions.tree import Session, walk_back
+from tau_core.sessions.paths import walk_back
+from tau_core.sessions.tree import Session
 from tau_core.trace import Trace
 
 steps = st.tuples(

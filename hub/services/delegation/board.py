@@ -9,7 +9,7 @@ from tau_core.codec import well_formed
 from tau_core.language import _
 from tau_core.messages import Json
 from tau_core.secrets import scrub
-from tau_core.skills.library import clip
+from tau_core.text import clip
 from tau_core.tools.tool import ToolContext
 
 STATE_CHARS = 50

@@ -13,6 +13,7 @@ from tau_core.errors import NotFoundError, StorageError
 from tau_core.language import _
 from tau_core.logs import get_logger
 from tau_core.messages import Json, Text
+from tau_core.service import not_loaded
 from tau_core.skills.profiles import Profile, read_profiles
 from tau_core.tools.tool import Tier, Tool, ToolContext
 
@@ -54,7 +55,7 @@ class DelegationService:
                 lines.append(
                     _("{path}: no tool is called {names}.", path=profile.path, names=names)
                 )
-        return "\n".join(lines + [_("Not loaded:")] * bool(problems) + [f"- {p}" for p in problems])
+        return "\n".join(lines + not_loaded(problems))
 
     async def _load(self) -> list[str]:
         problems: list[str] = []

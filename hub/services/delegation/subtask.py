@@ -15,7 +15,7 @@ from tau_core.agent.turn import AgentEventType, Input, Turn
 from tau_core.errors import TauError
 from tau_core.messages import AssistantMessage, Json, Text, ToolResult, UserMessage
 from tau_core.secrets import scrub
-from tau_core.skills.library import clip
+from tau_core.text import clip
 from tau_core.trace import Trace
 
 GIST_CHARS = 36

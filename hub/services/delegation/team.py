@@ -23,6 +23,7 @@ from tau_core.models.window import context_window
 from tau_core.secrets import scrub
 from tau_core.sessions.entries import State
 from tau_core.sessions.store import is_unsaved
+from tau_core.text import cut_off
 from tau_core.tools.tool import ToolContext
 
 REPORT_CHARS = 12_000
@@ -132,7 +133,5 @@ def _report(subtask: Subtask, room: int) -> str:
             lines.append(f"It had called {', '.join(called)}, which may have taken effect.")
         if said := [reply.text.strip() for reply in replies if reply.text.strip()]:
             lines.append(f"Its last words: {said[-1]}")
-    text = scrub("\n".join(lines))
-    if (excess := len(text) - room) > 0:
-        text = f"{text[:room]}\n[{excess:,} more characters were cut]"
+    text = cut_off(scrub("\n".join(lines)), room)
     return f"## Subtask {subtask.number}: {ending['state']}\n{text}"

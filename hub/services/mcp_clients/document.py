@@ -1,6 +1,5 @@
 """``mcp.json`` as a file: read it, and save it again in the owner's style."""
 
-import codecs
 import json
 import re
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Any
 
 from hub.channel import Json
 from tau_core.errors import ConfigError
-from tau_core.home import read_text, rewrite
+from tau_core.home import encoded_like, read_text, rewrite
 
 MAX_CHARS = 1_000_000
 _SECTIONS = ("mcpservers", "servers")  # the second is VS Code's
@@ -36,11 +35,10 @@ class Document:
             raise ConfigError(f"{self.path} has '{self.repeated[0]}' twice. Remove one first.")
         indent = re.search(r"^[ \t]+(?=\")", self._text, re.MULTILINE)
         text = json.dumps(self._data, indent=indent[0] if indent else 2, ensure_ascii=False) + "\n"
+        text = text.encode(errors="backslashreplace").decode()  # a lone surrogate stays an escape
         try:
             before = self.path.read_bytes() if self._text else b""
-            text = text.replace("\n", "\r\n") if b"\r\n" in before else text
-            mark = codecs.BOM_UTF8 * before.startswith(codecs.BOM_UTF8)
-            rewrite(self.path, mark + text.encode(errors="backslashreplace"))
+            rewrite(self.path, encoded_like(before, text))
         except OSError as error:
             raise ConfigError(f"Cannot write {self.path}: {error.strerror}.") from None
 

@@ -10,10 +10,9 @@ from dataclasses import replace
 from typing import Any
 
 from tau_core.agent.turn import Caller
-from tau_core.memory.section import as_many_as_fit
 from tau_core.memory.words import query_terms, terms_of
 from tau_core.messages import Json
-from tau_core.skills.library import clip
+from tau_core.text import as_many_as_fit, clip
 from tau_core.tools.decorator import tau_tool
 from tau_core.tools.tool import Tool, ToolContext, ToolError
 

@@ -9,7 +9,7 @@ from tau_core.codec import well_formed
 from tau_core.logs import get_logger
 from tau_core.messages import Json
 from tau_core.secrets import scrub
-from tau_core.skills.library import clip
+from tau_core.text import clip
 from tau_core.tools.tool import Tool
 
 MAX_LISTED_TOOLS = 30  # of all servers together; with more, the model looks them up

@@ -19,7 +19,7 @@ from hub.services.mcp_clients.settings import Settings
 from tau_core.logs import get_logger
 from tau_core.messages import Content, Json
 from tau_core.secrets import scrub
-from tau_core.skills.library import clip
+from tau_core.text import clip
 from tau_core.tools.files.worker import in_worker
 from tau_core.tools.tool import Tier, Tool, ToolContext
 

@@ -18,7 +18,7 @@ from tau_core.concurrency import uninterrupted
 from tau_core.errors import DamagedRecordError, StorageError, TauError
 from tau_core.language import _
 from tau_core.secrets import scrub
-from tau_core.skills.library import clip
+from tau_core.text import clip
 
 MAX_OPEN = 10  # for each program
 BUTTON_CHARS = 40

@@ -9,11 +9,11 @@ from hub.conversations import GUESTS
 from hub.handle import HubHandle
 from hub.programs import Program
 from tau_core.errors import NotFoundError
-from tau_core.memory.section import as_many_as_fit
 from tau_core.memory.store import MarkdownStore
 from tau_core.messages import AssistantMessage, UserMessage
 from tau_core.secrets import scrub
-from tau_core.skills.library import Library, Template, clip
+from tau_core.skills.library import Library, Template
+from tau_core.text import as_many_as_fit, clip
 
 SCHEME = "tau://"
 MARKDOWN = "text/markdown"

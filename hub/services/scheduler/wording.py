@@ -9,6 +9,7 @@ from hub.channel import Json
 from hub.services.scheduler.entries import Entry, Run
 from hub.services.scheduler.timing import spell_moment
 from tau_core.language import _
+from tau_core.text import clip
 
 LISTED_IN_CHAT = 30
 LISTED_CHARS = 80
@@ -107,8 +108,7 @@ def _spell_run(run: Run, zone: str) -> str:
 
 
 def _gist(entry: Entry) -> str:
-    text = _plain(entry.text[: 4 * LISTED_CHARS])
-    return text if len(text) <= LISTED_CHARS else text[: LISTED_CHARS - 1] + "…"
+    return clip(_plain(entry.text[: 4 * LISTED_CHARS]), LISTED_CHARS)
 
 
 def _plain(text: str) -> str:

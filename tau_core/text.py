@@ -1,0 +1,23 @@
+"""Make a text fit the room that there is for it."""
+
+from collections.abc import Iterable
+
+
+def clip(text: str, chars: int) -> str:
+    return text if len(text) <= chars else text[: max(0, chars - 1)] + "…"
+
+
+def cut_off(text: str, chars: int) -> str:
+    """For a model, which should know how much it has not seen."""
+    excess = len(text) - chars
+    return f"{text[:chars]}\n[{excess:,} more characters were cut]" if excess > 0 else text
+
+
+def as_many_as_fit(lines: Iterable[str], chars: int) -> list[str]:
+    taken = []
+    for line in lines:
+        chars -= len(line) + 1
+        if chars < 0:
+            break
+        taken.append(line)
+    return taken
