@@ -3,14 +3,14 @@
 import codecs
 import fcntl
 import os
+import shutil
 import stat
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 from tau_core.errors import ConfigError
 
@@ -93,15 +93,19 @@ def encoded_like(old: bytes, text: str) -> bytes:
     return (text.replace("\n", "\r\n") if b"\r\n" in old else text).encode(encoding)
 
 
-def write_atomically(path: Path, content: str | bytes | BinaryIO, mode: int = 0o600) -> None:
+def write_atomically(
+    path: Path, content: str | bytes | BinaryIO | Iterable[bytes], mode: int = 0o600
+) -> None:
     """Replace ``path`` so that a crash leaves the old content or the new, never a part."""
     descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".tau-")
     try:
         with os.fdopen(descriptor, "wb") as file:
             if isinstance(content, str | bytes):
                 file.write(content.encode() if isinstance(content, str) else content)
+            elif hasattr(content, "read"):  # not by lines, of which a file may have just one
+                shutil.copyfileobj(cast(BinaryIO, content), file)
             else:
-                file.writelines(iter(partial(content.read, 2**20), b""))
+                file.writelines(content)
             os.fchmod(descriptor, mode)
             file.flush()
             os.fsync(descriptor)

@@ -70,7 +70,7 @@ class _ThroughHub:
         upload = copies_folder(self._home) / os.urandom(6).hex()
         try:
             upload.parent.mkdir(mode=0o700, exist_ok=True)
-            write_atomically(upload, "\n".join(records))
+            write_atomically(upload, (f"{record}\n".encode() for record in records))
             self._client.post("/sessions", {"session": session, "upload": upload.name})
         except OSError as error:
             raise StorageError(f"Cannot write to {upload.parent}: {error.strerror}.") from None

@@ -8,22 +8,19 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, BinaryIO
+from typing import IO, BinaryIO
 
 import click
 
 from hub.archive.access import Sessions, copy_records, open_sessions
-from hub.archive.reading import Tree, parse_entry, spell_moment
+from hub.archive.reading import Tree, spell_moment
 from hub.archive.wording import few, spell_as_json, spell_session, title_of
-from hub.channel import MAIN, Json
+from hub.channel import Json
 from hub.plain import plain
 from tau_core.cli.table import print_table
 from tau_core.errors import NotFoundError, StorageError, TauError
 from tau_core.home import Home, read_text, write_atomically
 from tau_core.secrets import protect
-
-if TYPE_CHECKING:
-    from hub.archive.importing import Import
 
 _as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, for a script.")
 
@@ -47,7 +44,7 @@ def list_sessions(as_json: bool) -> None:
         click.echo(json.dumps(listed))
     elif listed:
         rows = [
-            ("*" * s["current"], plain(s["session"]), spell_moment(s["at"]), title_of(s))
+            ("*" if s["current"] else "", plain(s["session"]), spell_moment(s["at"]), title_of(s))
             for s in listed
         ]
         print_table([("", "SESSION", "LAST USED", "ABOUT"), *rows])
@@ -78,7 +75,7 @@ def delete(name: str, yes: bool) -> None:
     if not yes:
         if not sys.stdin.isatty():
             raise TauError(f"There is no terminal to ask in. Add --yes to delete {about}.")
-        warning = "It is in use: its conversation will start afresh. " * found["current"]
+        warning = "It is in use: its conversation will start afresh. " if found["current"] else ""
         click.confirm(f"{warning}Delete {about} for good?", abort=True)
     with open_sessions(home) as sessions:
         copies = sessions.delete(found["session"])
@@ -134,23 +131,25 @@ def import_session(
     file: IO[bytes], dry_run: bool, skip_damaged: bool, again: bool, trusted: bool, as_json: bool
 ) -> None:
     """Make a new session of tau's JSONL export or of a Pi session. FILE is only read."""
-    from hub.archive.importing import read_import
+    from hub.archive.importing import free_name, read_import
 
     _learn_secrets()
-    new = read_import(file, trusted)
-    findings = new.findings
-    remarks = [*few(findings.damage), *filter(None, [findings.torn])]
-    if findings.damage and not skip_damaged:
-        advice = "Nothing was imported. Add --skip-damaged to import the rest."
-        raise TauError("\n".join([*remarks, advice]))
-    with open_sessions(Home.locate()) as sessions:
-        name = _free_name(sessions, new, again)
-        if not dry_run:
-            sessions.add(name, new.records)
+    home = Home.locate()
+    with read_import(file, home, trusted) as new:
+        findings = new.findings
+        torn = [findings.torn] if findings.torn else []
+        remarks = few(findings.damage) + torn
+        if findings.damage and not skip_damaged:
+            advice = "Nothing was imported. Add --skip-damaged to import the rest."
+            raise TauError("\n".join([*remarks, advice]))
+        with open_sessions(home) as sessions:
+            name = free_name(sessions, new, again)
+            if not dry_run:
+                sessions.add(name, new.records)
     if as_json:
         facts = {"session": name, "source": new.source, "dry_run": dry_run}
         counts = {"entries": len(new.records), "messages": new.messages}
-        damage = [*findings.damage, *filter(None, [findings.torn])]
+        damage = findings.damage + torn
         click.echo(json.dumps(facts | counts | {"damage": damage, "repairs": findings.repairs}))
         return
     verb = "Would import" if dry_run else "Imported"
@@ -168,16 +167,14 @@ def _find(sessions: Sessions, name: str) -> Json:
     """By its id if that fits, since finding the names takes every record of every session."""
     if not (wanted := plain(name).strip().casefold()):
         raise NotFoundError("Name a session. See `tau session list`.")
-    match sessions.listed(wanted) or [
-        s for s in sessions.listed() if s["name"].casefold() == wanted
-    ]:
-        case [found]:
-            return found
-        case []:
-            raise NotFoundError(f"There is no session '{plain(name)}'. See `tau session list`.")
-        case several:
-            names = ", ".join(few([found["session"] for found in several]))
-    raise TauError(plain(f"'{name}' fits more than one session: {names}"))
+    found = sessions.listed(wanted)
+    found = found or [each for each in sessions.listed() if each["name"].casefold() == wanted]
+    if not found:
+        raise NotFoundError(f"There is no session '{plain(name)}'. See `tau session list`.")
+    if len(found) > 1:
+        names = ", ".join(few([each["session"] for each in found]))
+        raise TauError(plain(f"'{name}' fits more than one session: {names}"))
+    return found[0]
 
 
 @contextmanager
@@ -196,26 +193,6 @@ def _read(name: str) -> Iterator[tuple[Json, BinaryIO, int]]:
         yield found, records, count
 
 
-def _free_name(sessions: Sessions, new: "Import", again: bool) -> str:
-    def first_id(records: list[str]) -> list[str]:
-        return [entry["id"] for record in records[:1] if (entry := parse_entry(record.encode()))]
-
-    if sessions.page(new.session, 0):
-        twin = new.session
-    elif new.exported_from and first_id(sessions.page(new.exported_from, 0)) == first_id(
-        new.records
-    ):
-        twin = new.exported_from
-    else:
-        return new.session
-    if not again:
-        raise TauError(
-            f"This session is here already, as {plain(twin)}. "
-            "Add --again for a further copy, with whatever the file has gained since."
-        )
-    return f"{MAIN}@{os.urandom(6).hex()}"
-
-
 def _learn_secrets() -> None:
     from tau_core.config import Config
 
@@ -228,9 +205,6 @@ def _write(target: Path, content: Iterable[bytes], force: bool) -> None:
             raise TauError(f"{target} is not a regular file. Use - for standard output.")
         if target.exists() and not force:
             raise TauError(f"{target} exists. Add --force to replace it.")
-        with tempfile.TemporaryFile(dir=target.parent) as whole:
-            whole.writelines(content)
-            whole.seek(0)
-            write_atomically(target, whole)
+        write_atomically(target, content)
     except OSError as error:
         raise StorageError(f"Cannot write {target}: {error.strerror}.") from None

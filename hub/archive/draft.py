@@ -1,10 +1,12 @@
 """A tree on its way in. Whatever the file says, parents come first and ids are unique."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from hub.archive.lines import Findings
-from tau_core.sessions.entries import Body, Entry
+from hub.archive.spool import Spool
+from tau_core.messages import AssistantMessage, UserMessage
+from tau_core.sessions.entries import ENTRY_CODEC, Body, Branch, Entry, Note, Revision
 
 LATEST_TIME = 2**35  # any calendar can spell this
 
@@ -13,30 +15,67 @@ def is_possible_time(at: float) -> bool:
     return 0 <= at < LATEST_TIME
 
 
-@dataclass
+@dataclass(slots=True, eq=False)
+class Node:
+    """All that stays in memory of an entry."""
+
+    id: str
+    parent: "Node | None"
+    turn: str
+    line: int  # where it comes from
+    stored_at: int = 0  # in the spool
+    kind: type = Note  # of its body
+    is_message: bool = False
+    children: int = 0
+    last_child: "Node | None" = None
+
+    def way_up(self) -> Iterator["Node"]:
+        node: Node | None = self
+        while node:
+            yield node
+            node = node.parent
+
+
 class Draft:
-    findings: Findings
-    entries: dict[str, Entry] = field(default_factory=dict)  # by id, the leaf last
-    lines: dict[str, int] = field(default_factory=dict)  # where each comes from
-    leaf: Entry | None = None
+    def __init__(self, spool: Spool, findings: Findings) -> None:
+        self.findings = findings
+        self.nodes: dict[str, Node] = {}  # by id, the leaf last
+        self._spool = spool
 
     def refuses(self, line: int, entry_id: str) -> bool:
         """Ask before ``add``."""
-        if entry_id in self.entries:
-            self.findings.damaged(line, f"repeats the id of line {self.lines[entry_id]}")
-        return entry_id in self.entries
+        if twin := self.nodes.get(entry_id):
+            self.findings.damaged(line, f"repeats the id of line {twin.line}")
+        return twin is not None
 
-    def add(self, line: int, entry: Entry) -> None:
-        if entry.parent is not None and entry.parent not in self.entries:
+    def add(self, line: int, entry: Entry, as_written: str | None = None) -> None:
+        if entry.parent is not None and entry.parent not in self.nodes:
             self.findings.damaged(line, "follows an entry that is missing")
-            entry = replace(entry, parent=self.leaf.id if self.leaf else None)
-        self.entries[entry.id] = self.leaf = entry
-        self.lines[entry.id] = line
+            entry, as_written = replace(entry, parent=next(reversed(self.nodes), None)), None
+        parent = None if entry.parent is None else self.nodes[entry.parent]
+        node = self.nodes[entry.id] = Node(entry.id, parent, entry.turn, line)
+        if parent:
+            parent.children += 1
+            parent.last_child = node
+        self._store(node, entry, as_written)
 
-    def change(self, entry_id: str, body: Body) -> None:
-        self.entries[entry_id] = replace(self.entries[entry_id], body=body)
+    def change(self, node: Node, body: Body) -> None:
+        self._store(node, replace(self.entry(node), body=body))
 
-    def way_up(self, entry_id: str | None) -> Iterator[Entry]:
-        while entry_id is not None:
-            yield (entry := self.entries[entry_id])
-            entry_id = entry.parent
+    def entry(self, node: Node) -> Entry:
+        return ENTRY_CODEC.decode(self.record(node), f"Line {node.line}")
+
+    def record(self, node: Node) -> str:
+        record: str = self._spool[node.stored_at]
+        return record
+
+    def _store(self, node: Node, entry: Entry, as_written: str | None = None) -> None:
+        node.stored_at, node.kind = len(self._spool), type(entry.body)
+        node.is_message = is_message(entry.body)
+        self._spool.append(as_written or ENTRY_CODEC.encode(entry))
+
+
+def is_message(body: Body) -> bool:
+    if isinstance(body, Branch):
+        return bool(body.summary)
+    return isinstance(body, UserMessage | AssistantMessage | Note | Revision)

@@ -9,7 +9,7 @@ from itertools import chain
 
 from hub.archive import pi_messages
 from hub.archive.draft import Draft, is_possible_time
-from hub.archive.lines import Findings, Line
+from hub.archive.lines import Line
 from tau_core.messages import AssistantMessage, Json, ToolResult, UserMessage
 from tau_core.sessions.entries import Body, Branch, Compaction, Entry, Foreign, Label, Note, new_id
 from tau_core.trace import Trace
@@ -28,18 +28,17 @@ _USUAL_FIELDS = {
 }
 
 
-def read_pi(header: Line, lines: Iterable[Line], findings: Findings) -> Draft:
-    reader = _Reader(header, findings)
+def read_pi(header: Line, lines: Iterable[Line], draft: Draft) -> None:
+    reader = _Reader(header, draft)
     for line in lines:
         reader.take(line)
     reader.apply_edits()
     reader.close()
-    return reader.draft
 
 
 class _Reader:
-    def __init__(self, header: Line, findings: Findings) -> None:
-        self.draft = Draft(findings)
+    def __init__(self, header: Line, draft: Draft) -> None:
+        self.draft = draft
         self._header = header
         self._is_chained = header.record.get("version", 1) == 1
         self._edits: list[tuple[str, Json]] = []
@@ -64,7 +63,7 @@ class _Reader:
             return None
         self._at = _time_of(record) or self._at
         body = self._body_of(line)
-        above = self.draft.entries.get(parent) or self.draft.entries[self._latest]
+        above = self.draft.nodes.get(parent) or self.draft.nodes[self._latest]
         turn = name if isinstance(body, UserMessage) else above.turn
         if not isinstance(body, Foreign) and (rest := _unusual_fields(record)):
             aside = Foreign({"type": "fields", "of": name, "fields": rest})
@@ -79,26 +78,26 @@ class _Reader:
     def apply_edits(self) -> None:
         """An entry reads the same on every branch here, so the current branch has its way."""
         draft = self.draft
-        current = {entry.id for entry in draft.way_up(self._latest)}
+        current = {node.id for node in draft.nodes[self._latest].way_up()}
         originals: dict[str, Body] = {}
         for name, edit in self._edits:
-            target = draft.entries.get(_id_of(edit.get("targetId")))
+            target = draft.nodes.get(_id_of(edit.get("targetId")))
             if not target or (target.id in current and name not in current):
                 continue
-            before = originals.setdefault(target.id, target.body)
+            before = originals.setdefault(target.id, draft.entry(target).body)
             if isinstance(before, UserMessage | AssistantMessage | ToolResult | Note) and (
                 after := pi_messages.edited(before, edit)
             ):
-                draft.change(target.id, after)
-                draft.change(name, Foreign(edit | {"original": asdict(before)}))
-                draft.findings.repaired(draft.lines[name], "Context edits, applied")
+                draft.change(target, after)
+                draft.change(draft.nodes[name], Foreign(edit | {"original": asdict(before)}))
+                draft.findings.repaired(draft.nodes[name].line, "Context edits, applied")
 
     def close(self) -> None:
         folder = self._header.record.get("cwd")
         text = "The conversation so far was held in Pi"
         text += f", in {folder[:500]}" if isinstance(folder, str) else ""
         text += ". The tools and files here may differ."
-        name, line = new_id(), self.draft.lines[self._latest]
+        name, line = new_id(), self.draft.nodes[self._latest].line
         self.draft.add(line, Entry(name, self._latest, self._at, name, Note(text)))
 
     def _body_of(self, line: Line) -> Body:
@@ -117,12 +116,12 @@ class _Reader:
             case {"type": "compaction", "summary": str(summary)}:
                 key = "firstKeptEntryIndex" if self._is_chained else "firstKeptEntryId"
                 kept = _id_of(record.get(key))
-                if kept not in self.draft.entries and record.get(key) != record.get("id", ""):
+                if kept not in self.draft.nodes and record.get(key) != record.get("id", ""):
                     note("Summaries whose first kept entry is missing, made to stand for all")
                 return Compaction(summary, kept, Trace())
             case {"type": "branch_summary", "summary": str(summary)}:
                 left = _id_of(record.get("fromId"))
-                return Branch(left if left in self.draft.entries else None, summary)
+                return Branch(left if left in self.draft.nodes else None, summary)
             case {"type": "label", "targetId": str(target)}:
                 return Label(_id_of(target), str(record.get("label") or ""))
             case {"type": "session_info"}:

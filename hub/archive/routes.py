@@ -1,6 +1,7 @@
 """The routes behind ``tau session``. While a hub runs, only it writes to the sessions."""
 
 import asyncio
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, cast
 
@@ -18,6 +19,7 @@ from tau_core.sessions.paths import PAGE, Record
 
 if TYPE_CHECKING:
     from hub.archive.archive import Archive
+    from hub.archive.spool import Spool
     from hub.core import Hub
 
 
@@ -50,15 +52,22 @@ class ArchiveRoutes:
 
     async def add(self, request: web.Request) -> web.Response:
         new = parse(_NewSession, await request.read())
-        upload = copies_folder(self._hub.config.home) / new.upload
-        records = await asyncio.to_thread(_read_entries, upload, new.session)
-        await uninterrupted(self._archive().add(new.session, records))
+        await uninterrupted(self._add(new))
         return json_response({"session": new.session}, 201)
 
     async def delete(self, request: web.Request) -> web.Response:
         session = parse(_Session, dict(request.query)).session
         await self._hub.trail.flush()
         return json_response({"copies": await uninterrupted(self._archive().delete(session))})
+
+    async def _add(self, new: _NewSession) -> None:
+        from hub.archive.spool import Spool
+
+        home = self._hub.config.home
+        with closing(Spool(home)) as records:
+            upload = copies_folder(home) / new.upload
+            await asyncio.to_thread(_take_upload, upload, new.session, records)
+            await self._archive().add(new.session, records)
 
     def _archive(self) -> "Archive":
         from hub.archive.archive import Archive
@@ -73,13 +82,13 @@ class ArchiveRoutes:
         )
 
 
-def _read_entries(upload: Path, session: str) -> list[str]:
+def _take_upload(upload: Path, session: str, records: "Spool") -> None:
     try:
         with upload.open(encoding="utf-8") as lines:
-            records = [line.removesuffix("\n") for line in lines]
-        upload.unlink()
+            upload.unlink()
+            for position, line in enumerate(lines):
+                record = Record(session, position, line.removesuffix("\n"))
+                record.entry()  # raises if it is damaged
+                records.append(record.text)
     except (OSError, UnicodeDecodeError):
         raise NotFoundError("upload: there is no such text file.") from None
-    for position, text in enumerate(records):
-        Record(session, position, text).entry()
-    return records

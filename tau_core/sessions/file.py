@@ -3,7 +3,7 @@
 import asyncio
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -58,13 +58,13 @@ class FileStore:
             raise StorageError(f"Cannot use the session files: {error.strerror}.") from None
 
     def _append(self, path: Path, records: Sequence[str]) -> None:
-        offsets, lines = self._offsets(path), [f"{record}\n".encode() for record in records]
+        offsets = self._offsets(path)
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         if size := offsets.starts[-1]:
-            _extend(path, size, lines)
+            _extend(path, size, _lines(records))
         else:  # an import or a fork is there whole, or not at all
-            write_atomically(path, b"".join(lines))
-        offsets.extend(lines)
+            write_atomically(path, _lines(records))
+        offsets.extend(_lines(records))
         offsets.save_if_due()
 
     def _read(self, path: Path, start: int, stop: int) -> list[str]:
@@ -86,7 +86,12 @@ class FileStore:
             sync_folder(self._folder)
 
 
-def _extend(path: Path, size: int, lines: list[bytes]) -> None:
+def _lines(records: Sequence[str]) -> Iterator[bytes]:
+    """One at a time, since those of an import may not fit in memory."""
+    return (f"{record}\n".encode() for record in records)
+
+
+def _extend(path: Path, size: int, lines: Iterator[bytes]) -> None:
     with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "ab") as file:
         file.truncate(size)  # drops a line that a crash tore before it counted
         file.writelines(lines)

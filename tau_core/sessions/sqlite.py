@@ -44,8 +44,7 @@ class SqliteStore:
         self._database = Database(config.home.data / "sessions.db", MIGRATIONS)
 
     async def append(self, session: str, records: Sequence[str]) -> None:
-        rows = [{"session": session, "record": record} for record in records]
-        await self._database.write(lambda db: db.executemany(_APPEND, rows).close())
+        await self._database.write(_insert, session, records)
 
     async def length(self, session: str) -> int:
         [length] = await self._database.read(_column, _LENGTH, {"session": session})
@@ -72,6 +71,11 @@ class SqliteStore:
 def empty_log(db: Connection) -> None:
     """What was deleted stays in the write-ahead log until then. Not inside a transaction."""
     db.execute("PRAGMA wal_checkpoint(TRUNCATE)").close()
+
+
+def _insert(db: Connection, session: str, records: Sequence[str]) -> None:
+    """One at a time, since those of an import may not fit in memory."""
+    db.executemany(_APPEND, ({"session": session, "record": each} for each in records)).close()
 
 
 def _column(db: Connection, query: str, parameters: Sequence[object]) -> list[str]:

@@ -2,12 +2,15 @@
 
 import io
 import json
+import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from hub.archive.importing import read_import
 from hub.archive.jsonl import to_jsonl
 from hub.archive.page import to_html
 from hub.archive.reading import Tree
+from tau_core.home import Home
 from tau_core.messages import ToolResult
 from tau_core.sessions.memory import MemoryStore
 from tau_core.sessions.tree import Session
@@ -43,7 +46,11 @@ def pi_file(*records):
 
 
 def imported(content, trusted=False):
-    return read_import(io.BytesIO(content), trusted)
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        read_import(io.BytesIO(content), Home(Path(folder)), trusted) as new,
+    ):
+        return replace(new, records=list(new.records))
 
 
 def file_of(records):

@@ -1,0 +1,48 @@
+"""A list of texts that waits on disk, since a session may be larger than memory."""
+
+import os
+import tempfile
+from array import array
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from tau_core.errors import StorageError
+from tau_core.home import Home
+
+
+class Spool(Sequence[str]):
+    """Its file has no name, and goes with ``close``."""
+
+    def __init__(self, home: Home) -> None:
+        self._folder = home.data  # not /tmp, which may be memory
+        self._starts = array("q", [0])  # of each text, and then where the last one ends
+        with self._explained():
+            self._file = tempfile.TemporaryFile(dir=self._folder, buffering=0)  # noqa: SIM115
+
+    def append(self, text: str) -> None:
+        rest = text.encode()
+        with self._explained():
+            while rest:
+                rest = rest[self._file.write(rest) :]
+        self._starts.append(self._file.tell())
+
+    def close(self) -> None:
+        self._file.close()
+
+    def __len__(self) -> int:
+        return len(self._starts) - 1
+
+    def __getitem__(self, index: int | slice) -> Any:
+        position = range(len(self))[index]
+        if isinstance(position, range):
+            return [self[each] for each in position]
+        start, end = self._starts[position : position + 2]
+        return os.pread(self._file.fileno(), end - start, start).decode()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise StorageError(f"Cannot write to {self._folder}: {error.strerror}.") from None
