@@ -106,6 +106,8 @@ ZIPPED = {"Content-Encoding": "gzip"}
         (data(b"\x89PNG", "image/png"), "It is image/png"),
         (data(b"\0\1", "application/octet-stream"), "neither text nor"),
         (data(b"a", "text/plain; charset=klingon"), "'klingon', is unknown"),
+        (data(b"a", "text/plain; charset=hex"), "character set that it declares"),
+        (data(b"<meta charset=utf-32><p>a", "text/html"), "character set that it declares"),
     ],
 )
 async def test_a_failure_names_its_cause(chat, web, handler, cause):

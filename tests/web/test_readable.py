@@ -1,8 +1,11 @@
+import encodings
+import pkgutil
 import re
 
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tau_core.errors import TauError
 from tau_core.tools.web.extract import paginate
 from tau_core.tools.web.readable import to_text
 
@@ -61,3 +64,15 @@ def test_pages_fit_and_add_up(text, size):
     pages = paginate(text, size)
     assert "".join(pages) == text
     assert all(0 < len(page) <= size for page in pages)
+
+
+def test_any_declared_charset_is_read_or_refused_by_cause():
+    refusals = set()
+    for name in (codec.name for codec in pkgutil.iter_modules(encodings.__path__)):
+        body = f"<meta charset={name}><p>Çay +2AA- \\ud800 \\x".encode()
+        for in_header in ("", name):
+            try:
+                to_text(body, "https://example.com/", "text/html", in_header)
+            except TauError as error:
+                refusals.add(str(error))
+    assert refusals == {"It cannot be read in the character set that it declares."}

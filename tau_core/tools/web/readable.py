@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 from urllib.parse import quote, urljoin
 
+from tau_core.errors import TauError
+
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -132,21 +134,30 @@ def _walk(root: "LexborNode | None") -> Iterator[tuple["LexborNode", bool]]:
 
 def _is_unseen(element: "LexborNode") -> bool:
     # What is hidden "until-found" is only folded away.
-    return element.tag in _UNSEEN or element.attributes.get("hidden", False) not in (
-        False,
-        "until-found",
-    )
+    is_hidden = element.attributes.get("hidden", "until-found") != "until-found"
+    return is_hidden or element.tag in _UNSEEN
 
 
 def to_text(body: bytes, url: str, media_type: str, charset: str) -> tuple[str, list[str]]:
     """The text, and the links that take part of their path or query from ``url``."""
-    text = body.decode(charset or "utf-8", errors="replace").removeprefix("\ufeff")
+    with _in_its_charset():
+        text = body.decode(charset or "utf-8", errors="replace").removeprefix("\ufeff")
     if media_type in _HTML_TYPES:
         from selectolax.lexbor import LexborHTMLParser
 
-        page = _Page(LexborHTMLParser(text if charset else body, encoding=True), url)
+        with _in_its_charset():  # that of its <meta>, if the header names none
+            tree = LexborHTMLParser(text if charset else body, encoding=True)
+        page = _Page(tree, url)
         return page.text, sorted(page.inherited)
     if media_type.endswith("json"):
         with contextlib.suppress(ValueError, RecursionError):  # then it is shown as it came
             text = json.dumps(json.loads(text), ensure_ascii=False)  # no escapes in words or links
     return text, []
+
+
+@contextlib.contextmanager
+def _in_its_charset() -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, LookupError):
+        raise TauError("It cannot be read in the character set that it declares.") from None
