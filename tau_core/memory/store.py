@@ -12,6 +12,7 @@ from tau_core.memory.walk import Folder, is_markdown, walk
 
 NAMESPACES = ("memory", "skills", "agents")  # facts and notes, skills, profiles for subtasks
 MAX_FILE_BYTES = 8 * 2**20
+MAX_FILE_LINES = 100_000  # each may be a fact, which costs far more in the index than on disk
 
 log = get_logger(__name__)
 
@@ -36,7 +37,10 @@ class MarkdownStore:
 
     def load(self, name: str) -> str:
         """A missing file is empty."""
-        return read_markdown(self.path_of(name))
+        text = read_markdown(path := self.path_of(name))
+        if text.count("\n") > MAX_FILE_LINES:
+            raise ConfigError(f"{path} has more than {MAX_FILE_LINES:,} lines.")
+        return text
 
     def save(self, name: str, text: str) -> bool:
         """Whether there was a change to write. A file keeps its mode, BOM and line ends."""
@@ -48,6 +52,8 @@ class MarkdownStore:
             content = encoded_like(path.read_bytes() if exists else b"", text)
             if len(content) > MAX_FILE_BYTES:
                 raise TauError(f"{name} would be larger than {MAX_FILE_BYTES >> 20} MiB.")
+            if text.count("\n") > MAX_FILE_LINES:
+                raise TauError(f"{name} would have more than {MAX_FILE_LINES:,} lines.")
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             rewrite(path, content)
         return True

@@ -2,7 +2,7 @@ import pytest
 
 from tau_core.errors import StorageError, TauError
 from tau_core.home import Home
-from tau_core.memory.store import MAX_FILE_BYTES, MarkdownStore
+from tau_core.memory.store import MAX_FILE_BYTES, MAX_FILE_LINES, MarkdownStore
 
 
 @pytest.fixture
@@ -66,3 +66,14 @@ def test_a_save_that_cannot_be_made_says_why(store, home):
     (home / "memory").write_text("a file")
     with pytest.raises(StorageError, match=r"Cannot change memory/a\.md"):
         store.save("memory/a.md", "x")
+
+
+def test_a_file_of_too_many_lines_is_neither_made_nor_read(store, facts_file):
+    full = "tea\n" * MAX_FILE_LINES
+    store.save("memory/MEMORY.md", full)
+    with pytest.raises(TauError, match="would have more than 100,000 lines"):
+        store.save("memory/MEMORY.md", full + "milk\n")
+    assert store.load("memory/MEMORY.md") == full
+    facts_file.write_text(full + "milk\n")
+    with pytest.raises(TauError, match=r"MEMORY\.md has more than 100,000 lines"):
+        store.load("memory/MEMORY.md")
