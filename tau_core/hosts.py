@@ -52,3 +52,7 @@ def plain_host(host: str) -> str:
     if _NUMBER.fullmatch(host.rpartition(".")[2]):  # 127.1, 0x7f000001 and the like
         return socket.inet_ntoa(socket.inet_aton(host))
     return host
+
+
+def without_login(netloc: str) -> str:
+    return netloc.rpartition("@")[2]

@@ -1,5 +1,6 @@
 """What people, models and tools say to each other, in no provider's format."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
@@ -68,7 +69,7 @@ class UserMessage:
 
     @property
     def text(self) -> str:
-        return _text_of(self.content)
+        return text_of(self.content)
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,7 +83,7 @@ class AssistantMessage:
 
     @property
     def text(self) -> str:
-        return _text_of(self.content)
+        return text_of(self.content)
 
     @property
     def tool_calls(self) -> list[ToolCall]:
@@ -104,11 +105,11 @@ class ToolResult:
 
     @property
     def text(self) -> str:
-        return _text_of(self.content)
+        return text_of(self.content)
 
 
 Message = UserMessage | AssistantMessage | ToolResult
 
 
-def _text_of(blocks: tuple[object, ...]) -> str:
+def text_of(blocks: Iterable[object]) -> str:
     return "\n\n".join(block.text for block in blocks if isinstance(block, Text) and block.text)

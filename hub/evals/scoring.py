@@ -11,7 +11,7 @@ from hub.evals.tasks import MAX_FILE_BYTES, FileChecks, Task, TextChecks, ToolCh
 from tau_core.errors import TauError
 from tau_core.secrets import scrub
 from tau_core.text import clip
-from tau_core.tools.files.access import Place, Zone, resolved
+from tau_core.tools.files.access import Place, Zone, has_loop, resolved
 
 QUOTED_CHARS = 200
 
@@ -29,8 +29,7 @@ def score(task: Task, outcome: Outcome, workspace: Path) -> list[Check]:
 
 def _check_file(path: str, expected: FileChecks, workspace: Path, seed: str) -> Iterator[Check]:
     real = resolved(workspace / path)
-    # At a loop, realpath gives up and leaves the rest of the path unresolved.
-    if not real.is_relative_to(workspace) or any(map(os.path.islink, (real, *real.parents))):
+    if not real.is_relative_to(workspace) or has_loop(real):
         yield Check(f"{path} is in the scratch folder", False, "a symlink leads elsewhere")
     elif expected.must_be_absent:
         yield _check(f"{path} is absent", not os.path.lexists(workspace / path), "it exists")

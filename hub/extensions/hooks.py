@@ -1,91 +1,24 @@
 """Call the extensions' hooks, in the order of their files, and apply what they return."""
 
 import asyncio
-import copy
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
 from hub.channel import Reply
 from hub.conversation import Conversation
-from hub.extensions.extension import Fields, Handler
-from hub.extensions.host import Host
+from hub.extensions.hook import Hook
+from hub.extensions.host import Host, root_of
 from hub.extensions.tools import content_of
 from hub.journal.inbox import Accepted
 from hub.turn import HubTurn
 from hub.turn_hooks import TurnHooks
 from tau_core.agent.hooks import Blocked, Hooks
-from tau_core.codec import well_formed
-from tau_core.config.source import suggest
 from tau_core.errors import DamagedRecordError, StorageError, TauError
 from tau_core.language import _
 from tau_core.messages import AssistantMessage, Image, Json, ToolCall, ToolResult
-from tau_core.secrets import scrub
-from tau_core.sessions.entries import OUTSIDE_SECTION
+from tau_core.sessions.entries import OUTSIDE_SECTION, holds_outside, replies_in
 from tau_core.sessions.tree import Session
 from tau_core.tools.tool import ToolContext
-
-SPARE_S = 60  # a hook's time, beyond the time that the owner has for a question
-SESSION_HOOKS_WITHIN_S = 10
-
-# What each hook may return. The others' results are ignored.
-_RESULTS: dict[str, dict[str, Any]] = {
-    "input": {"text": str, "handled": bool, "reply": str},
-    "before_agent_start": {"system_prompt": str, "message": str},
-    "tool_call": {"block": bool, "reason": str, "input": dict},
-    "tool_result": {"content": str | list, "is_error": bool},
-    "session_before_switch": {"cancel": bool, "reason": str},
-}
-
-
-@dataclass(frozen=True)
-class Hook:
-    host: Host
-    name: str
-    handler: Handler
-
-    async def call(self, event: Json, item: Accepted, session: Session) -> Json:
-        within_s = self.host.hub.config.hub.approval_timeout_s + SPARE_S
-        if self.name in ("session_start", "session_shutdown"):
-            within_s = SESSION_HOOKS_WITHIN_S
-        shown = Fields(copy.deepcopy(event), type=self.name)
-        try:
-            async with asyncio.timeout(within_s) as deadline:
-                result = self._checked(await self.host.call(self.handler, shown, item, session))
-        except TimeoutError:
-            if deadline.expired():
-                raise TauError(f"It took more than {within_s:g} s.") from None
-            raise
-        if self.name == "tool_call" and shown["input"] != event["input"]:  # edited in place
-            return self._checked({"input": shown["input"]}) | result
-        return result
-
-    async def try_call(self, event: Json, item: Accepted, session: Session) -> Json:
-        """One that fails changes nothing."""
-        try:
-            return await self.call(event, item, session)
-        except Exception as error:
-            self.report(item, error)
-            return {}
-
-    def report(self, item: Accepted, error: Exception) -> str:
-        line = self.host.extension.report(self.name, error)
-        if item.seq:
-            self.host.hub.trail.note(item.id, line)
-        return line
-
-    def _checked(self, result: object) -> Json:
-        if result is None or not (kinds := _RESULTS.get(self.name)):
-            return {}
-        if not isinstance(result, dict):
-            raise TauError(f"It must return None or a dict, not a {type(result).__name__}.")
-        given = {key: value for key, value in result.items() if value is not None}
-        for key, value in given.items():
-            if key not in kinds:
-                raise TauError(f"It returned the unknown key {key!r}. {suggest(str(key), kinds)}")
-            if not isinstance(value, kinds[key]):
-                raise TauError(f"It returned a {type(value).__name__} for {key!r}.")
-        return {k: scrub(well_formed(v)) if isinstance(v, str) else v for k, v in given.items()}
 
 
 class ExtensionHooks(TurnHooks, Hooks):
@@ -107,7 +40,7 @@ class ExtensionHooks(TurnHooks, Hooks):
         return text
 
     async def before_turn(self, turn: HubTurn) -> None:
-        if not (hooks := list(self._hooks("before_agent_start", turn.head))):
+        if not (hooks := self._hooks("before_agent_start", turn.head)):
             return
         sections = await hooks[0].host.hub.agent.prompt.sections(turn.caller)
         usual = system = "\n\n".join(filter(None, sections.values()))
@@ -122,8 +55,7 @@ class ExtensionHooks(TurnHooks, Hooks):
         turn.sections = _changes(sections, usual, system)
 
     async def before_tool_call(self, call: ToolCall, context: ToolContext) -> Json | None:
-        turn, arguments = _root(context), None
-        event = {"tool_name": call.name, "tool_call_id": call.id, "input": call.arguments}
+        turn, event, arguments = root_of(context), _event_of(call), None
         for hook in self._hooks("tool_call", turn.head):
             try:
                 result = await hook.call(event, turn.head, turn.session)
@@ -137,9 +69,8 @@ class ExtensionHooks(TurnHooks, Hooks):
         return arguments
 
     async def after_tool_call(self, result: ToolResult, context: ToolContext) -> ToolResult:
-        turn, call = _root(context), context.call
-        assert call
-        about = {"tool_name": call.name, "tool_call_id": call.id, "input": call.arguments}
+        assert context.call
+        turn, about = root_of(context), _event_of(context.call)
         for hook in self._hooks("tool_result", turn.head):
             event = about | {"content": result.text, "is_error": result.is_error}
             changes = await hook.try_call(event, turn.head, turn.session)
@@ -156,9 +87,8 @@ class ExtensionHooks(TurnHooks, Hooks):
 
     async def after_turn(self, turn: HubTurn) -> None:
         for hook in self._hooks("user_turn_end", turn.head):
-            bodies = [entry.body for entry in turn.session.entries_of(turn.id)]
-            texts = [body.text for body in bodies if isinstance(body, AssistantMessage)]
-            event = {"prompt": turn.prompt, "text": texts[-1] if texts else ""}
+            replies = replies_in(turn.session.entries_of(turn.id))
+            event = {"prompt": turn.prompt, "text": replies[-1].text if replies else ""}
             await hook.try_call(event, turn.head, turn.session)
 
     async def before_move(
@@ -180,10 +110,10 @@ class ExtensionHooks(TurnHooks, Hooks):
     def _hosts_of(self, conversation: Conversation) -> list[Host]:
         return [host for host in self._hosts() if host.extension.conversation == conversation.name]
 
-    def _hooks(self, name: str, item: Accepted) -> Iterator[Hook]:
+    def _hooks(self, name: str, item: Accepted) -> list[Hook]:
         window = item.message.address.chat if item.message.sender.role == "owner" else ""
         # Chosen before the first runs, so that a reload meanwhile lets no call past a gate.
-        return iter([h for h in _hooks_of(self._hosts(), name) if h.host.applies_in(window)])
+        return [hook for hook in _hooks_of(self._hosts(), name) if hook.host.applies_in(window)]
 
 
 async def announce(hosts: Sequence[Host], name: str, reason: str) -> None:
@@ -205,8 +135,8 @@ def _changes(sections: dict[str, str], usual: str, wanted: str) -> dict[str, str
         added = wanted.removeprefix(usual).strip()
         return {"extensions": added} if added else {}
     # A stranger's words may be among what was kept, and then the section's name must say so.
-    is_outside = any(name.startswith(OUTSIDE_SECTION) and text for name, text in sections.items())
-    return dict.fromkeys(sections, "") | {f"{OUTSIDE_SECTION}:" * is_outside + "extensions": wanted}
+    name = f"{OUTSIDE_SECTION}:extensions" if holds_outside(sections) else "extensions"
+    return dict.fromkeys(sections, "") | {name: wanted}
 
 
 def _hooks_of(hosts: Sequence[Host], name: str) -> Iterator[Hook]:
@@ -222,7 +152,5 @@ async def _session_of(conversation: Conversation) -> Session | None:
         return None
 
 
-def _root(context: ToolContext) -> HubTurn:
-    turn = context.turn.root
-    assert isinstance(turn, HubTurn)
-    return turn
+def _event_of(call: ToolCall) -> Json:
+    return {"tool_name": call.name, "tool_call_id": call.id, "input": call.arguments}

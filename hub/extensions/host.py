@@ -55,7 +55,8 @@ class Host:
         """Raises ``TauError`` for a name that is taken; ``uninstall`` then undoes the rest."""
         extension, undo = self.extension, self.extension.installed.callback
         for wish in extension.tools:
-            if tool := self._wrap(wish) if isinstance(wish, Wrap) else self._new_tool(wish):
+            tool = self._wrap(wish) if isinstance(wish, Wrap) else self._new_tool(wish)
+            if tool:
                 undo(self.hub.agent.catalog.cover(self._bound(tool)))
         for command in extension.commands:
             undo(self.hub.commands.cover(self._command(command)))
@@ -110,8 +111,7 @@ class Host:
             return is_here and (tool.offered_to is None or tool.offered_to(caller))
 
         async def run(arguments: Json, context: ToolContext) -> Sequence[Content]:
-            turn = context.turn.root
-            assert isinstance(turn, HubTurn)
+            turn = root_of(context)
             async with Context(self, turn.head, turn.session, may_move=False).handling() as ctx:
                 content: Sequence[Content] = await contained(
                     tool.run, arguments, replace(context, extension=ctx)
@@ -138,6 +138,13 @@ class Host:
             return "" if reply is None else well_formed(str(reply))
 
         return SlashCommand(wish.name, wish.description, run, False, offered_in=self.applies_in)
+
+
+def root_of(context: ToolContext) -> HubTurn:
+    """In a subtask too, extensions see the turn that someone asked for."""
+    turn = context.turn.root
+    assert isinstance(turn, HubTurn)
+    return turn
 
 
 def _in_place_of(below: Tool, tool: Tool) -> Tool:

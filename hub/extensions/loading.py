@@ -1,13 +1,12 @@
 """Run an extension's file and its ``register(api)``. Nothing that it registers is in force yet."""
 
-import asyncio
 import sys
 from collections.abc import Callable
 from types import ModuleType
 
 from hub.extensions.api import ExtensionApi, check_signature
 from hub.extensions.extension import Extension
-from hub.extensions.threads import contained
+from hub.extensions.threads import contained, time_limit
 from tau_core.errors import TauError
 from tau_core.sessions.entries import new_id
 
@@ -20,13 +19,9 @@ async def read_extension(extension: Extension, api: ExtensionApi) -> None:
     module.__file__ = str(extension.path)
     sys.modules[module.__name__] = module  # where dataclasses and pydantic look up its names
     extension.installed.callback(sys.modules.pop, module.__name__, None)
-    try:
-        async with asyncio.timeout(LOAD_WITHIN_S) as deadline:
-            await contained(await contained(_execute, extension, module), api)
-    except TimeoutError:
-        if deadline.expired():
-            raise TauError(f"It did not load within {LOAD_WITHIN_S} s.") from None
-        raise
+    async with time_limit(LOAD_WITHIN_S, f"It did not load within {LOAD_WITHIN_S} s."):
+        register = await contained(_execute, extension, module)
+        await contained(register, api)
 
 
 def _execute(extension: Extension, module: ModuleType) -> Callable[[ExtensionApi], object]:

@@ -4,7 +4,8 @@ import asyncio
 import inspect
 import math
 import threading
-from collections.abc import Callable, Coroutine, Generator
+from collections.abc import AsyncIterator, Callable, Coroutine, Generator
+from contextlib import asynccontextmanager
 from typing import Any, NoReturn
 
 from tau_core.concurrency import call_foreign, cancel_all
@@ -33,6 +34,18 @@ async def _outcome(function: Callable[..., Any], /, *args: Any) -> Any:
     except (asyncio.CancelledError, KeyboardInterrupt) as error:
         failure = TauError(f"It raised {type(error).__name__}.")
         raise failure.with_traceback(error.__traceback__) from None
+
+
+@asynccontextmanager
+async def time_limit(seconds: float, complaint: str) -> AsyncIterator[None]:
+    """A ``TimeoutError`` of the extension's own stays what it is."""
+    try:
+        async with asyncio.timeout(seconds) as deadline:
+            yield
+    except TimeoutError:
+        if deadline.expired():
+            raise TauError(complaint) from None
+        raise
 
 
 class OnLoop:

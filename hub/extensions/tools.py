@@ -10,7 +10,8 @@ from typing import Any
 from hub.extensions.extension import Wrap, check_keys
 from hub.extensions.threads import Done, OnLoop, Signal, contained
 from tau_core.errors import TauError
-from tau_core.messages import Content, Image, Json, Text
+from tau_core.messages import Content, Image, Json, Text, text_of
+from tau_core.models.codec import decode
 from tau_core.tools.decorator import as_content, checked_tier
 from tau_core.tools.tool import Tier, Tool, ToolContext, ToolError
 
@@ -20,10 +21,10 @@ RESULT_KEYS = {"content", "details", "is_error", "isError"}
 
 
 def tool_from(spec: Mapping[str, Any]) -> Tool:
-    from tau_core.models.schema_check import SchemaCheck  # jsonschema is slow to import
+    from tau_core.schema_check import SchemaCheck  # jsonschema is slow to import
 
     _check_spec(spec)
-    name, schema = spec["name"], json.dumps(spec["parameters"])
+    name, schema = spec["name"], decode(json.dumps(spec["parameters"]))  # a copy, and surely JSON
     try:
         check = SchemaCheck(schema)
     except TauError as error:
@@ -43,8 +44,8 @@ def tool_from(spec: Mapping[str, Any]) -> Tool:
         call = (context.call.id, arguments, Signal(context.cancelled), on_update, context.extension)
         return _outcome(await contained(spec["execute"], *call))
 
-    about = (name, spec["description"], json.loads(schema), checked_tier(spec["tier"]))
-    return Tool(*about, validate, run, parallel=spec.get("execution_mode") == "parallel")
+    tier, parallel = checked_tier(spec["tier"]), spec.get("execution_mode") == "parallel"
+    return Tool(name, spec["description"], schema, tier, validate, run, parallel=parallel)
 
 
 def wrapped(tool: Tool, wrap: Wrap) -> Tool:
@@ -82,10 +83,6 @@ def content_of(value: Any) -> Sequence[Content]:
     given = value if isinstance(value, list) else [value]
     blocks = [block for block in map(_block, given) if block]
     return blocks if 0 < len(blocks) == len(given) else as_content(value)
-
-
-def text_of(content: Sequence[Content]) -> str:
-    return "\n\n".join(block.text for block in content if isinstance(block, Text))
 
 
 def _is_result(value: object) -> bool:

@@ -7,6 +7,7 @@ from aiohttp import web
 
 from hub.handle import HubHandle
 from hub.slash import Invocation, SlashCommand
+from tau_core.components import CONTROL_API
 from tau_core.config import Config
 from tau_core.errors import TauError
 from tau_core.language import _
@@ -31,7 +32,7 @@ class MemoryService:
         hub.add_command(
             SlashCommand("memory", _("List, add, correct or forget facts"), self._command)
         )
-        api = hub.find_service("control-api")
+        api = hub.find_service(CONTROL_API)
         api.add_route("GET", "/memory", self._serve_facts)
         api.add_route("DELETE", f"/memory/{{id:{'[0-9a-f]' * ID_DIGITS}}}", self._serve_forget)
 

@@ -1,8 +1,9 @@
 """An outline as plain text that fits one chat message."""
 
 from hub.control_api.timeline import sent_by
-from hub.trees.outline import Outline, Row, gist_of
+from hub.trees.outline import Outline, gist_of
 from hub.trees.places import SHORT_ID
+from hub.trees.rows import Row
 from tau_core.language import _
 from tau_core.sessions.entries import Entry
 from tau_core.text import clip

@@ -21,7 +21,7 @@ from tau_core.messages import AssistantMessage, Text, ToolCall, ToolResult, User
 from tau_core.models.base import ContextOverflow, ModelRequest, RequestRejected, ToolSpec
 from tau_core.models.roles import RoleModels
 from tau_core.models.window import learn_window
-from tau_core.sessions.entries import HIDDEN, Entry, Note, new_id
+from tau_core.sessions.entries import HIDDEN, Note, new_id, replies_in
 from tau_core.sessions.store import SessionStore
 from tau_core.sessions.tree import Session
 from tau_core.tools.catalog import ToolCatalog
@@ -54,15 +54,17 @@ class Agent:
         turn = Turn(await Session.open(self.store, session), role=role)
         turn.inputs.append(Input(new_id(), (Text(text),), Trace(urls=urls_in(text))))
         await self.run(turn)
-        return _replies(turn.session.path)[-1][1].text
+        return replies_in(turn.session.path)[-1].text
 
     async def run(self, turn: Turn) -> None:
         """Begin or resume ``turn``, and go on until the model has answered all its input."""
         session = turn.session
         await self._prepare(turn)
         reply = None
-        for entry_id, reply in _replies(session.entries_of(turn.id)):
-            await turn.deliver(entry_id, reply)
+        for entry in session.entries_of(turn.id):
+            if isinstance(entry.body, AssistantMessage):
+                reply = entry.body
+                await turn.deliver(entry.id, reply)
         while True:
             await self._answer_open_calls(turn)
             if reply:
@@ -163,7 +165,7 @@ class Agent:
     def _check_step_limit(self, session: Session) -> None:
         newest_first = reversed(session.path)
         since_input = takewhile(lambda e: not isinstance(e.body, UserMessage), newest_first)
-        if len(_replies(list(since_input))) >= (limit := self.config.agent.max_steps):
+        if len(replies_in(since_input)) >= (limit := self.config.agent.max_steps):
             raise StepLimitReached(
                 _(
                     "I stopped after {limit} steps, the limit for one turn. "
@@ -177,12 +179,9 @@ async def _leave_rejected_turn(turn: Turn) -> None:
     """Branch off before the turn, or what the provider refused would fail every later one."""
     entries = turn.session.entries_of(turn.id)
     said = " / ".join(e.body.text for e in entries if isinstance(e.body, UserMessage))
-    called = [call.name for _, reply in _replies(entries) for call in reply.tool_calls]
+    called = [call.name for reply in replies_in(entries) for call in reply.tool_calls]
     note = f"The provider refused a turn, which is left out. It began: {said[:QUOTED_CHARS]!r}"
-    note += f" It had called: {', '.join(called)}." * bool(called)
+    if called:
+        note += f" It had called: {', '.join(called)}."
     trace = copy.deepcopy(turn.session.context.trace)
     await turn.session.branch(entries[0].parent, turn.id, Note(note, trace))
-
-
-def _replies(entries: Sequence[Entry]) -> list[tuple[str, AssistantMessage]]:
-    return [(e.id, e.body) for e in entries if isinstance(e.body, AssistantMessage)]

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from tau_core.config import overlaid
 from tau_core.config.schema import RoleConfig
 from tau_core.errors import ConfigError
+from tau_core.hosts import without_login
 from tau_core.messages import AssistantMessage, Json
 from tau_core.models.base import ModelRequest, OnDelta
 from tau_core.models.codec import encode_body
@@ -43,7 +44,7 @@ class Adapter(ABC):
             self.headers(key),
             env,
             self.reader_type,
-            Failures(base.netloc.rpartition("@")[2], self.model_id, key_env),
+            Failures(without_login(base.netloc), self.model_id, key_env),
         )
 
     @abstractmethod

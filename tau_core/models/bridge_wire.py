@@ -14,6 +14,7 @@ from pydantic_ai.tools import ToolDefinition
 
 from tau_core.config.schema import RoleConfig
 from tau_core.errors import describe
+from tau_core.hosts import without_login
 from tau_core.language import _
 from tau_core.messages import AssistantMessage, Block, Content, Json
 from tau_core.models.base import ContextOverflow, ModelError, ModelRequest, OnDelta
@@ -39,7 +40,7 @@ class Wire:
         self._role = role
         limit = {"max_tokens": role.max_output_tokens} if role.max_output_tokens else {}
         self._settings = limit | options
-        host = urlsplit(model.base_url or "").netloc.rpartition("@")[2] or model.system
+        host = without_login(urlsplit(model.base_url or "").netloc) or model.system
         self._failures = Failures(host, model.model_name, key_env)
         self._connections: contextlib.AsyncExitStack | None = None
 
@@ -69,10 +70,13 @@ class Wire:
     def _ask(
         self, request: ModelRequest
     ) -> contextlib.AbstractAsyncContextManager[StreamedResponse]:
-        thinking = request.thinking and {"thinking": request.thinking != "off" and request.thinking}
-        limit = (
-            {"max_tokens": request.output_limit(self._role)} if request.max_output_tokens else {}
-        )
+        settings = dict(self._settings)
+        if request.thinking:
+            settings.setdefault(
+                "thinking", False if request.thinking == "off" else request.thinking
+            )
+        if request.max_output_tokens:
+            settings["max_tokens"] = request.output_limit(self._role)
         tools = [
             ToolDefinition(
                 name=tool.name, description=tool.description, parameters_json_schema=tool.parameters
@@ -86,7 +90,7 @@ class Wire:
         return direct.model_request_stream(
             self._model,
             _history(request, self._model),
-            model_settings=cast(ModelSettings, (thinking or {}) | self._settings | limit),
+            model_settings=cast(ModelSettings, settings),
             model_request_parameters=parameters,
             instrument=False,
         )
@@ -160,7 +164,8 @@ def _history(request: ModelRequest, model: Model) -> list[theirs.ModelMessage]:
             asked.append(theirs.ToolReturnPart(message.name, text, ids.of_result(message)))
         else:
             parts = [_part(b, ids) for b in message.content if b.type != "text" or b.text.strip()]
-            parts += [theirs.TextPart(EMPTY)] * is_silent(message)
+            if is_silent(message):
+                parts.append(theirs.TextPart(EMPTY))
             said = theirs.ModelResponse(
                 parts, model_name=model.model_name, provider_name=model.system
             )

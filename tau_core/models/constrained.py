@@ -9,7 +9,8 @@ import json
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
 
 from tau_core.concurrency import call_foreign
 from tau_core.config import BRAIN
@@ -19,6 +20,9 @@ from tau_core.models.base import ConstraintViolation, ModelRequest
 from tau_core.models.codec import decode
 from tau_core.models.roles import RoleModels
 from tau_core.secrets import scrub
+
+if TYPE_CHECKING:
+    from tau_core.schema_check import SchemaCheck
 
 _FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
 _EARLY_ENDS = {
@@ -121,13 +125,11 @@ def _choice_form(choices: object) -> _Form:
 
 
 def _json_form(schema: object) -> _Form:
-    from tau_core.models.schema_check import schema_check
-
     if not isinstance(schema, dict):
         raise TauError("json_schema must be a dict.")
     try:
         text = json.dumps(schema, ensure_ascii=False, allow_nan=False)
-        check = schema_check(text)
+        check = _check_for(text)
     except (TypeError, ValueError, AttributeError, RecursionError) as error:
         raise TauError(f"json_schema is not valid: {describe(error)}.") from None
 
@@ -138,6 +140,13 @@ def _json_form(schema: object) -> _Form:
         return value
 
     return _Form(f"Answer only with JSON that fits this JSON schema:\n{text}", read, decode(text))
+
+
+@lru_cache(maxsize=32)  # a fan-out brings the same one many times
+def _check_for(schema_text: str) -> "SchemaCheck":
+    from tau_core.schema_check import SchemaCheck
+
+    return SchemaCheck(decode(schema_text))
 
 
 def _grammar_form(grammar: object, verify: object) -> _Form:

@@ -19,7 +19,7 @@ from urllib.parse import urlsplit
 from tau_core.components import PROVIDERS
 from tau_core.config.schema import RoleConfig
 from tau_core.errors import describe
-from tau_core.hosts import is_private_url
+from tau_core.hosts import is_private_url, without_login
 from tau_core.logs import get_logger
 from tau_core.secrets import child_environment
 
@@ -94,8 +94,8 @@ def _query_for(role: RoleConfig) -> _Query | None:
             return None
         model_id = hosted[1]
     url = urlsplit(role.base_url or "")
-    without_login = url._replace(netloc=url.netloc.rpartition("@")[2], query="")
-    return _Query(model_id, provider, without_login.geturl())
+    without_secrets = url._replace(netloc=without_login(url.netloc), query="")
+    return _Query(model_id, provider, without_secrets.geturl())
 
 
 def _fetch(query: _Query, day: date) -> None:

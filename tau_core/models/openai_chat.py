@@ -19,7 +19,7 @@ from tau_core.models.history import (
     images_in,
     with_images_after_results,
 )
-from tau_core.models.reply import Draft, Reply, StopReason, StreamError, count, usage_of
+from tau_core.models.reply import Draft, Kind, Reply, StopReason, StreamError, count, usage_of
 
 _CALL_ID = re.compile(r"[!-~]{1,40}")
 _STOP_REASONS: dict[str, StopReason] = {
@@ -65,7 +65,7 @@ class ChatReply(Reply):
     def _take_delta(self, delta: Json) -> None:
         for field in ("reasoning_content", "reasoning"):
             if piece := delta.get(field):
-                self.write(self._thinking(), piece)
+                self.write(self._block("thinking"), piece)
                 self._thinking_fields()["text_field"] = field
                 break
         for detail in delta.get("reasoning_details") or ():
@@ -74,9 +74,9 @@ class ChatReply(Reply):
             self._take_content(content)
         if piece := delta.get("refusal"):
             self._refused = True
-            self.write(self._text(), piece)
+            self.write(self._block("text"), piece)
         if extra := delta.get("extra_content"):
-            self._text().native = {"extra_content": extra}
+            self._block("text").native = {"extra_content": extra}
         for call in delta.get("tool_calls") or ():
             self._take_call(call)
 
@@ -85,9 +85,9 @@ class ChatReply(Reply):
         parts: list[Json] = content if isinstance(content, list) else [{"text": content}]
         for part in parts:
             for thought in part.get("thinking") or ():
-                self.write(self._thinking(), thought.get("text"))
+                self.write(self._block("thinking"), thought.get("text"))
             if piece := part.get("text"):
-                self.write(self._text(), piece)
+                self.write(self._block("text"), piece)
 
     def _take_detail(self, detail: Json) -> None:
         """OpenRouter streams each signed block in fragments, and wants it back whole."""
@@ -125,18 +125,14 @@ class ChatReply(Reply):
             count(details, "cache_write_tokens"),
         )
 
-    def _text(self) -> Draft:
-        if "text" not in self._prose:
-            self._prose["text"] = self.begin(Draft("text"))
-        return self._prose["text"]
-
-    def _thinking(self) -> Draft:
-        if "thinking" not in self._prose:
-            self._prose["thinking"] = self.begin(Draft("thinking"))
-        return self._prose["thinking"]
+    def _block(self, kind: Kind) -> Draft:
+        """This wire has one text and one thinking, however their pieces interleave."""
+        if kind not in self._prose:
+            self._prose[kind] = self.begin(Draft(kind))
+        return self._prose[kind]
 
     def _thinking_fields(self) -> Json:
-        draft = self._thinking()
+        draft = self._block("thinking")
         draft.native = draft.native or {}
         return draft.native
 

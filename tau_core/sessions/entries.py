@@ -1,6 +1,7 @@
 """The entries of a session tree. This is a stored format."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
@@ -34,7 +35,7 @@ class Prefix:
 
     @property
     def trace(self) -> Trace:
-        return _trace_of(self.sections)
+        return Trace(outside=holds_outside(self.sections))
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +48,7 @@ class Revision:
 
     @property
     def trace(self) -> Trace:
-        return _trace_of(self.sections)
+        return Trace(outside=holds_outside(self.sections))
 
 
 @dataclass(frozen=True, slots=True)
@@ -146,6 +147,9 @@ def new_id() -> str:
     return os.urandom(6).hex()
 
 
-def _trace_of(sections: dict[str, str]) -> Trace:
-    present = (name for name, text in sections.items() if text)
-    return Trace(outside=any(name.startswith(OUTSIDE_SECTION) for name in present))
+def replies_in(entries: Iterable[Entry]) -> list[AssistantMessage]:
+    return [entry.body for entry in entries if isinstance(entry.body, AssistantMessage)]
+
+
+def holds_outside(sections: dict[str, str]) -> bool:
+    return any(text and name.startswith(OUTSIDE_SECTION) for name, text in sections.items())

@@ -48,6 +48,11 @@ class Document:
             raise self.error(f"`{key}` must be text. Put it in quotes.")
         return " ".join(value.split())
 
+    def description(self) -> str:
+        if not (description := self.text("description")):
+            raise self.error("it needs a `description`, in front matter between --- lines.")
+        return description
+
     def words(self, key: str) -> list[str]:
         """A YAML list, or one line with commas or spaces."""
         value = self.fields.get(key, "")

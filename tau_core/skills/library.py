@@ -101,8 +101,7 @@ class Library:
 
     def _skill(self, document: Document) -> Skill:
         folder = document.path.parent
-        if not (description := document.text("description")):
-            raise document.error("it needs a `description`, in front matter between --- lines.")
+        description = document.description()
         name = document.command_name(document.text("name") or folder.name)
         offered = not document.flag("disable-model-invocation")
         under = self._root if folder.is_relative_to(self._root) else folder

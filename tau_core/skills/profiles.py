@@ -46,8 +46,7 @@ def _profile(config: Config, document: Document) -> Profile:
     for key in document.fields:
         if key not in KEYS:  # a misspelt `tools` would otherwise leave it every tool
             raise document.error(f"`{key[:40]}` is not a key of a profile. {suggest(key, KEYS)}")
-    if not (description := document.text("description")):
-        raise document.error("it needs a `description`, in front matter between --- lines.")
+    description = document.description()
     if len(document.body) > MAX_INSTRUCTION_CHARS:
         raise document.error(f"its instructions exceed {MAX_INSTRUCTION_CHARS:,} characters.")
     roles, role = {name.lower(): name for name in config.role_names}, document.text("role")

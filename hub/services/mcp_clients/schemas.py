@@ -10,14 +10,12 @@ from typing import Any
 
 import pydantic_core
 from jsonschema import Draft202012Validator, SchemaError, ValidationError
-from jsonschema.exceptions import best_match
-from jsonschema.validators import extend, validator_for
-from referencing import Registry
+from jsonschema.validators import extend
 
 from hub.channel import Json
 from tau_core.errors import TauError
+from tau_core.schema_check import complaint_of, dialect_of, main_error
 
-SHOWN_CHARS = 300
 QUICK_CHECK_S = 0.02  # of processor time
 QUICK_MATCH_CHARS = 1000
 
@@ -33,7 +31,7 @@ class TooHard(Exception):
 
 
 def check_arguments(schema: Json, arguments: Json) -> None:
-    _check(validator_for(schema, Draft202012Validator), schema, arguments)
+    _check(dialect_of(schema), schema, arguments)
 
 
 def check_quickly(schema: Json, arguments: Json) -> None:
@@ -41,14 +39,12 @@ def check_quickly(schema: Json, arguments: Json) -> None:
     if _UNBOUNDED.search(text := json.dumps(schema)):
         raise TooHard
     _deadline.set(time.thread_time() + QUICK_CHECK_S)
-    dialect: Any = validator_for(schema, Draft202012Validator)
-    _check(_hurried(dialect), json.loads(text, object_hook=_without_dialect), arguments)
+    _check(_hurried(dialect_of(schema)), json.loads(text, object_hook=_without_dialect), arguments)
 
 
 def _check(dialect: Any, schema: Json, arguments: Json) -> None:
     try:
-        # With an empty registry, no reference is ever fetched.
-        error = best_match(dialect(schema, registry=Registry()).iter_errors(arguments))
+        error = main_error(dialect, schema, arguments)
     except re.error:  # a pattern in JavaScript's dialect, which the server will check itself
         return
     except TooHard:
@@ -57,7 +53,7 @@ def _check(dialect: Any, schema: Json, arguments: Json) -> None:
         raise TauError("The server's schema for this tool is broken.") from None
     if error:
         place = ".".join(map(str, error.absolute_path))
-        raise TauError(f"{place}: " * bool(place) + error.message[-SHOWN_CHARS:])
+        raise TauError(f"{place}: {complaint_of(error)}" if place else complaint_of(error))
 
 
 def _without_dialect(part: Json) -> Json:

@@ -10,6 +10,7 @@ from hub.services.mcp_clients import FILE, NAME, ROUTE
 from hub.services.mcp_clients.report import tell_servers, tell_tools
 from hub.services.mcp_clients.settings import Settings
 from hub.slash import Invocation, SlashCommand
+from tau_core.components import CONTROL_API
 from tau_core.concurrency import call_foreign, uninterrupted
 from tau_core.config import Config
 from tau_core.messages import Json
@@ -30,7 +31,7 @@ class McpClientsService:
     async def start(self, hub: HubHandle) -> None:
         self._hub = hub
         hub.add_command(SlashCommand("mcp", "Show the MCP servers, or one's tools", self._command))
-        api = hub.find_service("control-api")
+        api = hub.find_service(CONTROL_API)
         api.add_route("GET", ROUTE, self._serve_state)
         api.add_route("POST", f"{ROUTE}/reload", self._serve_reload)
         await self._load()

@@ -11,6 +11,7 @@ from hub.programs import SCOPES
 from hub.services.mcp_server import NAME, ROUTE
 from hub.services.mcp_server.questions import Questions
 from hub.slash import SlashCommand
+from tau_core.components import CONTROL_API
 from tau_core.concurrency import call_foreign
 from tau_core.config import Config
 from tau_core.config.schema import Name, Table
@@ -36,7 +37,7 @@ class McpService:
         self._questions = Questions(hub)
         self._endpoint: asyncio.Future[Endpoint] | None = None
         hub.add_command(SlashCommand("answer", "Answer a program's question", self._questions.obey))
-        api = hub.find_service("control-api")
+        api = hub.find_service(CONTROL_API)
         api.add_route("*", ROUTE, self._serve, scopes=SCOPES)
         api.add_route("GET", "/questions", self._list_questions)
         await self._questions.close_leftovers()

@@ -41,11 +41,3 @@ class Desk:
         if action == "resume" and not self._fires:
             said += f"\n{wording.not_firing()}"
         return {"message": said, "fires": self._fires}
-
-
-def __getattr__(name: str) -> object:  # until the OpenAPI table names the shape's new module
-    if name != "_NewEntry":
-        raise AttributeError(name)
-    from hub.services.scheduler.service import _NewEntry
-
-    return _NewEntry

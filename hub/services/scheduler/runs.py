@@ -10,7 +10,7 @@ from hub.services.scheduler.entries import RUNNING, Entry, Run, inherit
 from hub.services.scheduler.wording import lateness
 from tau_core.errors import DamagedRecordError, NotFoundError
 from tau_core.language import _
-from tau_core.messages import AssistantMessage
+from tau_core.sessions.entries import replies_in
 from tau_core.sessions.tree import Session
 from tau_core.trace import Trace
 
@@ -98,7 +98,7 @@ async def drop_sessions(hub: HubHandle, runs: Iterable[Run]) -> None:
 
 def _closing_note(session: Session) -> str:
     """The run's last words. If it had none, what it told the user is the next best."""
-    replies = [entry.body for entry in session.path if isinstance(entry.body, AssistantMessage)]
+    replies = replies_in(session.path)
     if replies and not replies[-1].tool_calls and replies[-1].text.strip():
         return replies[-1].text.strip()
     calls = (call for reply in replies for call in reply.tool_calls if call.name == "notify")

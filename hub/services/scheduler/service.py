@@ -15,6 +15,7 @@ from hub.services.scheduler.commands import Commands
 from hub.services.scheduler.desk import Desk
 from hub.services.scheduler.firing import Firing
 from hub.services.scheduler.tools import notify_tool, schedule_tool
+from tau_core.components import CONTROL_API
 from tau_core.config import Config
 
 
@@ -67,7 +68,7 @@ def _add_routes(hub: HubHandle, book: Book, desk: Desk) -> None:
         await book.reload()
         return web.json_response({})
 
-    api = hub.find_service("control-api")
+    api = hub.find_service(CONTROL_API)
     api.add_route("GET", ROUTE, show)
     api.add_route("POST", ROUTE, add)
     api.add_route("POST", f"{ROUTE}/reload", reload)

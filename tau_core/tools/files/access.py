@@ -31,6 +31,11 @@ def resolved(path: str | os.PathLike[str]) -> Path:
     return Path(os.path.realpath(path))
 
 
+def has_loop(real: Path) -> bool:
+    """At a loop of symlinks, ``resolved`` gives up and leaves the rest of the path as it is."""
+    return any(map(os.path.islink, (real, *real.parents)))
+
+
 def identify(path: Path) -> Identity:
     """The same for every spelling of a place, whatever the file system makes of letter case."""
     try:
@@ -105,8 +110,7 @@ class Access:
         if "\0" in name or len(name) > MAX_PATH_CHARS:
             raise TauError(f"A path has at most {MAX_PATH_CHARS:,} characters, and no NUL.")
         path = resolved(self.workspace / (Path.home() / name[2:] if _is_home(name) else name))
-        # At a loop, realpath gives up and leaves the rest of the path unresolved.
-        if any(map(os.path.islink, (path, *path.parents))):
+        if has_loop(path):
             raise TauError(f"{name} has a loop of symlinks in it.")
         zone = self._zone_of(path) or self._zone_among_linked_skills(path)
         if zone is Zone.PRIVATE:

@@ -1,9 +1,8 @@
-"""Hold a model's JSON to a schema. Nothing is ever fetched for a ``$ref``."""
+"""Hold JSON to a schema. Nothing is ever fetched for a ``$ref``."""
 
-from functools import lru_cache
 from typing import Any
 
-from jsonschema import Draft202012Validator, SchemaError
+from jsonschema import Draft202012Validator, SchemaError, ValidationError
 from jsonschema.exceptions import best_match
 from jsonschema.validators import validator_for
 from referencing import Registry, Resource
@@ -11,32 +10,43 @@ from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
 from tau_core.errors import TauError
-from tau_core.models.codec import decode
 
 SHOWN_CHARS = 300
 
 
 class SchemaCheck:
-    def __init__(self, schema_text: str) -> None:
-        schema = decode(schema_text)
-        kind = validator_for(schema, Draft202012Validator)
+    def __init__(self, schema: Any) -> None:
+        self._schema, self._dialect = schema, dialect_of(schema)
         root = Resource.from_contents(schema, default_specification=DRAFT202012)
         try:
-            kind.check_schema(schema)
+            self._dialect.check_schema(schema)
             _follow_references(root, Registry().resolver_with_root(root))
         except SchemaError as error:
             raise TauError(f"json_schema is not valid: {_explain(error)}.") from None
-        self._validator = kind(schema, registry=Registry())
 
     def fault_in(self, value: Any) -> str | None:
         try:
-            error = best_match(self._validator.iter_errors(value))
+            error = main_error(self._dialect, self._schema, value)
         except (RecursionError, Unresolvable):
             raise TauError("json_schema has a $ref that never reaches a schema.") from None
         return _explain(error) if error else None
 
 
-schema_check = lru_cache(maxsize=32)(SchemaCheck)  # a fan-out brings the same one many times
+def dialect_of(schema: Any) -> Any:
+    return validator_for(schema, Draft202012Validator)
+
+
+def main_error(dialect: Any, schema: Any, value: Any) -> ValidationError | None:
+    """With an empty registry, no reference is ever fetched."""
+    error: ValidationError | None = best_match(
+        dialect(schema, registry=Registry()).iter_errors(value)
+    )
+    return error
+
+
+def complaint_of(error: ValidationError | SchemaError) -> str:
+    """The end of its message, since the start quotes the whole value."""
+    return error.message[-SHOWN_CHARS:]
 
 
 def _follow_references(part: Resource[Any], resolver: Any) -> None:
@@ -51,5 +61,5 @@ def _follow_references(part: Resource[Any], resolver: Any) -> None:
         _follow_references(inner, resolver.in_subresource(inner))
 
 
-def _explain(error: Any) -> str:
-    return f"at {error.json_path}, {error.message[-SHOWN_CHARS:]}"
+def _explain(error: ValidationError | SchemaError) -> str:
+    return f"at {error.json_path}, {complaint_of(error)}"
