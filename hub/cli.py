@@ -16,6 +16,7 @@ from hub.reports import tell_status, tell_story
 from hub.supervision import units
 from hub.supervision.last_start import read_last_start
 from hub.supervision.managers import manager_for
+from tau_core.components import own_version
 from tau_core.errors import TauError
 from tau_core.home import Home
 from tau_core.language import use_language
@@ -62,6 +63,8 @@ def status(as_json: bool) -> None:
     elif about["running"]:
         click.echo(f"The hub is running (pid {about['pid']}, port {about['port']}).")
         click.echo(tell_status(about, _local_time))
+        if about["version"] != own_version():
+            click.echo(f"Version {own_version()} is installed. To run it: `tau hub restart`.")
     elif about["error"]:
         click.echo(f"The hub is not running. It ended with this error:\n{about['error']}")
         click.echo("Mend that, and run `tau hub start`.")

@@ -65,6 +65,7 @@ def set_(key: str, value: str) -> None:
         except ConfigError as error:
             errors.append(error)
         else:
+            _warn_of_leftovers(saved, key)
             return _put_in_force(saved)
     raise errors[0]
 
@@ -113,6 +114,22 @@ def _readings(text: str) -> list[object]:
 def _without_unset(table: dict[str, Any]) -> dict[str, Any]:
     kept = ((key, value) for key, value in table.items() if value is not None)
     return {key: _without_unset(value) if isinstance(value, dict) else value for key, value in kept}
+
+
+def _warn_of_leftovers(saved: "Saved", key: str) -> None:
+    """A role that gets another provider keeps what was written for the one before."""
+    from tau_core.config.outline import parse_key
+
+    match parse_key(key):
+        case ["models", "roles", str(name), "provider"] if saved.changed:
+            role = saved.config.role(name)
+            for field in ("model_id", "base_url", "api_key_env"):
+                if value := getattr(role, field):
+                    warning = (
+                        f"Warning: {field} is still {value}. If that is not meant for "
+                        f"{role.provider}, change or remove it with `tau config edit`."
+                    )
+                    click.echo(scrub(warning), err=True)
 
 
 def _put_in_force(saved: "Saved") -> None:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import click
 
 from tau_core.components import PROVIDERS
+from tau_core.home import Home
 
 NO_MODEL = "fake"
 BOT_TOKEN = "TELEGRAM_BOT_TOKEN"
@@ -29,11 +30,18 @@ def missing_variables(factory: object, env: Mapping[str, str]) -> list[str]:
     return min(gaps, key=len, default=[])
 
 
+def how_to_connect(home: Home, role: str = "brain") -> str:
+    return (
+        f"Put a key such as ANTHROPIC_API_KEY=... in {home.env_file}, and run "
+        f"`tau config set models.roles.{role}.provider anthropic`. `tau models` lists the others."
+    )
+
+
 def ask_for_provider() -> str:
     choices = click.Choice(sorted(filter(PROVIDERS.loads, PROVIDERS)), case_sensitive=False)
     click.echo(
-        "No model key was found. Choose llamacpp to run a model on this machine, "
-        f"or {NO_MODEL} to connect one later."
+        "No model key was found. Name the provider that you have a key for, or llamacpp to run\n"
+        f"a model on this machine. To connect one later, press Enter ({NO_MODEL} means no model)."
     )
     return str(click.prompt("Model provider", default=NO_MODEL, type=choices))
 
@@ -44,7 +52,8 @@ def ask_for_secrets(provider: str, env: Mapping[str, str]) -> dict[str, str]:
 
 
 def _ask_for_secret(name: str) -> str:
-    question = f"{name} (hidden; Enter skips it)"
+    source = " from @BotFather" if name == BOT_TOKEN else ""
+    question = f"{name}{source} (hidden; Enter skips it)"
     while True:
         secret = str(click.prompt(question, default="", show_default=False, hide_input=True))
         if found := re.fullmatch(r"\s*([\w.:/+=~-]*)\s*", secret, re.ASCII):

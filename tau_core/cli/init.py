@@ -69,7 +69,9 @@ def init(
 
     settings = scaffold.render_settings(role, language or "en", profile)
     _write(home, {**scaffold.plain_files(), home.config_file.name: settings}, secrets, force)
-    click.echo(f"tau's home is {home.root}, and its model provider is {provider}.\n\nNext:")
+    has_model = provider != credentials.NO_MODEL
+    model = f"its model provider is {provider}" if has_model else "it has no model yet"
+    click.echo(f"tau's home is {home.root}, and {model}.\n\nNext:")
     for step in _next_steps(home, role, env | secrets):
         click.echo(f"  {step}")
 
@@ -120,7 +122,7 @@ def _next_steps(home: Home, role: "RoleConfig", env: Mapping[str, str]) -> list[
     if home != Home.locate():
         steps.append(f"Point tau at this home: export TAU_HOME={shlex.quote(str(home.root))}")
     if role.provider == credentials.NO_MODEL:
-        steps.append("Connect a model: put its key in .env, and name its provider in tau.toml.")
+        steps.append(credentials.how_to_connect(home))
     elif missing := credentials.missing_variables(factory, env):
         steps.append(f"Put {' and '.join(missing)} in {home.env_file}.")
     if check_setup := getattr(factory, "check_setup", None):
@@ -130,4 +132,5 @@ def _next_steps(home: Home, role: "RoleConfig", env: Mapping[str, str]) -> list[
             steps.append(str(error))
     steps.append("Check the set-up with `tau doctor`, and talk to tau with `tau chat`.")
     first = "" if credentials.BOT_TOKEN in env else f"put {credentials.BOT_TOKEN} in .env, "
-    return [*steps, f"For Telegram, {first}run `tau hub start` and `tau telegram pair`."]
+    verb = "restart" if first else "start"  # a hub that runs by then has yet to read the token
+    return [*steps, f"For Telegram, {first}run `tau hub {verb}` and `tau telegram pair`."]

@@ -9,6 +9,7 @@ from typing import Any
 import aiohttp
 
 from tau_core.cli.checks.finding import Finding, Status
+from tau_core.components import own_version
 from tau_core.errors import describe
 from tau_core.home import Home
 from tau_core.http import open_client
@@ -69,6 +70,9 @@ def _check_status(pid: int, url: str) -> Iterator[Finding]:
         yield Finding("hub", "failure", message, f"If it stays so, {_RESTART}")
         return
     yield Finding("hub", "ok", f"Version {status['version']} runs as pid {pid}, at {url}.")
+    if status["version"] != own_version():
+        message = f"Version {own_version()} is installed, but the hub still runs the other."
+        yield Finding("hub", "warning", message, "Run `tau hub restart`.")
     if fault := status["storage_fault"]:
         fix = "Free some disk space, or correct the data folder's owner and mode."
         yield Finding("hub", "failure", f"The hub cannot store: {fault}", fix)

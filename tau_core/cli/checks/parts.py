@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from tau_core.agent.context import ContextSource
 from tau_core.cli.checks.files import CORRECT_THE_NAME
 from tau_core.cli.checks.finding import Finding
-from tau_core.cli.credentials import NO_MODEL, missing_variables
+from tau_core.cli.credentials import NO_MODEL, how_to_connect, missing_variables
 from tau_core.cli.inventory import Item, spell_tiers, take_inventory
 from tau_core.components import (
     CONTEXT_SOURCES,
@@ -50,7 +50,7 @@ def check_roles(config: Config) -> Iterator[Finding]:
             fix = f"If it finds none, put {' and '.join(missing)} in {config.home.env_file}."
             yield Finding(check, "warning", message, fix)
         elif role.provider == NO_MODEL:
-            fix = f"Put a key in .env, and name its provider under [models.roles.{name}]."
+            fix = how_to_connect(config.home, name)
             yield Finding(check, "warning", f"No model is connected ({NO_MODEL}).", fix)
         else:
             yield Finding(check, "ok", f"{role.label}; no credential is missing.")

@@ -1,0 +1,60 @@
+"""The advice and the tutorial that a new owner follows, taken at their word."""
+
+import asyncio
+import re
+import shlex
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from tau_core import Config
+from tests.support.hub_process import run_tau
+
+TUTORIAL = Path(__file__).parents[2] / "docs/plugins.md"
+
+
+@pytest.mark.parametrize("command", ["init", "doctor"])
+def test_the_advice_on_connecting_a_model_works(cli, home, command):
+    said = {name: cli(name).output for name in ("init", "doctor")}[command]
+    variable, file, then = re.search(
+        r"such as (\w+)=\.\.\. in (.*), and run `tau (.*?)`", said
+    ).groups()
+    Path(file).write_text(f"{variable}=canary-key")
+    assert "Warning" not in cli(*shlex.split(then)).output
+    assert "anthropic; no credential is missing" in cli("doctor").output
+
+
+def test_a_new_provider_is_warned_of_the_old_ones_model(cli, home):
+    cli("init", "--provider", "openai")
+    model = Config.load(home).role().model_id
+    said = cli("config", "set", "models.roles.brain.provider", "anthropic").stderr
+    assert f"model_id is still {model}. If that is not meant for anthropic" in said
+    assert cli("config", "set", "budget.daily_usd", "1").stderr == ""
+
+
+async def test_a_hub_of_another_version_is_pointed_out(hub, cli, monkeypatch):
+    await hub.start()
+    assert "is installed" not in (await run_tau("doctor")).out + cli("hub", "status").output
+    for module in ("hub.cli", "tau_core.cli.checks.hub"):
+        monkeypatch.setattr(f"{module}.own_version", lambda: "99")
+    for command in (["hub", "status"], ["doctor"]):
+        said = (await asyncio.to_thread(cli, *command)).output
+        assert re.search(r"Version 99 is installed.*\s.*`tau hub restart`", said)
+
+
+def test_every_example_in_the_tutorial_has_an_entry_point_that_loads(site):
+    def blocks(language):
+        return re.findall(rf"```{language}\n(.*?)```", TUTORIAL.read_text(), re.DOTALL)
+
+    groups = {
+        group.removeprefix("tau."): {name: to.partition(":")[2] for name, to in points.items()}
+        for block in map(tomllib.loads, blocks("toml"))
+        for group, points in block.get("project", {}).get("entry-points", {}).items()
+    }
+    site.add("tau-garden", "\n".join(blocks("python")), **groups)
+    assert set(groups) == set(re.findall(r"^\| `tau\.(\w+)`", TUTORIAL.read_text(), re.MULTILINE))
+    listed = site.tau("components").stdout
+    assert "water (tier 2)" in listed
+    assert "failed" not in listed
+    assert site.tau("garden").stdout == "Dry.\n"
