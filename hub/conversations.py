@@ -17,7 +17,7 @@ from tau_core.concurrency import cancel_all, uninterrupted
 from tau_core.errors import DamagedRecordError, StorageError, TauError
 from tau_core.language import _
 from tau_core.secrets import scrub
-from tau_core.sessions.store import is_unsaved
+from tau_core.sessions.store import conversation_of, is_unsaved
 
 if TYPE_CHECKING:
     from hub.core import Hub
@@ -101,7 +101,7 @@ class Conversations:
         return self._choices.get(name) or Choices(name)
 
     async def names(self) -> list[str]:
-        stored = (session.partition("@")[0] for session in await self._hub.agent.store.sessions())
+        stored = map(conversation_of, await self._hub.agent.store.sessions())
         known = (n for n in (*self._choices, *self._live) if not self.choices_of(n).for_task)
         return sorted(name for name in {*stored, *known} if not is_unsaved(name))
 
