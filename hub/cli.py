@@ -137,10 +137,13 @@ def uninstall(as_json: bool) -> None:
 @click.option("-n", "--lines", type=click.IntRange(0, 10**6), default=50, help="How many (50).")
 def logs(follow: bool, lines: int) -> None:
     """Print the end of the hub's log."""
-    from hub.supervision.logs import read_log, spell_record
+    from hub.supervision.logs import log_file, read_log, spell_record
 
+    home = Home.locate()
+    if not log_file(home).exists():
+        click.echo(f"No hub has written {log_file(home)} yet.", err=True)
     with contextlib.suppress(KeyboardInterrupt):
-        for line in read_log(Home.locate(), lines, follow):
+        for line in read_log(home, lines, follow):
             click.echo(spell_record(line))
 
 

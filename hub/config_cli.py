@@ -10,7 +10,7 @@ import click
 from tau_core.errors import ConfigError, TauError
 from tau_core.home import Home, write_atomically
 from tau_core.presence import running_hub
-from tau_core.secrets import scrub
+from tau_core.secrets import is_secret_name, scrub
 
 if TYPE_CHECKING:
     from tau_core.config.editing import Saved
@@ -59,6 +59,11 @@ def set_(key: str, value: str) -> None:
     from tau_core.config.editing import set_value
 
     home, errors = Home.locate(), []
+    if key.isidentifier() and is_secret_name(key):
+        raise ConfigError(
+            f"Secrets are not settings. Put a line {key.upper()}=... in {home.env_file}, "
+            "and run `tau hub reload` if the hub is running."
+        )
     for reading in _readings(value):
         try:
             saved = set_value(home, key, reading)

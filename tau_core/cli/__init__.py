@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from tau_core.components import COMMANDS
+from tau_core.components import COMMANDS, DISTRIBUTION
 from tau_core.errors import TauError
 from tau_core.secrets import scrub
 
@@ -21,6 +21,23 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return COMMANDS[cmd_name] if cmd_name in COMMANDS else None  # noqa: SIM401
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in COMMANDS and (meant := self._meant_by(ctx, args[0])):
+            ctx.fail(f"No such command {args[0]!r}. Did you mean `tau {meant}`?")
+        return super().resolve_command(ctx, args)
+
+    def _meant_by(self, ctx: click.Context, word: str) -> str | None:
+        """The command that is spelled most like ``word``, also one inside a group."""
+        from difflib import get_close_matches
+
+        paths = {name: name for name in self.list_commands(ctx)}
+        for name in list(paths):
+            for inner in getattr(COMMANDS[name], "commands", ()):
+                paths.setdefault(inner, f"{name} {inner}")
+        return next((paths[name] for name in get_close_matches(word, paths, cutoff=0.75)), None)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -29,6 +46,7 @@ class _Commands(click.Group):
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name=DISTRIBUTION, message="tau %(version)s")
 def tau() -> None:
     """A personal agent that runs all day. Start with `tau init`, then `tau chat`."""
 

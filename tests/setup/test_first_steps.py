@@ -58,3 +58,29 @@ def test_every_example_in_the_tutorial_has_an_entry_point_that_loads(site):
     assert "water (tier 2)" in listed
     assert "failed" not in listed
     assert site.tau("garden").stdout == "Dry.\n"
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [("chta", "chat"), ("start", "hub start"), ("pair", "telegram pair"), ("zzz", None)],
+)
+def test_a_command_that_does_not_exist_leads_to_the_nearest(cli, typed, meant):
+    result = cli(typed)
+    hint = f" Did you mean `tau {meant}`?" if meant else ""
+    assert result.exit_code == 2
+    assert result.stderr.endswith(f"No such command '{typed}'.{hint}\n")
+
+
+def test_the_version_is_an_option_too(cli):
+    assert cli("--version").output == cli("version").output
+
+
+def test_a_missing_log_is_said(cli, home):
+    assert "No hub has written" in cli("hub", "logs").stderr
+
+
+def test_a_key_given_as_a_setting_is_sent_to_the_env_file(cli, home):
+    result = cli("config", "set", "ANTHROPIC_API_KEY", "canary")
+    assert result.exit_code == 1
+    assert f"ANTHROPIC_API_KEY=... in {home / '.env'}" in result.stderr
+    assert "canary" not in result.output
