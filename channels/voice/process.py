@@ -15,7 +15,7 @@ from channels.voice.frames import Header, Status, pack
 from tau_core.config import Config
 from tau_core.language import _
 from tau_core.logs import get_logger
-from tau_core.models.children import child_environment
+from tau_core.secrets import child_environment
 
 STALLED_AFTER_S: float = 900  # a working one gives a sign of life for each half minute of audio
 
