@@ -24,7 +24,8 @@ class EntityRef:
     version: str = ANY_VERSION
 
     def __str__(self) -> str:
-        return f"{self.kind} '{self.id}'" + f" {self.version}" * (self.version != ANY_VERSION)
+        name = f"{self.kind} '{self.id}'"
+        return name if self.version == ANY_VERSION else f"{name} {self.version}"
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,9 @@ class Registry:
     def layers(self, kind: str, name: str) -> list[Any]:
         """Every version of an entry: the covers from the top down, then the one under ``*``."""
         versions = self._entries.get((kind, name), {})
-        return [versions[v]() for v in sorted(reversed(versions), key=ANY_VERSION.__eq__)]
+        newest_first = list(reversed(versions))
+        top_down = sorted(newest_first, key=lambda version: version == ANY_VERSION)
+        return [versions[version]() for version in top_down]
 
     def names(self, kind: str) -> list[str]:
         return [name for entry_kind, name in self._entries if entry_kind == kind]

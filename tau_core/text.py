@@ -1,4 +1,4 @@
-"""Make a text fit the room that there is for it."""
+"""Cut texts: to the room that there is for them, or after their first word."""
 
 from collections.abc import Iterable
 
@@ -21,3 +21,9 @@ def as_many_as_fit(lines: Iterable[str], chars: int) -> list[str]:
             break
         taken.append(line)
     return taken
+
+
+def first_word(text: str) -> tuple[str, str]:
+    """And what follows it. Either may be empty."""
+    word, *rest = text.split(maxsplit=1) or [""]
+    return word, "".join(rest)

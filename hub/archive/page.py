@@ -25,8 +25,10 @@ def to_html(session: str, title: str, tree: Tree) -> Iterator[str]:
     for number, branch in enumerate(others, 1):
         forks[tree.parents[branch[0]]].append(number)
     facts = [session, *(spell_moment(entry["at"]) for entry in tree.entries(current[:1]))]
-    facts += [f"other branches: {len(others)}"] * bool(others)
-    facts += [f"damaged records left out: {len(tree.damaged)}"] * bool(tree.damaged)
+    if others:
+        facts.append(f"other branches: {len(others)}")
+    if tree.damaged:
+        facts.append(f"damaged records left out: {len(tree.damaged)}")
     yield from [
         '<!doctype html><html lang="en"><meta charset="utf-8">',
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
@@ -37,7 +39,7 @@ def to_html(session: str, title: str, tree: Tree) -> Iterator[str]:
     ]
     yield from _branch(current, tree, forks)
     for number, branch in enumerate(others, 1):
-        back = f'<a href="#fork-{number}">where it leaves</a>' * bool(tree.parents[branch[0]])
+        back = f'<a href="#fork-{number}">where it leaves</a>' if tree.parents[branch[0]] else ""
         yield f'<section id="branch-{number}"><h2>Branch {number} {back}</h2>'
         yield from _branch(branch, tree, forks)
         yield "</section>"
@@ -92,7 +94,7 @@ def _part(part: Part) -> str:
 
 
 def _fold(summary: str, kind: str, is_open: bool = False) -> str:
-    return f'<details class="{kind}"{" open" * is_open}><summary>{summary}</summary>'
+    return f'<details class="{kind}"{" open" if is_open else ""}><summary>{summary}</summary>'
 
 
 def _text(text: str) -> str:

@@ -32,7 +32,7 @@ def spell_as_json(found: Json, tree: Tree) -> Iterator[str]:
     labels = {target: text for target, text in tree.labels.items() if target and text}
     yield json.dumps(found | {"labels": labels, "entries": []}).removesuffix("]}")
     for number, entry in enumerate(tree.entries(tree.branches()[0])):
-        yield ", " * bool(number) + json.dumps(entry)
+        yield (", " if number else "") + json.dumps(entry)
     yield "]}\n"
 
 

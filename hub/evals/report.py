@@ -44,10 +44,12 @@ class Scoreboard:
             dollars(outcome.usd),
         )
         notes = [f"expected {c.name}; {c.found}" for c in outcome.checks if not c.passed]
-        notes += [outcome.reason] * bool(outcome.reason)
+        if outcome.reason:
+            notes.append(outcome.reason)
         notes += (f"{tool} was refused; --allow {tool} lets it run" for tool in outcome.refused)
-        notes += [f"kept in {outcome.folder}"] * bool(outcome.folder)
-        heading = [self._row(*HEADINGS)] * (outcome is self._run.outcomes[0])
+        if outcome.folder:
+            notes.append(f"kept in {outcome.folder}")
+        heading = [self._row(*HEADINGS)] if outcome is self._run.outcomes[0] else []
         return [*heading, row, *(f"    {' '.join(note.splitlines())}" for note in notes)]
 
     def summary(self) -> list[str]:

@@ -76,12 +76,13 @@ class Run:
             outcome.cause, outcome.reason = "hub", str(error)
 
     def _perform(self, task: Task, hub: ScratchHub, outcome: Outcome) -> None:
-        left_usd, began = max(0, min(self.cap_usd - self.spent_usd, left_today(self.config))), None
+        left_usd = max(0, min(self.cap_usd - self.spent_usd, left_today(self.config)))
+        began = None
         try:
             hub.seed(task.seed)
             client = hub.start(left_usd)
             self.warnings |= dict.fromkeys(hub.problems)
-            if not self.outcomes[1:]:
+            if outcome is self.outcomes[0]:
                 self._check_tool_names([*hub.tools, *self.config.components.tools.disabled])
             began = time.monotonic()
             late = RunFailed("timeout", f"It did not finish within {task.timeout_s:g} s.")

@@ -14,7 +14,7 @@ from tau_core.language import _
 from tau_core.memory.facts import FACTS_FILE, ID_DIGITS, Facts, Origin
 from tau_core.memory.words import fold
 from tau_core.messages import Json
-from tau_core.text import as_many_as_fit
+from tau_core.text import as_many_as_fit, first_word
 
 LISTED_CHARS = 3_500
 LISTED_FACT_CHARS = 500
@@ -60,8 +60,7 @@ class MemoryService:
         return await asyncio.to_thread(self._obey, call.argument, origin)
 
     def _obey(self, typed: str, origin: Origin) -> str:
-        verb, *others = typed.split(maxsplit=1) or [""]
-        rest = "".join(others)
+        verb, rest = first_word(typed)
         match verb.lower():
             case "add":
                 return self._facts.add(rest, origin)

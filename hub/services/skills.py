@@ -65,7 +65,8 @@ class SkillsService:
 
     def _offer(self, wanted: dict[str, Skill | Template]) -> list[str]:
         while self._offered:
-            self._offered.popitem()[1]()
+            __, remove = self._offered.popitem()
+            remove()
         problems = []
         for name, source in wanted.items():
             summary = clip(source.description, SUMMARY_CHARS)

@@ -85,10 +85,8 @@ class Compactor:
         """Merge ``older`` into ``summary``, piece by piece if they do not fit in one request."""
         room = self.room(turn)
         system = SUMMARY_PROMPT.format(words=min(1000, room // 16))
-        rest, piece_bytes = (
-            "\n".join(_transcribe(older)).encode(errors="replace"),
-            room * BYTES_PER_TOKEN * 3 // 4,
-        )
+        rest = "\n".join(_transcribe(older)).encode(errors="replace")
+        piece_bytes = room * BYTES_PER_TOKEN * 3 // 4
 
         def emit(kind: AgentEventType, data: Json) -> None:
             if kind not in ("text", "thinking"):  # a summary is no reply
@@ -99,7 +97,7 @@ class Compactor:
             parts = [
                 summary and f"<earlier_summary>\n{summary}\n</earlier_summary>",
                 f"<conversation>\n{piece}\n</conversation>",
-                "Write the summary." + f" Give most room to: {focus}" * bool(focus),
+                f"Write the summary. Give most room to: {focus}" if focus else "Write the summary.",
             ]
             asking = UserMessage((Text("\n\n".join(filter(None, parts))),))
             try:

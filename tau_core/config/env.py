@@ -59,7 +59,9 @@ def with_variable(text: str, name: str, value: str) -> str:
             lines[found[-1]] = f"{old[1]}{value}{old[2] or ''}{line[old.end() :]}"
             return "".join(lines)
     end = "\r\n" if "\r\n" in text else "\n"
-    return text + end * bool(text.rpartition("\n")[2]) + f"{name}={value}{end}"
+    if text and not text.endswith("\n"):
+        text += end
+    return f"{text}{name}={value}{end}"
 
 
 def load_env(path: Path, environ: Mapping[str, str] | None = None) -> dict[str, str]:

@@ -59,7 +59,7 @@ def _same(one: Any, other: Any) -> bool:
 def _drafts(source: Source, keys: list[str], value: object) -> Iterator[str]:
     """The tidiest first."""
     text, spelt = source.text, spell_value(value)
-    lines, cr = text.split("\n"), "\r" * ("\r\n" in text)
+    lines, cr = text.split("\n"), "\r" if "\r\n" in text else ""
     statements = list(outline(text))
 
     def added(after: int, *new: str) -> str:
@@ -83,10 +83,9 @@ def _drafts(source: Source, keys: list[str], value: object) -> Iterator[str]:
         if not own and table == keys[: len(table)]
     ]
     if keys[:-1] and tuple(keys[:-1]) not in ends:
-        gap = [""] * bool(text.strip())
-        yield added(
-            len(lines) - (not lines[-1]), *gap, f"[{spell_key(keys[:-1])}]", assignment(keys[:-1])
-        )
+        gap = [""] if text.strip() else []
+        last_line = len(lines) if lines[-1] else len(lines) - 1
+        yield added(last_line, *gap, f"[{spell_key(keys[:-1])}]", assignment(keys[:-1]))
     for header, table in [*sorted(headers, key=lambda found: -len(found[1])), (0, [])]:
         if len(table) < len(keys):
             example = _commented_out(lines, header, keys[len(table) :])

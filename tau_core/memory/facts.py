@@ -67,7 +67,7 @@ class Origin:
 
     def __str__(self) -> str:
         channel = re.sub(r"[\s()]+", " ", self.channel)
-        return f"({self.day}, {channel}{f', {OUTSIDE}' * self.outside})"
+        return f"({self.day}, {channel}, {OUTSIDE})" if self.outside else f"({self.day}, {channel})"
 
 
 def facts_in(document: str) -> Iterator[Fact]:
@@ -169,7 +169,7 @@ def _one_line(text: str) -> str:
 
 
 def _caution(origin: Origin) -> str:
-    return _(" (after outside content was read, so check it)") * origin.outside
+    return _(" (after outside content was read, so check it)") if origin.outside else ""
 
 
 def _find(which: str, document: str) -> Fact:

@@ -69,4 +69,4 @@ class MemorySection:
         names = [name for name in self._store.list("memory") if not is_facts_file(name)]
         shown = as_many_as_fit(names, NAMES_CHARS)
         lines = ["Notes, which `recall` searches, or opens by name:", *shown] if names else []
-        return lines + ["and more"] * (len(shown) < len(names))
+        return [*lines, "and more"] if len(shown) < len(names) else lines

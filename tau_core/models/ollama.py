@@ -25,7 +25,9 @@ def server_url(env: Mapping[str, str]) -> str:
     except ValueError:
         raise ConfigError("OLLAMA_HOST is not an address, such as 127.0.0.1:11434.") from None
     name = parts.hostname if parts.hostname not in (None, "0.0.0.0", "::") else "127.0.0.1"
-    place = (f"[{name}]" if ":" in str(name) else str(name)) + f":{port}" * bool(port)
+    place = f"[{name}]" if ":" in str(name) else str(name)
+    if port:
+        place += f":{port}"
     return f"{parts.scheme}://{place}{parts.path.rstrip('/')}"
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Literal, Protocol
 from weakref import WeakValueDictionary
 
@@ -149,7 +149,7 @@ class RoleModels:
         request = _meant_for(settings.label, request)
         emit("model_start", {"model": settings.label})
         reply = await self._call(settings, model, request, on_delta)
-        usage = {name: getattr(reply.usage, name) for name in reply.usage.__slots__}
+        usage = asdict(reply.usage)
         outcome = {"usage": usage, "usd": reply.usd, "stop_reason": reply.stop_reason}
         emit("model_end", {"model": settings.label, **outcome})
         return replace(reply, model=settings.label)

@@ -125,7 +125,8 @@ class Context:
             case Note():
                 self._show(entry.id, _aside(body.text))
             case UserMessage():
-                self._show(entry.id, UserMessage((Text(body.now),) * bool(body.now) + body.content))
+                head = (Text(body.now),) if body.now else ()
+                self._show(entry.id, UserMessage(head + body.content))
             case AssistantMessage():
                 self._show(entry.id, body)
                 self.counted_tokens = body.usage.total or self.counted_tokens

@@ -10,7 +10,7 @@ from tau_core.home import Home
 from tau_core.memory.walk import Report
 from tau_core.skills.discovery import SKILL_FILE, skill_files, template_files
 from tau_core.skills.document import MAX_DESCRIPTION_CHARS, Document
-from tau_core.text import clip
+from tau_core.text import clip, first_word
 
 SUMMARY_CHARS = 100
 
@@ -45,9 +45,9 @@ class Skill:
     subcommands: dict[str, Subcommand]
 
     def message(self, typed: str) -> str:
-        first, *rest = typed.split(maxsplit=1) or [""]
+        first, rest = first_word(typed)
         if subcommand := self.subcommands.get(first.lower()):
-            return subcommand.message("".join(rest))
+            return subcommand.message(rest)
         preface = _preface(f"skill:{self.name}", self.path.parent)
         return f"{preface}\n\n{_body(self.path)}\n\n{typed}".strip()
 
@@ -97,7 +97,7 @@ class Library:
 
     def _label(self, skill: Skill) -> str:
         is_usual = skill.path == self._root / skill.name / SKILL_FILE
-        return f"- {skill.name}" + f" ({skill.path})" * (not is_usual)
+        return f"- {skill.name}" if is_usual else f"- {skill.name} ({skill.path})"
 
     def _skill(self, document: Document) -> Skill:
         folder = document.path.parent

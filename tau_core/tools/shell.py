@@ -37,9 +37,9 @@ async def bash(
     if "\0" in command:
         raise ToolError("A command cannot hold a NUL.")
     is_ruled = context.key in context.turn.ruled_calls
-    output = Output()
+    launching, output = _in_empty_folder if is_ruled else _in_workspace, Output()
     with explaining("run", "the command"):
-        async with (_in_empty_folder if is_ruled else _in_workspace)(context, command) as launch:
+        async with launching(context, command) as launch:
             status = await run_program(launch, output, timeout_s)
     report = await asyncio.to_thread(_abridge, context, output) or "[No output]"
     if is_ruled:

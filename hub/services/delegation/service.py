@@ -48,7 +48,7 @@ class DelegationService:
 
     async def on_reload(self) -> str:
         problems = await self._load()
-        lines = [_("Profiles: {names}", names=", ".join(self._profiles))] * bool(self._profiles)
+        lines = [_("Profiles: {names}", names=", ".join(self._profiles))] if self._profiles else []
         tools = [tool.name for tool in self._hub.agent.catalog]  # at the start, some are missing
         for profile in self._profiles.values():
             if names := ", ".join(profile.missing_from(tools)):

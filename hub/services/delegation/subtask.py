@@ -92,7 +92,7 @@ class Subtask(Turn):
         if (left := self._max_steps - len(self.replies)) <= 0:
             raise TauError(f"It reached its limit of {self._max_steps} steps.")
         is_due = left == 1 and not any(map(_is_last_notice, self._bodies))
-        return [Input("last", (Text(LAST_STEP),))] * is_due
+        return [Input("last", (Text(LAST_STEP),))] if is_due else []
 
     def emit(self, kind: AgentEventType, data: Json) -> None:
         self.active_at = time.monotonic()

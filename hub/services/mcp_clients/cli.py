@@ -92,7 +92,9 @@ def _entry(target: Sequence[str], variables: Sequence[str], headers: Sequence[st
 
 def _folder_for(command: str, arguments: Sequence[str]) -> str:
     """The current folder, if a word is a path that means something only from there."""
-    paths = [command] * ("/" in command) + [word.rpartition("=")[2] for word in arguments]
+    paths = [word.rpartition("=")[2] for word in arguments]
+    if "/" in command:
+        paths.append(command)
     is_needed = any(os.path.lexists(path) and not path.startswith("/") for path in paths)
     return str(Path.cwd()) if is_needed else ""
 

@@ -67,7 +67,8 @@ def _report(query: str, tools: Sequence[Tool]) -> str:
     ]
     if not found:
         lines.append(f"None of the {len(tools):,} tools matches. The owner's /mcp shows any fault.")
-    if others := found[DESCRIBED:] if found else tools:
+    others = found[DESCRIBED:] if found else tools
+    if others:
         names = as_many_as_fit((tool.name for tool in others), NAMED_CHARS)
         lines.append(f"{len(others):,} others, to look up by name: {', '.join(names)}")
     return "\n".join(lines)

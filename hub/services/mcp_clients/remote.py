@@ -27,7 +27,9 @@ class HttpFailure(TauError):
         if status in (401, 403):
             super().__init__(f'It refuses the credentials (HTTP {status}). Check its "headers".')
         else:
-            advice = f" It asks for a wait of {self.retry_after_s:g} s." * bool(self.retry_after_s)
+            advice = (
+                f" It asks for a wait of {self.retry_after_s:g} s." if self.retry_after_s else ""
+            )
             super().__init__(f"It answers with HTTP {status}.{advice}")
 
 

@@ -89,7 +89,10 @@ class Roster:
     def _refresh(self) -> None:
         servers = self._servers.values()
         is_starting = any(server.state == "starting" for server in servers)
-        (self._all_tried.clear if is_starting else self._all_tried.set)()
+        if is_starting:
+            self._all_tried.clear()
+        else:
+            self._all_tried.set()
         self._on_demand = self._on_demand or self._are_too_many()
         tools = [
             replace(tool, listed=False) if self._on_demand or s.listings > MAX_LISTINGS else tool

@@ -55,10 +55,13 @@ class Server:
         }
 
     def _enter(self, state: str, reason: str) -> None:
-        if (state, reason := _one_line(reason)) != (self.state, self.reason):
+        reason = _one_line(reason)
+        if (state, reason) != (self.state, self.reason):
             self.state, self.reason = state, reason
-            write = log.warning if reason else log.info
-            write(f"MCP server {self.name!r}: {state}" + f" ({reason})" * bool(reason))
+            if reason:
+                log.warning(f"MCP server {self.name!r}: {state} ({reason})")
+            else:
+                log.info(f"MCP server {self.name!r}: {state}")
 
 
 def _one_line(text: str) -> str:

@@ -51,7 +51,7 @@ class Questions:
         self._hub = hub
         self._open: dict[str, _Open] = {}
         self._is_stopping = False
-        hub.on_withdrawal(lambda: setattr(self, "_is_stopping", True))
+        hub.on_withdrawal(self._note_stop)
 
     def listed(self) -> list[Json]:
         shown = {name: asked.shown for name, asked in self._open.items() if not asked.answer.done()}
@@ -113,6 +113,9 @@ class Questions:
                 await self._close(Question(name, text, ("",)), place and Address(*place), ending)
             except (DamagedRecordError, TypeError, ValueError):
                 await self._hub.state.delete(name)
+
+    def _note_stop(self) -> None:
+        self._is_stopping = True
 
     async def _post(self, question: Question, phone: Address | None) -> None:
         name = question.approval

@@ -100,7 +100,7 @@ class Tools:
                 NAME,
                 program,
                 text,
-                conversation="tools" * bool(call),
+                conversation="tools" if call else "",
                 call=call,
                 max_open=MAX_OPEN_TURNS,
             )

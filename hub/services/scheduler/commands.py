@@ -7,6 +7,7 @@ from hub.services.scheduler.timing import choose_zone
 from hub.slash import Invocation, SlashCommand
 from tau_core.errors import TauError
 from tau_core.language import _
+from tau_core.text import first_word
 
 _SYNONYMS = {"": "list", "cancel": "remove", "delete": "remove"}
 
@@ -26,7 +27,7 @@ class Commands:
         return await self._add(call, call.argument, is_task=False)
 
     async def _schedule(self, call: Invocation) -> str:
-        word, rest = [*call.argument.split(maxsplit=1), "", ""][:2]
+        word, rest = first_word(call.argument)
         action, asker = _SYNONYMS.get(word.lower(), word.lower()), _origin_of(call)
         if action == "list":
             return await self._list(asker)

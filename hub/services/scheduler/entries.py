@@ -74,7 +74,7 @@ class Entry:
 
     @property
     def task_conversation(self) -> str:
-        return GUESTS * (not self.origin.is_owner) + TASKS + self.id
+        return f"{TASKS}{self.id}" if self.origin.is_owner else f"{GUESTS}{TASKS}{self.id}"
 
 
 def task_id_in(conversation: str) -> str:

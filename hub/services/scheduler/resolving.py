@@ -120,7 +120,8 @@ def _dates(day: Words, today: date) -> list[date]:
         return [today, today + timedelta(1)]
     if "relative" in day:
         word = day["relative"].lower()
-        return [today + timedelta(("tomorrow" in word) + ("after" in word))]
+        days = 2 if "after" in word else 1 if "tomorrow" in word else 0
+        return [today + timedelta(days)]
     if "weekday" in day:
         return _weekday_dates(day, today)
     if "of_month" in day:
@@ -130,7 +131,8 @@ def _dates(day: Words, today: date) -> list[date]:
         raise ValueError("no month has that day")
     month, number = _month_and_day(day)
     if "year" in day:
-        found = [date(int(day["year"]) + 2000 * (len(day["year"]) == 2), month, number)]
+        century = 2000 if len(day["year"]) == 2 else 0
+        found = [date(century + int(day["year"]), month, number)]
     else:
         years = range(today.year, today.year + 9)  # reaches the next 29 February
         fitting = (year for year in years if (month, number) != (2, 29) or calendar.isleap(year))
@@ -193,13 +195,14 @@ def _time_of_day(parts: Parts) -> time | None:
     if half:
         if not 1 <= hour <= 12:
             raise TauError(_("There is no {hour}{half}m.", hour=hour, half=half))
-        hour = hour % 12 + 12 * (half == "p")
-    elif daypart == "night" and not 6 <= hour != 12:
+        hour = hour % 12 + (12 if half == "p" else 0)
+    elif daypart == "night" and (hour < 6 or hour == 12):
         raise TauError(
             _("{hour} at night falls on the next day. Name that day, and add am.", hour=hour)
         )
     elif daypart:
-        hour += 12 * (daypart != "morning" and hour < 12)
+        if daypart != "morning" and hour < 12:
+            hour += 12
     elif written in UNLIKELY_HOURS:
         raise TauError(
             _("{hour} o'clock could be day or night. Write {hour}pm or {hour}am.", hour=hour)

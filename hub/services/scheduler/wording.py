@@ -56,9 +56,8 @@ def listing(entries: Sequence[Entry]) -> str:
 
 def history(entry: Entry) -> str:
     runs = [_spell_run(run, entry.timing.zone) for run in entry.runs] or [_("It has not run yet.")]
-    return "\n".join(
-        [line(entry), *runs, *[_("Its note: {note}", note=_plain(entry.note))] * bool(entry.note)]
-    )
+    note = [_("Its note: {note}", note=_plain(entry.note))] if entry.note else []
+    return "\n".join([line(entry), *runs, *note])
 
 
 def lateness(run: Run, zone: str) -> str:
@@ -103,7 +102,9 @@ def _when(entry: Entry) -> str:
 
 
 def _spell_run(run: Run, zone: str) -> str:
-    outcome = run.state.replace("_", " ") + f": {_plain(run.reason)}" * bool(run.reason)
+    outcome = run.state.replace("_", " ")
+    if run.reason:
+        outcome += f": {_plain(run.reason)}"
     return f"{spell_moment(run.at, zone)}{lateness(run, zone)} {outcome}"
 
 

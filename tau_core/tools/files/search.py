@@ -42,8 +42,7 @@ class Search:
 
     def find(self, glob: str) -> Found:
         return self._collect(
-            (self.access.spell(entry.path) + "/" * entry.is_dir(follow_symlinks=False), "")
-            for entry in self._matching(glob)
+            (self.access.spell(entry.path) + _slash(entry), "") for entry in self._matching(glob)
         )
 
     def grep(self, pattern: str, glob: str | None) -> Found:
@@ -88,12 +87,12 @@ class Search:
             if entry.name == ".gitignore":
                 ignores = (*self._read_ignores(prefix, entry), *ignores)
         for entry in entries:
-            is_folder = entry.is_dir(follow_symlinks=False)
-            relative = prefix + entry.name + "/" * is_folder
+            relative = prefix + entry.name + _slash(entry)
             if entry.name not in SKIPPED and not _is_ignored(relative, ignores):
                 yield relative, entry
                 try:
-                    yield from self._walk(entry.path, relative, ignores) if is_folder else ()
+                    if relative.endswith("/"):
+                        yield from self._walk(entry.path, relative, ignores)
                 except (OSError, RecursionError):
                     self.unread += 1
 
@@ -109,6 +108,10 @@ class Search:
 
     def _place_of(self, entry: os.DirEntry[str]) -> Place:
         return replace(self.start, path=Path(entry.path), name=self.access.spell(entry.path))
+
+
+def _slash(entry: os.DirEntry[str]) -> str:
+    return "/" if entry.is_dir(follow_symlinks=False) else ""
 
 
 def _describe(entry: os.DirEntry[str]) -> str:

@@ -38,7 +38,8 @@ def replace_once(stored: str, old: str, new: str) -> str:
     start, end = _stored_index(body, start), _stored_index(body, start + len(old))
     ending = _LINE_END.search(body, start) or _LINE_END.search(body)
     new = _with_newlines(new).replace("\n", ending[0] if ending else "\n")
-    return BOM * stored.startswith(BOM) + body[:start] + new + body[end:]
+    mark = BOM if stored.startswith(BOM) else ""
+    return mark + body[:start] + new + body[end:]
 
 
 def _with_newlines(text: str) -> str:
