@@ -3,6 +3,7 @@
 import contextlib
 import gc
 import json
+import os
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from functools import partial
@@ -39,8 +40,11 @@ def hub() -> None:
 def run(temporary: bool, under: str | None) -> None:
     """Run the hub in the foreground."""
     gc.disable()  # importing makes many objects and no garbage; the daemon turns it on again
+    # aiohttp's lists of signal handlers, when compiled, load the C++ runtime: 1.5 MiB for good.
+    os.environ["FROZENLIST_NO_EXTENSIONS"] = "1"
     from hub.daemon import Daemon
 
+    del os.environ["FROZENLIST_NO_EXTENSIONS"]
     Daemon(temporary, under).serve()
 
 

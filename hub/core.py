@@ -73,6 +73,7 @@ class Hub:
         self.ready = asyncio.Event()  # for turns: the tools, commands and extensions are in place
         self.grants: dict[str, Grant] = {}  # by the id of a program as a sender
         self.last_crash: Json | None = None
+        self._extensions = ExtensionService(self)
         self._started = time.monotonic()
         self._ending = asyncio.Event()
         self._error: TauError | None = None
@@ -98,6 +99,7 @@ class Hub:
             "services": {
                 s.name: {"state": s.state, "reason": s.reason, "last_progress": s.last_progress}
                 for s in self.services.slots
+                if s.name != self._extensions.name or self._extensions.is_in_use
             },
         }
 
@@ -145,6 +147,8 @@ class Hub:
             stopping.push_async_callback(self._halt_work)
             fault = await self._try_to_recover()
             await self.services.add(ControlApi(self), optional=False).tried.wait()
+            if not self._ending.is_set():
+                await self.services.add(self._extensions).tried.wait()
             while fault and not self._ending.is_set():
                 with self.faults.waiting_on(fault):
                     await wait_for_event(self._ending, RECOVER_AGAIN_S)
@@ -194,10 +198,8 @@ class Hub:
 
     async def _get_ready(self) -> None:
         """Extensions come last, so that they can wrap any tool, and before any turn."""
-        extensions = ExtensionService(self)
-        await self.services.add(extensions).tried.wait()
         await self.services.discover(HUB_SERVICES.enabled(self.config.components.hub.services))
-        await extensions.load("startup")
+        await self._extensions.load("startup")
         self.ready.set()
 
     async def _halt_work(self) -> None:

@@ -3,11 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from hub.client import HubClient, require_service
+from hub.client import HubClient
 from hub.link import Event, Link
 from tau_core.home import Home
-
-SERVICE = "extensions"
 
 
 class RunLink(Link):
@@ -23,12 +21,8 @@ class RunLink(Link):
     def _stream_query(self, other_conversations: bool) -> dict[str, str]:
         return super()._stream_query(other_conversations) | {"window": self.window}
 
-    def _attach(self, client: HubClient) -> None:
-        require_service(client.get("/status"), SERVICE)
-        super()._attach(client)
-
     def _introduce(self, client: HubClient) -> list[Event]:
         run = {"files": self._files, "home_extensions": self._home_extensions}
         place = {"window": self.window, "conversation": self.conversation}
-        problems = client.post(f"/{SERVICE}/runs", place | run)["problems"]
+        problems = client.post("/extensions/runs", place | run)["problems"]
         return [self._event("problem") | {"id": text, "text": text} for text in problems]

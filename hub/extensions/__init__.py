@@ -44,6 +44,7 @@ class ExtensionService:
     name = "extensions"
 
     def __init__(self, hub: "Hub") -> None:
+        self.is_in_use = False  # until then, the hub's status does not list it
         self._hub = hub
         self._roster: Roster | None = None
         self._changing = asyncio.Lock()
@@ -69,6 +70,7 @@ class ExtensionService:
             try:
                 files = await asyncio.to_thread(_files_in, self._hub.config.home / "extensions")
             except ConfigError as error:
+                self.is_in_use = True
                 self._handle.report_trouble(str(error))
                 return str(error)
             if not (files or self._roster):
@@ -111,6 +113,7 @@ class ExtensionService:
             from hub.extensions.roster import Roster
 
             self._roster = Roster(self._hub, self._handle, self._changing)
+            self.is_in_use = True
         return self._roster
 
 
