@@ -47,7 +47,7 @@ class NothingRun(click.ClickException):
     "--max-usd",
     type=click.FloatRange(0),
     default=DEFAULT_CAP_USD,
-    help="The cap on the whole run (1). Today's cap holds too.",
+    help="The cap on the whole run (1, or a lower daily cap).",
 )
 @click.option("--keep", is_flag=True, help="Keep the scratch folders.")
 @as_json_option
