@@ -85,5 +85,4 @@ class Postman:
         conversation = cause.conversation if cause else self._extension.conversation
         window = cause.address if cause else await self._owners_window()
         message = message_from(self._extension.name, conversation, window, text, way)
-        submit = self._hub.conversations.submit
-        await outlast(lambda: submit([message]), lambda _, wait_s: asyncio.sleep(wait_s))
+        await outlast(lambda: self._hub.conversations.submit([message]))
