@@ -38,10 +38,14 @@ class Journal(Database):
 
     async def insist(self, work: Callable[..., T], *arguments: Any) -> T:
         """Write what has already happened, however long the disk takes to recover."""
-        return await outlast(lambda: self.write(work, *arguments), lambda _, s: asyncio.sleep(s))
+        return await outlast(lambda: self.write(work, *arguments))
 
 
-async def outlast(step: Callable[[], Awaitable[T]], wait: FaultHandler) -> T:
+async def _just_wait(error: StorageError, seconds: float) -> None:
+    await asyncio.sleep(seconds)
+
+
+async def outlast(step: Callable[[], Awaitable[T]], wait: FaultHandler = _just_wait) -> T:
     """Repeat ``step`` until storage lets it through."""
     waits = backoff(0.2, 10)
     while True:

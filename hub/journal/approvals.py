@@ -1,8 +1,11 @@
 """Questions to the owner, and the tool calls that were started."""
 
+import json
 import time
 from dataclasses import astuple, dataclass, fields
 from sqlite3 import Connection
+
+from hub.channel import Json
 
 
 @dataclass(eq=False, slots=True)
@@ -17,6 +20,17 @@ class Approval:
     asked_at: float
     expires_at: float
     state: str = "pending"  # or a verdict
+
+    def to_json(self) -> Json:
+        return {
+            "id": self.id,
+            "conversation": self.conversation,
+            "turn": self.turn,
+            "tool": self.tool,
+            "arguments": json.loads(self.arguments),
+            "text": self.text,
+            "expires_at": self.expires_at,
+        }
 
 
 _COLUMNS = ", ".join(field.name for field in fields(Approval))

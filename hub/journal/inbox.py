@@ -67,6 +67,27 @@ def unfinished(db: Connection) -> list[Accepted]:
     return [replace(item, recovered=True) for item in found]
 
 
+def by_id(db: Connection, name: str) -> Accepted | None:
+    return next(iter(_select(db, "WHERE id = ?", name)), None)
+
+
+def has_key(db: Connection, key: str) -> bool:
+    return db.execute("SELECT 1 FROM inbox WHERE key = ?", (key,)).fetchone() is not None
+
+
+def conversations(db: Connection) -> set[str]:
+    return {name for (name,) in db.execute("SELECT DISTINCT conversation FROM inbox")}
+
+
+def heads(db: Connection) -> list[tuple[str, str]]:
+    """The id of each conversation's oldest open message, and the conversation."""
+    found = db.execute(
+        "SELECT id, conversation, min(seq) FROM inbox WHERE finished_at IS NULL"
+        " GROUP BY conversation"
+    )
+    return [(head, name) for head, name, _seq in found]
+
+
 def named(db: Connection, name: str) -> Accepted:
     """The newest message for ``last``, else the one whose id starts so."""
     name = name.strip().lower()
@@ -86,14 +107,12 @@ def newest(db: Connection, count: int, conversation: str | None = None) -> list[
 
 def _select(db: Connection, condition: str, *values: object) -> list[Accepted]:
     found = []
-    for seq, name, record, *facts, conversation, channel, chat, thread in db.execute(
-        f"{_SELECT} {condition}", values
-    ):
+    rows = db.execute(f"{_SELECT} {condition}", values)
+    for seq, name, record, *facts, conversation, channel, chat, thread in rows:
         try:
             found.append(Accepted(seq, name, _MESSAGE.decode(record, f"Message {name}"), *facts))
         except DamagedRecordError as error:
-            shell = Inbound(
-                "", conversation, Address(channel, chat, thread), Sender("", "guest"), ""
-            )
+            address = Address(channel, chat, thread)
+            shell = Inbound("", conversation, address, Sender("", "guest"), "")
             found.append(replace(Accepted(seq, name, shell, *facts), damage=str(error)))
     return found

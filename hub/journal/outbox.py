@@ -42,7 +42,8 @@ def add(db: Connection, key: str, address: Address, message: Outgoing, turn: str
         " VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (key) DO NOTHING",
         (key, turn, address.channel, address.chat, address.thread, record, state, finished_at),
     )
-    return [Delivery(added.lastrowid or 0, key, turn, address, record, state)] * added.rowcount
+    delivery = Delivery(added.lastrowid or 0, key, turn, address, record, state)
+    return [delivery] if added.rowcount else []
 
 
 def pending(db: Connection) -> list[Delivery]:
@@ -88,4 +89,7 @@ def holds(db: Connection) -> dict[tuple[str, str], float]:
 
 def _select(db: Connection, condition: str, *values: object) -> list[Delivery]:
     rows = db.execute(f"{_SELECT} {condition} ORDER BY seq", values)
-    return [Delivery(*row[:3], Address(*row[3:6]), *row[6:]) for row in rows]  # type: ignore[call-arg]
+    return [
+        Delivery(seq, key, turn, Address(channel, chat, thread), *rest)
+        for seq, key, turn, channel, chat, thread, *rest in rows
+    ]

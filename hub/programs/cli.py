@@ -36,7 +36,8 @@ def create(name: str, scopes: tuple[str, ...]) -> None:
 @as_json_option
 def show(as_json: bool) -> None:
     """List the tokens by name."""
-    tokens, found = Tokens(Home.locate()), list[Json]()
+    tokens = Tokens(Home.locate())
+    found: list[Json] = []
     for name in tokens.names():
         try:
             if grant := tokens.read(name):

@@ -5,7 +5,6 @@ import hashlib
 import re
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field
-from sqlite3 import Connection
 from typing import TYPE_CHECKING
 
 from hub.channel import Address, Attachment, Inbound, Json, Sender
@@ -57,13 +56,11 @@ class _Feed:
 
 
 class ProgramTurn:
-    def __init__(
-        self, hub: "Hub", message_id: str, place: str, conversation: str, feed: _Feed | None
-    ) -> None:
-        self.id = message_id
-        self.conversation = conversation  # as the program calls it
+    def __init__(self, hub: "Hub", item: Accepted, feed: _Feed | None) -> None:
+        self.id = item.id
+        self.conversation = item.message.address.thread  # as the program calls it
         self._hub = hub
-        self._place = place
+        self._place = item.message.conversation
         self._feed = feed or _Feed("", is_over=True)
 
     async def events(self) -> AsyncIterator[Event]:
@@ -86,7 +83,7 @@ class ProgramTurn:
         story = await self._hub.trail.story(self.id)
         state, replies = story["state"], story["replies"]
         told = replies[-1]["text"] if replies and state != "open" else WAITING
-        return Result(state, story["reason"] and told, replies)
+        return Result(state, told if story["reason"] else "", replies)
 
     async def result(self) -> Result:
         """Wait for the end. Cancelling the wait leaves the turn running."""
@@ -143,7 +140,7 @@ class ProgramTurns:
         )
         async with self._admitting:
             is_full = sum(feed.caller == caller for feed in self._feeds.values()) >= max_open
-            if is_full and not await self._hub.journal.read(_is_known, message.key):
+            if is_full and not await self._hub.journal.read(inbox.has_key, message.key):
                 raise TooManyOpen(f"{max_open} of your requests are unfinished. Wait for one.")
             [message_id] = await self._hub.conversations.submit([message])
         return await self._turn(caller, message_id)
@@ -154,11 +151,10 @@ class ProgramTurns:
 
     async def _turn(self, caller: str, message_id: str) -> ProgramTurn:
         feed = self._feeds.get(message_id)  # first, or a quick turn could end during the read
-        item = await self._hub.journal.read(_own_message, caller, well_formed(message_id))
-        place, conversation = item.message.conversation, item.message.address.thread
-        return ProgramTurn(
-            self._hub, item.id, place, conversation, feed or self._feeds.get(item.id)
-        )
+        item = await self._hub.journal.read(inbox.by_id, well_formed(message_id))
+        if not item or (item.message.sender.role, item.message.sender.id) != ("program", caller):
+            raise NotFoundError("There is no such message.")
+        return ProgramTurn(self._hub, item, feed or self._feeds.get(item.id))
 
     def _record(self, event: Event) -> None:
         if event.type == "message" and event.address and event.address.channel == CHANNEL:
@@ -173,18 +169,6 @@ class ProgramTurns:
                 if event.type == "done":
                     feed.is_over = True
                     del self._feeds[message_id]
-
-
-def _is_known(db: Connection, key: str) -> bool:
-    return db.execute("SELECT 1 FROM inbox WHERE key = ?", (key,)).fetchone() is not None
-
-
-def _own_message(db: Connection, caller: str, message_id: str) -> Accepted:
-    if db.execute("SELECT 1 FROM inbox WHERE id = ?", (message_id,)).fetchone():
-        item = inbox.named(db, message_id)
-        if (item.message.sender.role, item.message.sender.id) == ("program", caller):
-            return item
-    raise NotFoundError("There is no such message.")
 
 
 def _digest(text: str) -> str:

@@ -14,12 +14,12 @@ from hub.attachments import copies_folder
 from hub.conversation import CHOICES
 from hub.conversations import GUESTS
 from hub.events import Event
+from hub.journal import inbox
 from hub.journal.pruning import EVERY_S, FIRST_RUN_AFTER_S, erase
 from hub.journal.state import StateStore
 from tau_core.errors import DamagedRecordError, StorageError
-from tau_core.memory.index import conversation_of
 from tau_core.memory.searchable import SearchableStore
-from tau_core.sessions.store import UNSAVED, SessionStore, is_unsaved
+from tau_core.sessions.store import UNSAVED, SessionStore, conversation_of, is_unsaved
 
 if TYPE_CHECKING:
     from hub.core import Hub
@@ -92,7 +92,8 @@ class _UnsavedWatch:
             await hub.trail.flush()
             await _erase_from_journal(hub, name, "AND finished_at NOTNULL")
             await StateStore(hub.journal, CHOICES).delete(name)
-            await _delete_sessions(cast(SearchableStore, hub.agent.store).unsaved, name.__eq__)
+            store = cast(SearchableStore, hub.agent.store).unsaved
+            await _delete_sessions(store, lambda conversation: conversation == name)
         hub.conversations.forget(name)
         if self._used_at[name] == used_at:  # else a message has come meanwhile
             del self._used_at[name], self._windows[name]
@@ -115,7 +116,7 @@ async def _forget_hourly(hub: "Hub") -> None:
 
 
 async def _forget_unnamed(hub: "Hub") -> None:
-    recent = await hub.journal.read(_conversations)
+    recent = await hub.journal.read(inbox.conversations)
 
     def is_over(name: str) -> bool:
         is_in_use = name in recent or hub.conversations.is_open(name)
@@ -128,7 +129,3 @@ async def _delete_sessions(store: SessionStore, is_over: Callable[[str], bool]) 
     for session in await store.sessions():
         if is_over(conversation_of(session)):
             await store.delete(session)
-
-
-def _conversations(db: Connection) -> set[str]:
-    return {name for (name,) in db.execute("SELECT DISTINCT conversation FROM inbox")}

@@ -135,8 +135,7 @@ class Intake:
     def _follow(self, turn: str, ticket: Ticket) -> None:
         if turn not in self._open:
             self._open.add(turn)
-            answer = partial(self._answer, turn, ticket)
-            self._hub.spawn(outlast(answer, lambda _, wait_s: asyncio.sleep(wait_s)))
+            self._hub.spawn(outlast(partial(self._answer, turn, ticket)))
 
     async def _answer(self, turn: str, ticket: Ticket) -> None:
         result = Result("failed", "The hub no longer has a record of this message.", [])

@@ -8,10 +8,6 @@ from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from tau_core.config.schema import Name, Table
 
-TOKEN = (
-    r"[A-Za-z0-9_-]{1,64}"  # one step of a subject; it also fits in the name of a stream or tool
-)
-
 
 def _check_url(url: str) -> str:
     parts = urlsplit(url)
@@ -34,7 +30,8 @@ def _check_filter(subject: str) -> str:
     return subject
 
 
-Token = Annotated[str, StringConstraints(pattern=f"^{TOKEN}$")]
+# One step of a subject. It also fits in the name of a stream or a tool.
+Token = Annotated[str, StringConstraints(pattern="^[A-Za-z0-9_-]{1,64}$")]
 
 
 class Verb(Table):
