@@ -18,6 +18,7 @@ from aiohttp.typedefs import Handler
 from hub.archive.routes import ArchiveRoutes
 from hub.channel import Sender
 from hub.control_api.bodies import MAX_BODY_BYTES, limit_size
+from hub.control_api.conversations import ConversationRoutes
 from hub.control_api.endpoints import OWNER, Endpoints
 from hub.control_api.event_stream import EventStreams
 from hub.control_api.history import History
@@ -28,6 +29,7 @@ from hub.evals.routes import SpendingRoutes
 from hub.handle import HubHandle
 from hub.programs import SCOPES
 from hub.programs.admission import Admission, bearer_token
+from tau_core.components import CONTROL_API
 from tau_core.errors import NotFoundError, StorageError, TauError
 from tau_core.home import read_text, write_atomically
 from tau_core.logs import get_logger
@@ -58,7 +60,7 @@ _server_log.addFilter(_is_own_fault)
 
 
 class ControlApi:
-    name = "control-api"
+    name = CONTROL_API
 
     def __init__(self, hub: "Hub") -> None:
         self._hub = hub
@@ -80,6 +82,7 @@ class ControlApi:
     async def start(self, hub: HubHandle) -> None:
         self._token = await asyncio.to_thread(_owner_token, hub.config.home.data / "control.token")
         Endpoints(self._hub).mount(self._routes)
+        ConversationRoutes(self._hub).mount(self._routes)
         History(self._hub).mount(self._routes)
         ArchiveRoutes(self._hub).mount(self._routes)
         SpendingRoutes(self._hub).mount(self._routes)
@@ -91,9 +94,8 @@ class ControlApi:
         try:
             await web.TCPSite(self._runner, "127.0.0.1", port).start()
         except OSError as error:
-            cause = (
-                "it is in use" if error.errno == errno.EADDRINUSE else os.strerror(error.errno or 0)
-            )
+            is_taken = error.errno == errno.EADDRINUSE
+            cause = "it is in use" if is_taken else os.strerror(error.errno or 0)
             raise TauError(
                 f"Cannot listen on port {port}: {cause}. "
                 f"Set another [hub] control_port in {hub.config.home.config_file}."

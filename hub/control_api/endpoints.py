@@ -2,30 +2,24 @@
 
 import os
 from collections.abc import Iterable
-from contextlib import aclosing
 from dataclasses import replace
-from sqlite3 import Connection
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from aiohttp import web
 from pydantic import Field, StrictBool, StringConstraints
 
-from hub import approvals
 from hub.attachments import keep_upload
 from hub.channel import MAIN, Address, Attachment, Inbound, Sender
 from hub.control_api.bodies import spooled
 from hub.control_api.routes import RouteTable
 from hub.control_api.shapes import Shape, json_response, parse
-from hub.control_api.timeline import sent_by
 from hub.journal import inbox
 from hub.programs import MAX_NOTICE_CHARS
 from hub.programs.admission import program_of
 from hub.programs.notifying import NoPhone, TooOften
 from hub.slash import SlashCommand
-from tau_core.errors import NotFoundError, TauError
-from tau_core.messages import AssistantMessage, Json, ToolResult, UserMessage
-from tau_core.sessions.entries import Branch, Entry, Note, new_id
-from tau_core.sessions.paths import walk_back
+from tau_core.errors import TauError
+from tau_core.sessions.entries import new_id
 from tau_core.trace import Trace
 
 if TYPE_CHECKING:
@@ -77,11 +71,6 @@ class _Notice(Shape):
     key: Label = Field(default_factory=new_id)
 
 
-class _Page(Shape):
-    limit: Annotated[int, Field(ge=1, le=1000)] = 100
-    before: str | None = None
-
-
 class Endpoints:
     def __init__(self, hub: "Hub") -> None:
         self._hub = hub
@@ -93,8 +82,6 @@ class Endpoints:
         routes.add("POST", "/uploads", self.upload)
         routes.add("GET", "/messages/{id}", self.message)
         routes.add("DELETE", "/messages/{id}", self.withdraw)
-        routes.add("GET", "/conversations", self.conversations)
-        routes.add("GET", "/conversations/{name}", self.conversation)
         routes.add("GET", "/approvals", self.approvals)
         routes.add("POST", "/approvals/{id}", self.answer)
         routes.add("GET", "/commands", self.commands)
@@ -138,36 +125,8 @@ class Endpoints:
             raise web.HTTPConflict(text="Too late: the message is no longer waiting.")
         return json_response({"state": "stopped"})
 
-    async def conversations(self, request: web.Request) -> web.Response:
-        every = self._hub.conversations
-        choices = {name: every.choices_of(name) for name in await every.names()}
-        return json_response(
-            [
-                {"name": name, "session": c.session, "role": c.role, "thinking": c.thinking}
-                for name, c in choices.items()
-            ]
-        )
-
-    async def conversation(self, request: web.Request) -> web.Response:
-        page, name = parse(_Page, dict(request.query)), request.match_info["name"].lower()
-        session = self._hub.conversations.choices_of(name).session
-        entries: list[Json] = []
-        reached = page.before is None
-        async with aclosing(walk_back(self._hub.agent.store, session)) as path:
-            async for entry in path:
-                if reached and (shown := _show(entry)):
-                    entries.append(shown)
-                reached = reached or entry.id == page.before
-                if len(entries) == page.limit:
-                    break
-        if not reached:
-            raise NotFoundError("before: the conversation has no such entry.")
-        return json_response({"name": name, "session": session, "entries": entries[::-1]})
-
     async def approvals(self, request: web.Request) -> web.Response:
-        return json_response(
-            [approvals.to_json(found) for found in self._hub.approvals.pending.values()]
-        )
+        return json_response([found.to_json() for found in self._hub.approvals.pending.values()])
 
     async def answer(self, request: web.Request) -> web.Response:
         given, name = parse(_Answer, await request.read()), request.match_info["id"]
@@ -184,7 +143,7 @@ class Endpoints:
         return json_response(
             [
                 {"id": head, "conversation": name, "reason": why_waiting(name)}
-                for head, name in await self._hub.journal.read(_heads)
+                for head, name in await self._hub.journal.read(inbox.heads)
             ]
         )
 
@@ -205,34 +164,3 @@ class Endpoints:
 
 def command_list(commands: Iterable[SlashCommand]) -> web.Response:
     return json_response([{"name": c.name, "description": c.description} for c in commands])
-
-
-def _heads(db: Connection) -> list[tuple[str, str]]:
-    """The id of each conversation's oldest open message, and the conversation."""
-    found = db.execute(
-        "SELECT id, conversation, min(seq) FROM inbox WHERE finished_at IS NULL"
-        " GROUP BY conversation"
-    )
-    return [(head, name) for head, name, _ in found]
-
-
-def _show(entry: Entry) -> Json | None:
-    match body := entry.body:
-        case UserMessage() | Note():
-            fields: Json = {"role": body.type}
-        case AssistantMessage():
-            calls = [
-                {"id": c.id, "tool": c.name, "arguments": c.arguments} for c in body.tool_calls
-            ]
-            fields = {"role": "assistant", "tool_calls": calls}
-        case Branch() if body.summary:
-            return _show(replace(entry, body=Note(body.summary)))
-        case ToolResult():
-            fields = {"role": "tool", "tool": body.name, "is_error": body.is_error}
-        case _:
-            return None
-    return (
-        {"id": entry.id, "at": entry.at, "turn": entry.turn, "text": body.text}
-        | fields
-        | sent_by(entry)
-    )

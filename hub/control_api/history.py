@@ -10,16 +10,15 @@ from pydantic import Field
 
 from hub.attachments import copies_folder
 from hub.channel import MAIN
+from hub.control_api.paging import Timeline
 from hub.control_api.routes import RouteTable
 from hub.control_api.shapes import Shape, json_response, parse
-from hub.control_api.timeline import Timeline
 from hub.journal import inbox
 from tau_core.errors import NotFoundError
-from tau_core.memory.index import conversation_of
 from tau_core.memory.searchable import SearchableStore
 from tau_core.memory.words import query_terms
 from tau_core.messages import Json
-from tau_core.sessions.store import is_unsaved
+from tau_core.sessions.store import conversation_of, is_unsaved
 
 if TYPE_CHECKING:
     from hub.core import Hub

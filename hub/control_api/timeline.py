@@ -8,26 +8,22 @@ import contextlib
 import math
 import re
 import time
-from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import chain, pairwise
+from itertools import chain
 from pathlib import PurePath
 from sqlite3 import Connection
 
 from hub.channel import MAIN, SENT_BY, File, Reply
-from hub.journal import Journal, inbox, outbox
+from hub.journal import inbox, outbox
 from hub.journal.inbox import Accepted
 from hub.journal.outbox import Delivery
 from hub.slash import command_in
 from hub.trees import RETRY
+from tau_core.agent.loop import ENDED_EARLY
 from tau_core.errors import DamagedRecordError
 from tau_core.messages import AssistantMessage, Json, ToolResult, UserMessage
 from tau_core.sessions.entries import Branch, Compaction, Entry, Note
-from tau_core.sessions.paths import Record, read_page, records_back
-from tau_core.sessions.store import SessionStore
 
-PAGE = 60  # entries
 MAX_UNRECORDED = 200  # messages beside one page that its records do not name
 RESULT_CHARS = 20_000
 
@@ -35,70 +31,7 @@ _CHANNEL = re.compile(r"^channel: (.*)", re.MULTILINE)  # in ``## Now``
 _EXTENSION = re.compile(rf"^{SENT_BY}(.*)", re.MULTILINE)
 
 
-@dataclass(frozen=True)
-class Timeline:
-    store: SessionStore
-    journal: Journal
-    session: str
-    is_current: bool  # whether its conversation still writes to it
-
-    async def page(self, start: int | None, stop: int | None) -> Json:
-        """The path's page that begins at record ``start``, or ends before ``stop``, or the last."""
-        length = await self.store.length(self.session)
-        if start is None:
-            stop = length if stop is None else min(stop, length)
-            before, records = await self._stretch(0, stop, first=False)
-            start = records[0].position if before else 0
-        else:
-            start = min(start, length)
-            before, records = await self._stretch(start, length, first=True)
-            stop = records[-1].position + 1 if len(records) == PAGE else length
-        entries = _in_time([*filter(None, [before]), *records])
-        away = [(a.at, b.at) for a, b in pairwise(entries) if isinstance(b.body, Branch)]
-        since = entries.pop(0).at if before else 0
-        if not before and entries and isinstance(entries[0].body, Branch):
-            away.append((0, entries[0].at))
-        goes_on = self.is_current and stop == length
-        until = math.inf if goes_on else max((entry.at for entry in entries), default=0)
-        items = await self.journal.read(_items, self.session, entries, since, until, away)
-        branch = next((e.id for e in reversed(entries) if isinstance(e.body, Branch)), "")
-        return {"start": start, "stop": stop, "length": length, "branch": branch, "items": items}
-
-    async def start_near(self, moment: float) -> int:
-        """The start of the page that has ``moment`` in its middle."""
-        low, high = 0, await self.store.length(self.session)
-        while low < high:
-            middle = (low + high) // 2
-            [record] = await read_page(self.store, self.session, middle, middle + 1)
-            low, high = (middle + 1, high) if record.entry_or_note().at < moment else (low, middle)
-        return max(0, low - PAGE // 2)
-
-    async def _stretch(
-        self, start: int, stop: int, first: bool
-    ) -> tuple[Record | None, list[Record]]:
-        """The path's ``first`` or last page between two positions, and the record before that."""
-        page: deque[Record] = deque(maxlen=PAGE)
-        # ``stop`` is the start of a later page and so on the path, which saves the way there.
-        end = min(stop + 1, await self.store.length(self.session))
-        back = records_back(self.store, self.session, past_damage=True, end=end)
-        async with contextlib.aclosing(back) as path:
-            async for record in path:
-                if record.position < start or (len(page) == PAGE and not first):
-                    return record, list(page)
-                if record.position < stop:
-                    page.appendleft(record)
-        return None, list(page)
-
-
-def _in_time(records: Sequence[Record]) -> list[Entry]:
-    """A damaged record takes the time of the one before it."""
-    entries: list[Entry] = []
-    for entry in map(Record.entry_or_note, records):
-        entries.append(replace(entry, at=entries[-1].at) if entries and not entry.at else entry)
-    return entries
-
-
-def _items(
+def items_of(
     db: Connection,
     session: str,
     entries: Sequence[Entry],
@@ -111,7 +44,8 @@ def _items(
     named |= {entry.body.inbox for entry in entries if isinstance(entry.body, UserMessage)}
     conversation, _, cause = session.partition("@")
     query = "SELECT coalesce(finished_at, received_at) FROM inbox WHERE id = ?"
-    [since] = max((since,), db.execute(query, (cause,)).fetchone() or (0,))  # not before its /new
+    if began := db.execute(query, (cause,)).fetchone():  # nothing from before its /new
+        since = max(since, began[0])
     messages = _messages(db, conversation, named, since, until, away)
     items = [*_unasked(db, since, until)] if conversation == MAIN else []
     items += [item for message in messages for item in _of_message(db, message)]
@@ -152,10 +86,9 @@ def _messages(
         + " AND NOT coalesce(finished_at BETWEEN ? AND ?, 0)" * len(away)
         + " ORDER BY +seq DESC LIMIT ?",
         (conversation, since, until, until == math.inf, *chain(*away), MAX_UNRECORDED),
-    ).fetchall()
-    for name in named:
-        found += db.execute("SELECT id FROM inbox WHERE id = ?", (name,))
-    return [inbox.named(db, name) for (name,) in set(found)]
+    )
+    names = named | {name for (name,) in found}
+    return [message for name in names if (message := inbox.by_id(db, name))]
 
 
 def _of_message(db: Connection, accepted: Accepted) -> Iterator[Json]:
@@ -215,8 +148,8 @@ def _of_entry(entry: Entry, in_journal: set[str]) -> Iterator[Json]:
         case UserMessage() if body.inbox not in in_journal:
             channel = _CHANNEL.search(body.now)
             yield item("message", entry.id, text=body.text, channel=channel[1] if channel else "")
-        case Note() if entry.turn not in in_journal:
-            yield item("note", entry.id, text=body.text)
+        case Note(text) if entry.turn not in in_journal and text != ENDED_EARLY:
+            yield item("note", entry.id, text=text)
         case AssistantMessage():
             if body.text.strip():
                 yield item("reply", entry.id, text=body.text)

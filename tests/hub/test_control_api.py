@@ -3,6 +3,8 @@ import base64
 import stat
 
 from hub.channel import MAX_ATTACHMENT_BYTES, MAX_TEXT_CHARS
+from tau_core.agent.loop import ENDED_EARLY
+from tests.support.waiting import until
 
 PRIVATE_ROUTES = [
     ("POST", "/messages"),
@@ -151,3 +153,20 @@ async def test_uploads_reach_the_model_or_the_workspace(hub, home, model):
     assert (saved.read_bytes(), saved.is_relative_to(home / "workspace")) == (b"figures", True)
     assert "ghost.txt did not arrive" in message["replies"][0]["text"]
     assert message["state"] == "answered"
+
+
+async def test_no_window_shows_what_the_model_is_told_of_a_stopped_turn(hub, model):
+    model.gate.clear()
+    await hub.start()
+    await hub.send("one")
+    await until(lambda: len(model.requests) == 1)
+    await hub.ask("/stop")
+    await hub.send("/retry")  # the timeline takes this turn from the session, not the journal
+    await until(lambda: len(model.requests) == 2)
+    await hub.ask("/stop")
+    model.gate.set()
+    await hub.ask("two")
+    assert model.requests[-1].mentions(ENDED_EARLY)
+    entries = (await hub.get("/conversations/main"))["entries"]
+    assert [entry["role"] for entry in entries] == ["user", "user", "assistant"]
+    assert ENDED_EARLY not in [item["text"] for item in (await hub.get("/timeline"))["items"]]

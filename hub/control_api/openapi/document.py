@@ -93,9 +93,8 @@ def _responses(known: Operation, public: bool) -> Json:
 
 
 def _content(as_json: Json | None, other_type: str = "") -> Json:
-    return ({JSON: {"schema": as_json}} if as_json else {}) | (
-        {other_type: {}} if other_type else {}
-    )
+    content: Json = {JSON: {"schema": as_json}} if as_json else {}
+    return content | {other_type: {}} if other_type else content
 
 
 def _schema(shape: Shape, models: Json) -> Json:

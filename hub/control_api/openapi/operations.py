@@ -92,7 +92,9 @@ OPERATIONS = {
     # History
     "GET /conversations": Operation("The conversations", list_of(schemas.CONVERSATION)),
     "GET /conversations/{name}": Operation(
-        "The entries of a conversation", schemas.HISTORY, query=f"{_OWN}:_Page"
+        "The entries of a conversation",
+        schemas.HISTORY,
+        query="hub.control_api.conversations:_Page",
     ),
     "GET /sessions": Operation(
         "Every session, latest first", list_of(schemas.SESSION), query=f"{_HISTORY}:_Only"
