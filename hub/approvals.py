@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import json
 import time
-from collections.abc import Awaitable, Callable
 from functools import partial
 
 from hub.channel import Address
@@ -14,7 +13,6 @@ from hub.journal import Journal, inbox, outlast
 from hub.journal import approvals as table
 from hub.outbox import Outbox
 from hub.questions import Asker, Questions, Subject
-from hub.questions import to_json as to_json
 from hub.rules import Rules
 from hub.slash import command_in
 from hub.turn import HubTurn
@@ -47,7 +45,7 @@ class Approvals(Questions):
         await super().recover()
         for approval in self.open_in(""):  # no turn ends these, and their askers may not be back
             wait = partial(self._await_verdict, approval, self._asker_in(approval.conversation))
-            self._minders.append(asyncio.create_task(_patiently(wait)))
+            self._minders.append(asyncio.create_task(outlast(wait)))
 
     async def approve(self, request: ApprovalRequest) -> Verdict:
         turn = request.context.turn.root
@@ -75,11 +73,10 @@ class Approvals(Questions):
         subject = Subject(turn_id, f"confirm:{key}", "", json.dumps({"question": text}))
         ask = partial(self._confirm, subject, text, self._asker_in(conversation, address))
         try:
-            return await _patiently(ask) is Verdict.APPROVED
+            return await outlast(ask) is Verdict.APPROVED
         except asyncio.CancelledError:
             with contextlib.suppress(StorageError):
-                text = _("Withdrawn: nothing waits.")
-                await uninterrupted(self._retract(turn_id, subject.call, text))
+                await uninterrupted(self._abandon(turn_id, subject.call))
             raise
 
     async def was_started(self, key: str) -> bool:
@@ -89,7 +86,8 @@ class Approvals(Questions):
         turn = request.context.turn
         if isinstance(turn.root, HubTurn):
             turn.root.acting(request.context.key)
-        for delegating, _call in turn.root.session.open_calls()[:1] if turn.parent else ():
+        if turn.parent and (open_calls := turn.root.session.open_calls()):
+            delegating, _call = open_calls[0]
             await self._journal.write(table.start_run_under, turn.root.id, delegating)
         await self._journal.write(table.start_run, *_subject_of(request))
 
@@ -142,11 +140,9 @@ def spell_request(request: ApprovalRequest) -> str:
     turn = request.context.turn
     lines = [_("Run {tool}?", tool=request.tool)]
     if not turn.caller.is_owner:
-        asker = {
-            "name": repr(turn.caller.name),
-            "role": _("guest") if turn.caller.role == "guest" else _("program"),
-        }
-        lines = [_("Run {tool} for {name}, a {role}?", tool=request.tool, **asker)]
+        name = repr(turn.caller.name)
+        role = _("guest") if turn.caller.role == "guest" else _("program")
+        lines = [_("Run {tool} for {name}, a {role}?", tool=request.tool, name=name, role=role)]
     if turn.parent:
         lines[0] = _("Subtask {title} asks: {question}", title=turn.title, question=lines[0])
     for name, value in request.arguments.items():
@@ -159,7 +155,3 @@ def spell_request(request: ApprovalRequest) -> str:
 def _subject_of(request: ApprovalRequest) -> Subject:
     arguments = json.dumps(request.arguments, sort_keys=True)
     return Subject(request.context.turn.root.id, request.context.key, request.tool, arguments)
-
-
-async def _patiently(step: Callable[[], Awaitable[Verdict]]) -> Verdict:
-    return await outlast(step, lambda _error, wait_s: asyncio.sleep(wait_s))

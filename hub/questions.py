@@ -2,28 +2,24 @@
 
 import asyncio
 import contextlib
-import json
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from sqlite3 import Connection
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
-from hub.channel import Address, Outcome, Question, Sender
+from hub import question_posts as posts
+from hub.channel import Address, Sender
 from hub.events import Event, EventBus
 from hub.journal import Journal
 from hub.journal import approvals as table
-from hub.journal import outbox as outbox_table
 from hub.journal.approvals import Approval
-from hub.journal.outbox import Delivery
-from hub.outbox import CLOCK_CHECK_S, Outbox, question_key
+from hub.outbox import CLOCK_CHECK_S, Outbox
 from hub.reports import spell_state
 from tau_core.agent.gate import Verdict
 from tau_core.concurrency import uninterrupted, wait_for_event
 from tau_core.errors import NotFoundError, StorageError
 from tau_core.language import _
-from tau_core.messages import Json
 from tau_core.sessions.entries import new_id
 
 COME_BACK_WITHIN_S = 2  # for the asker of a question from before a restart
@@ -103,6 +99,9 @@ class Questions:
             if approval.call == call:
                 await self._settle(approval, Verdict.WITHDRAWN, text, forget=True)
 
+    async def _abandon(self, turn: str, call: str) -> None:
+        await self._retract(turn, call, _("Withdrawn: nothing waits."))
+
     async def _find(self, subject: Subject) -> Approval | None:
         return await self._journal.read(table.for_call, *subject)
 
@@ -115,21 +114,25 @@ class Questions:
                 await asyncio.sleep(COME_BACK_WITHIN_S)
                 for approval in self.open_in(turn):
                     if approval.id not in self._waiting.values():
-                        await self._retract(turn, approval.call, _("Withdrawn: nothing waits."))
+                        await self._abandon(turn, approval.call)
             yield
 
     async def _ask(self, subject: Subject, text: str, asker: Asker) -> Approval:
         turn, call, tool, arguments = subject
         now = time.time()
-        about = (call, turn, asker.conversation, tool, arguments, _printable(text))
-        approval = Approval(new_id(), *about, now, now + self._timeout_s)
+        shown, until = _printable(text), now + self._timeout_s
+        approval = Approval(
+            new_id(), call, turn, asker.conversation, tool, arguments, shown, now, until
+        )
 
         async def commit() -> None:
-            questions = await self._journal.write(_add, approval, self._windows(asker))
+            questions = await self._journal.write(posts.ask, approval, self._windows(asker))
             self.pending[approval.id] = approval
             self._outbox.dispatch(questions)
-            place = (asker.conversation, turn, None if asker.unattended else asker.window)
-            self._events.publish(Event("approval", to_json(approval), *place))
+            window = None if asker.unattended else asker.window
+            self._events.publish(
+                Event("approval", approval.to_json(), asker.conversation, turn, window)
+            )
 
         await uninterrupted(commit())
         return approval
@@ -171,7 +174,7 @@ class Questions:
                 news.set()
 
     async def _ask_in(self, approval: Approval, windows: Sequence[Address]) -> None:
-        self._outbox.dispatch(await self._journal.write(_post_questions, approval, windows))
+        self._outbox.dispatch(await self._journal.write(posts.ask_in, approval, windows))
 
     async def _expire(self, approval: Approval) -> None:
         not_run = _("Expired without an answer; it was not run.")
@@ -184,7 +187,7 @@ class Questions:
         """Whether this was the first answer."""
 
         async def commit() -> bool:
-            outcomes = await self._journal.write(_settle, approval, verdict, text, forget)
+            outcomes = await self._journal.write(posts.settle, approval, verdict, text, forget)
             self.pending.pop(approval.id, None)
             if outcomes is None:
                 return False
@@ -198,50 +201,7 @@ class Questions:
         return await uninterrupted(commit())
 
 
-def to_json(approval: Approval) -> Json:
-    return {
-        "id": approval.id,
-        "conversation": approval.conversation,
-        "turn": approval.turn,
-        "tool": approval.tool,
-        "arguments": json.loads(approval.arguments),
-        "text": approval.text,
-        "expires_at": approval.expires_at,
-    }
-
-
 def _printable(text: str) -> str:
     return "".join(
         char if char.isprintable() or char == "\n" else f"⟨U+{ord(char):04X}⟩" for char in text
     )
-
-
-def _add(db: Connection, approval: Approval, windows: Sequence[Address]) -> list[Delivery]:
-    table.add(db, approval)
-    return _post_questions(db, approval, windows)
-
-
-def _post_questions(
-    db: Connection, approval: Approval, windows: Sequence[Address]
-) -> list[Delivery]:
-    """Those that are missing, unless the answer has come."""
-    if not table.is_pending(db, approval.id):
-        return []
-    question, deliveries = Question(approval.id, approval.text), []
-    for window in windows:
-        key = question_key(approval.id, window)
-        deliveries += outbox_table.add(db, key, window, question, approval.turn)
-    return deliveries
-
-
-def _settle(
-    db: Connection, approval: Approval, verdict: Verdict, text: str, forget: bool
-) -> list[Delivery] | None:
-    if not table.settle(db, approval.id, verdict.value, forget):
-        return None
-    outcome, deliveries = Outcome(Question(approval.id, approval.text), text), []
-    for asked in outbox_table.of_turn(db, approval.turn):
-        if asked.key == question_key(approval.id, asked.address):
-            key = f"outcome:{asked.key}"
-            deliveries += outbox_table.add(db, key, asked.address, outcome, approval.turn)
-    return deliveries
