@@ -74,6 +74,15 @@ class HubClient:
     def get(self, path: str) -> Any:
         return self._call("GET", path)
 
+    def find(self, path: str) -> Any:
+        """Like ``get``, but empty if there is no such thing."""
+        try:
+            return self.get(path)
+        except ApiError as error:
+            if error.status != 404:
+                raise
+            return {}
+
     def post(self, path: str, body: dict[str, Any] | None = None) -> Any:
         return self._call("POST", path, json.dumps(body or {}).encode())
 

@@ -11,9 +11,9 @@ from urllib.parse import quote, urlencode
 from hub.channel import MAX_TEXT_CHARS
 from hub.client import ApiError, EventStream, HubClient, HubDown
 from hub.finder import HubFinder
+from hub.seen import Seen
 from tau_core.errors import TauError
 from tau_core.home import Home
-from tau_core.language import _
 
 Event = dict[str, Any]
 
@@ -21,10 +21,6 @@ CHANNEL = "terminal"
 DELEGATE = "delegate"  # the tool whose progress is a board, with a line for each subtask
 UNSAVED = "unsaved:"  # as in tau_core.sessions, which is too slow for a client to import
 SUCCESSOR_WAIT_S = 1.0  # for the hub that takes over, before a temporary one is started
-
-_TOLD_ONCE = ("message", "reply", "approval", "approval_end", "problem")
-_UNDER_WAY = ("turn_start", "model_start", "text", "thinking", "tool_start", "tool_progress")
-_GONE: Event = {"turn": "", "replies": [], "state": "failed", "reason": "The hub has no record."}
 
 
 @dataclass(frozen=True)
@@ -68,11 +64,8 @@ class Link:
         self._is_in_gap = False  # the next hub may listen already, but has yet to be introduced
         self._lock = threading.RLock()
         self._unsent: list[Message] = []
-        self._open: dict[str, None] = {}  # ids of the conversation's open messages, in order
-        self._approvals: dict[str, Event] = {}
-        self._told: set[tuple[str, str]] = set()
         self._missed: list[Event] = []
-        self._made_up: set[str] = set()  # turns whose end was read from the records
+        self._seen = Seen(self.conversation)
 
     @property
     def temporary(self) -> bool:
@@ -80,7 +73,7 @@ class Link:
 
     @property
     def busy(self) -> bool:
-        return bool(self._open or self._unsent)
+        return bool(self._seen.open or self._unsent)
 
     @property
     def has_unsent(self) -> bool:
@@ -115,7 +108,7 @@ class Link:
             except (HubDown, ApiError) as error:
                 if isinstance(error, ApiError) and error.status == 409:
                     return  # another window was first, and an event says so
-                self._told.discard(("approval", approval))
+                self._seen.told.discard(("approval", approval))
                 self._hang_up()
                 if isinstance(error, ApiError):
                     raise
@@ -141,14 +134,14 @@ class Link:
     def recent(self, limit: int) -> list[Event]:
         """The end of the conversation. ``events`` leaves out what is in it."""
         entries: list[Event] = []
+        name = quote(self.conversation, safe="", errors="replace")
         with contextlib.suppress(HubDown):
-            found = self._find(f"/conversations/{self._quoted_name}?limit={limit}")
-            entries = found.get("entries", [])
+            entries = self._client.find(f"/conversations/{name}?limit={limit}").get("entries", [])
             for entry in entries:
-                self._told |= {("message", entry["turn"]), ("reply", entry["id"])}
-            last = self._find("/messages/last")
+                self._seen.told |= {("message", entry["turn"]), ("reply", entry["id"])}
+            last = self._client.find("/messages/last")
             if last.get("state") == "open" and last["conversation"] == self.conversation:
-                self._open[last["id"]] = None
+                self._seen.note_open(last["id"])
         return entries
 
     def events(self) -> Iterator[Event]:
@@ -156,18 +149,14 @@ class Link:
         while self._stream and not self._finder.cancelled:
             missed, self._missed = self._missed, []
             yield from filter(self._is_news, missed)
-            self._made_up = {event["turn"] for event in missed if event["type"] == "done"}
+            self._seen.made_up = {event["turn"] for event in missed if event["type"] == "done"}
             with contextlib.suppress(HubDown):
                 yield from filter(self._is_news, self._stream)
             if not self._finder.cancelled:
-                self._made_up, self._is_in_gap = set(), True
+                self._seen.made_up, self._is_in_gap = set(), True
                 yield self._event("disconnected")
                 self._finder.reach(self._attach, SUCCESSOR_WAIT_S)
                 yield self._event("connected")
-
-    @property
-    def _quoted_name(self) -> str:
-        return quote(self.conversation, safe="", errors="replace")
 
     def _stream_query(self, other_conversations: bool) -> dict[str, str]:
         """A window hears all conversations. Only it stays open to show a reminder."""
@@ -175,17 +164,12 @@ class Link:
             return {"window": self.window}
         return {"conversation": self.conversation}
 
-    def _event(self, kind: str, turn: str = "") -> Event:
-        return {"type": kind, "conversation": self.conversation, "turn": turn}
+    def _event(self, kind: str) -> Event:
+        return self._seen.event(kind)
 
-    def _find(self, path: str) -> Event:
-        try:
-            found: Event = self._client.get(path)
-        except ApiError as error:
-            if error.status != 404:
-                raise
-            return {}
-        return found
+    def _is_news(self, event: Event) -> bool:
+        with self._lock:  # a message's id is known before its events are looked at
+            return self._seen.is_news(event)
 
     def _hang_up(self) -> None:
         if self._stream:
@@ -198,7 +182,7 @@ class Link:
             self._client, self._stream = client, stream
             remarks = self._introduce(client)
             self._flush()
-            self._missed = [*remarks, *self._missed_of_messages(), *self._missed_of_approvals()]
+            self._missed = [*remarks, *self._seen.missed(client)]
             self._is_in_gap = False
 
     def _introduce(self, client: HubClient) -> list[Event]:
@@ -213,15 +197,14 @@ class Link:
             except ApiError:
                 del self._unsent[0]
                 raise
-            self._open[message.id] = None
+            self._seen.note_open(message.id)
             del self._unsent[0]
 
     def _post(self, message: Message) -> str:
         origin = {"conversation": self.conversation, "channel": self.channel, "window": self.window}
         manner = {"note": message.is_note, "spoken": message.is_spoken}
-        return str(
-            self._client.post("/messages", self._content_of(message) | manner | origin)["id"]
-        )
+        body = self._content_of(message) | manner | origin
+        return str(self._client.post("/messages", body)["id"])
 
     def _content_of(self, message: Message) -> dict[str, Any]:
         words = {"key": message.key, "text": message.text, "context": message.context}
@@ -230,51 +213,3 @@ class Link:
     def _upload(self, file: Attached) -> dict[str, str]:
         upload = self._client.upload(file.content)
         return {"upload": upload, "name": file.name, "media_type": file.media_type}
-
-    def _missed_of_messages(self) -> Iterator[Event]:
-        for message_id in self._open:
-            message = self._find(f"/messages/{message_id}") or _GONE
-            turn = message["turn"] or message_id
-            if turn != message_id:
-                yield self._event("joined", turn) | {"id": message_id}
-            for reply in message["replies"]:
-                yield self._event("reply", turn) | reply
-            outcome = {"messages": [message_id], "reason": message["reason"]}
-            if message["state"] != "open":
-                yield self._event("done", turn) | outcome | {"state": message["state"]}
-            elif message["reason"]:
-                yield self._event("waiting", turn) | outcome
-
-    def _missed_of_approvals(self) -> Iterator[Event]:
-        pending = {approval["id"]: approval for approval in self._client.get("/approvals")}
-        for approval in self._approvals.values():
-            if approval["id"] not in pending:
-                ended = {"id": approval["id"], "state": "closed", "text": _("No longer pending.")}
-                yield self._event("approval_end", approval["turn"]) | ended
-        for approval in pending.values():
-            yield approval | {"type": "approval"}
-
-    def _is_news(self, event: Event) -> bool:
-        """Keep track of what is open, and tell whether ``event`` should be passed on."""
-        kind = event["type"]
-        if event["turn"] in self._made_up:
-            return False
-        with self._lock:  # a message's id is known before its events are looked at
-            if kind in _TOLD_ONCE:
-                if (kind, event["id"]) in self._told:
-                    return False
-                self._told.add((kind, event["id"]))
-            if kind == "approval":
-                self._approvals[event["id"]] = event
-            elif kind == "approval_end":
-                self._approvals.pop(event["id"], None)
-            if event["conversation"] != self.conversation:
-                return True
-            if kind == "message":
-                self._open[event["id"]] = None
-            elif kind in _UNDER_WAY or (kind == "approval" and event["tool"]):
-                self._open[event["turn"]] = None
-            elif kind == "done":
-                for message_id in (event["turn"], *event["messages"]):
-                    self._open.pop(message_id, None)
-            return True
