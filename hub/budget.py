@@ -7,11 +7,13 @@ A reply is limited to what its call holds, and near the cap to what is left.
 
 import asyncio
 import re
+import resource
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
+from hub.holds import Hold, plan_hold
 from hub.ledger import Ledger
 from hub.slash import Invocation, SlashCommand
 from hub.spending import Charge, Day, Tally
@@ -36,33 +38,15 @@ from tau_core.sessions.context import BYTES_PER_TOKEN
 if TYPE_CHECKING:
     from hub.core import Hub
 
-USUAL_REPLY_TOKENS = 200  # until the day's calls say better
-LONGEST_REPLY_TOKENS = 32_000  # unless the role sets a limit, or there is money for any length
-UNLIMITED_REPLY_TOKENS = 400_000  # the most that a model is taken to write if nothing stops it
-UNLIMITED_SHARE = 0.1  # of what is left, which a call may hold in order to go without a limit
-ACCEPTED_LIMIT_TOKENS = 8192  # some servers refuse a limit above the model's own
-SMALLEST_LIMIT_TOKENS = 16  # OpenAI refuses less
-PROMPT_MARGIN = 2  # an estimate from bytes can be this far short
-CALLS_AT_ONCE = 64  # each takes a socket, and macOS gives a process 256 descriptors
+MOST_CALLS_AT_ONCE = 256
 
 _AMOUNT = re.compile(r"\$?\s*(\d{1,6}(?:\.\d{1,6})?|\.\d{1,6})\s*(?:\$|usd)?", re.IGNORECASE)
-
-LimitedBy = Literal["caller", "caution", "cap"]  # "caller": the request goes as it came
 
 log = get_logger(__name__)
 
 
 class CapReached(TauError):
     """Its text is the same all day, so that a task that keeps failing is reported once."""
-
-
-@dataclass(frozen=True, eq=False)
-class Hold:
-    day: Day
-    likely: Charge
-    worst_usd: float
-    limit: int  # on the reply's tokens
-    limited_by: LimitedBy
 
 
 class Budget:
@@ -74,7 +58,9 @@ class Budget:
         self._short_spoken: set[str] = set()  # models whose own limit is below the cautious one
         self._line = asyncio.Lock()  # first come, first served
         self._room_made = asyncio.Event()
-        self._places = asyncio.Semaphore(CALLS_AT_ONCE)
+        self._places = asyncio.Semaphore(
+            calls_at_once(resource.getrlimit(resource.RLIMIT_NOFILE)[0])
+        )
 
     def commands(self) -> list[SlashCommand]:
         return [
@@ -164,7 +150,7 @@ class Budget:
                 day = self._today()
                 others = [other for other in self._holds if other.day is day]
                 left = self._cap_of(day) - day.usd + sum(other.likely.usd for other in others)
-                hold = _plan(day, role, tariff, prompt, asked, left)
+                hold = plan_hold(day, role, tariff, prompt, asked, left)
                 if left <= 0 or hold.likely.usd > left:
                     raise CapReached(_refusal(self._cap_of(day), role, tariff))
                 if not others or sum(each.worst_usd for each in (*others, hold)) <= left:
@@ -205,14 +191,20 @@ class Budget:
             day.cap_usd = float(amount[1])
             self._room_made.set()
             await self.ledger.save(day)
-        usual = dollars(self._config.budget.daily_usd)
         return _(
             "Today's cap is {cap}, and {spent} is spent. Every day starts with {usual}, "
             "the daily_usd under [budget] in tau.toml.",
             cap=dollars(self._cap_of(day)),
             spent=dollars(day.usd),
-            usual=usual,
+            usual=dollars(self._config.budget.daily_usd),
         )
+
+
+def calls_at_once(descriptors: int) -> int:
+    """Each call takes a socket, and macOS gives a process only 256 descriptors."""
+    if descriptors == resource.RLIM_INFINITY:
+        return MOST_CALLS_AT_ONCE
+    return min(descriptors // 4, MOST_CALLS_AT_ONCE)
 
 
 def _tally(day: Day, role: RoleConfig, tariff: Tariff) -> Tally:
@@ -224,26 +216,6 @@ def _tally(day: Day, role: RoleConfig, tariff: Tariff) -> Tally:
 def _charge(tariff: Tariff, request: ModelRequest, reply: AssistantMessage) -> Charge:
     usage = usage_of_reply(request, reply)
     return Charge(usage, tariff.cost(usage), estimated=usage != reply.usage)
-
-
-def _plan(
-    day: Day, role: RoleConfig, tariff: Tariff, prompt: int, asked: int | None, left_usd: float
-) -> Hold:
-    so_far = day.models.get(role.label)
-    usual = so_far.output // so_far.calls if so_far and so_far.calls else USUAL_REPLY_TOKENS
-    limit, limited_by = _limit(asked, tariff.reply_tokens_for(left_usd, prompt))
-    likely, most = Usage(prompt, min(usual, asked or LONGEST_REPLY_TOKENS)), prompt * PROMPT_MARGIN
-    worst = max(tariff.cost(Usage(most, limit)), tariff.cost(Usage(0, limit, cache_write=most)))
-    return Hold(day, Charge(likely, tariff.cost(likely), estimated=True), worst, limit, limited_by)
-
-
-def _limit(asked: int | None, affordable: float) -> tuple[int, LimitedBy]:
-    if affordable < (asked or LONGEST_REPLY_TOKENS):
-        limit = min(int(affordable), asked or ACCEPTED_LIMIT_TOKENS)
-        return max(limit, SMALLEST_LIMIT_TOKENS), "cap"
-    if asked or affordable * UNLIMITED_SHARE >= UNLIMITED_REPLY_TOKENS:
-        return asked or UNLIMITED_REPLY_TOKENS, "caller"
-    return LONGEST_REPLY_TOKENS, "caution"
 
 
 def _refusal(cap_usd: float, role: RoleConfig, tariff: Tariff) -> str:

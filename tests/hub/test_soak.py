@@ -1,9 +1,10 @@
 import asyncio
+import resource
 
 from benchmarks.soak import open_rig
 from benchmarks.soak_gauges import COST, read_gauges, still_rising
 from benchmarks.soak_people import FOR_ALL, FOR_OWNER
-from hub.budget import CALLS_AT_ONCE
+from hub.budget import calls_at_once
 from tests.support.waiting import until
 
 
@@ -22,6 +23,11 @@ def test_a_warm_up_is_no_leak_but_a_steady_rise_is():
     assert [finding.partition(" rose")[0] for finding in still_rising(samples)] == ["tasks", COST]
 
 
+def test_model_calls_may_take_a_quarter_of_the_descriptors():
+    limits = (256, 1000, 2**20, resource.RLIM_INFINITY)
+    assert [*map(calls_at_once, limits)] == [64, 250, 256, 256]
+
+
 async def test_more_chats_at_once_than_descriptors_are_all_answered(hub, telegram, model):
     guests = range(1000, 1200)
     telegram.connect(hub, users=guests)
@@ -30,7 +36,7 @@ async def test_more_chats_at_once_than_descriptors_are_all_answered(hub, telegra
     for guest in guests:
         telegram.say("hello", user=guest)
     await hub.start()
-    await until(lambda: not telegram.pending and model.in_flight >= CALLS_AT_ONCE)
+    await until(lambda: not telegram.pending and model.in_flight >= calls_at_once(160))
     model.gate.set()
     await until(lambda: all(map(telegram.texts, guests)), 60)
     assert all(telegram.texts(guest) == ["echo: hello"] for guest in guests)
