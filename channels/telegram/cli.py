@@ -35,7 +35,10 @@ def pair() -> None:
 
 def _wait_for_service(client: HubClient) -> None:
     while True:
-        service = client.get("/status")["services"].get(NAME)
+        status = client.get("/status")
+        service = status["services"].get(NAME)
+        if status["temporary"]:
+            raise TauError("The hub that `tau chat` started has no Telegram. Run `tau hub start`.")
         if service is None:
             raise TauError(f"Telegram is switched off. Add '{NAME}' to [components.hub] services.")
         if service["state"] in ("running", "degraded"):

@@ -4,6 +4,8 @@ import os
 import pexpect
 
 from channels.telegram.pairing import CODE, GUESSES_EACH, GUESSES_IN_ALL, LIFETIME_S, Pairing
+from tau_core.home import Home
+from tau_core.presence import running_hub
 from tests.support.hub_process import TAU
 from tests.support.telegram import OWNER, STRANGER
 from tests.support.waiting import until
@@ -51,6 +53,14 @@ async def test_pairing_at_a_terminal_waits_and_replaces_the_listed_owner(hub, te
     await telegram.sees("echo: and me?")
     assert "launch" not in model.requests[-1].tools
     await until(lambda: OWNER not in telegram.menus)
+
+
+async def test_a_chats_temporary_hub_is_named_as_the_cause(hub, home):
+    hub.configure()
+    hub.process = await asyncio.create_subprocess_exec(TAU, "hub", "run", "--temporary")
+    await until(lambda: (record := running_hub(Home(home))) and record.port)
+    refused = await hub.tau("telegram", "pair")
+    assert (refused.code, "tau hub start" in refused.err) == (1, True), refused.err
 
 
 def test_a_code_expires():
