@@ -103,20 +103,18 @@ async def _compact(hub: "Hub", call: Invocation) -> str:
     turn = Turn(session, call.item.id, role=call.conversation.choices.role)
     if not await hub.agent.compact(turn, call.argument):
         return _("There is nothing new to summarise.")
-    kept = len(session.context.verbatim)
-    return (
-        _("Summarised the conversation; its last {kept} messages stay as they are.", kept=kept)
-        if kept
-        else _("Summarised the conversation.")
-    )
+    if not (kept := len(session.context.verbatim)):
+        return _("Summarised the conversation.")
+    return _("Summarised the conversation; its last {kept} messages stay as they are.", kept=kept)
 
 
 async def _reload(hub: "Hub", call: Invocation) -> str:
     """A service joins in by an ``on_reload`` method that gives its lines of the report."""
     await hub.ready.wait()
     running = [slot.running for slot in hub.services.slots if slot.running]
+    order = {"skills": -1, "extensions": 1}  # the last, as at a start: they can wrap any tool
     reports = []
-    for service in sorted(running, key=lambda s: (s.name == "extensions", s.name != "skills")):
+    for service in sorted(running, key=lambda service: order.get(service.name, 0)):
         try:
             if on_reload := getattr(service, "on_reload", None):
                 reports.append(str(await call_foreign(on_reload) or ""))
@@ -141,11 +139,11 @@ async def _why(hub: "Hub", call: Invocation) -> str:
 async def _answer(hub: "Hub", approve: bool, call: Invocation) -> str:
     # Only what was asked before the command was sent, or a replay could answer the next question.
     asked = [a for a in hub.approvals.pending.values() if a.asked_at <= call.item.received_at]
-    if not call.argument and len(asked) != 1:
+    if not call.argument and not asked:
+        return _("Nothing is waiting.")
+    if not call.argument and len(asked) > 1:
         listed = [f"{approval.id}: {approval.text}" for approval in asked]
-        return (
-            "\n\n".join([_("Add the id of one:"), *listed]) if asked else _("Nothing is waiting.")
-        )
+        return "\n\n".join([_("Add the id of one:"), *listed])
     message, chosen = call.item.message, call.argument.lower() or asked[0].id
     answer = await hub.approvals.answer(chosen, approve, message.sender, message.address.channel)
     return answer.text

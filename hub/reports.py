@@ -4,6 +4,7 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
+from hub.plain import blanked
 from tau_core.language import _
 
 QUOTED_CHARS = 80
@@ -36,6 +37,16 @@ def spell_state(state: str) -> str:
     }.get(state, state)
 
 
+def spell_service(name: str, service: dict[str, Any]) -> str:
+    reason = f" ({service['reason']})" if service["reason"] else ""
+    return f"{name}: {spell_state(service['state'])}{reason}"
+
+
+def spell_answers(tool: str) -> tuple[str, str]:
+    """To an approval. One without a tool is an extension's question."""
+    return (_("Approve"), _("Deny")) if tool else (_("Yes"), _("No"))
+
+
 def tell_story(story: dict[str, Any], local_time: LocalTime) -> str:
     began = story["trail"][0]["at"]
     about = {"id": story["id"], "state": spell_state(story["state"]), "said": quote(story["text"])}
@@ -44,16 +55,14 @@ def tell_story(story: dict[str, Any], local_time: LocalTime) -> str:
         lines.append(f"{local_time(step['at']):%H:%M:%S} +{step['at'] - began:.3f}s {step['text']}")
     if story["state"] == "open" and story["reason"]:
         lines.append(_("It is kept for now: {reason}", reason=story["reason"]))
-    return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines)
+    return "\n".join(map(blanked, lines))
 
 
 def tell_status(status: dict[str, Any], local_time: LocalTime) -> str:
     kind = _("a temporary hub") + ", " if status["temporary"] else ""
     uptime = _("up for {duration}", duration=_spell_duration(status["uptime_s"]))
     lines = [f"tau {status['version']}, {kind}{uptime}"]
-    for name, service in status["services"].items():
-        reason = f" ({service['reason']})" if service["reason"] else ""
-        lines.append(f"{name}: {spell_state(service['state'])}{reason}")
+    lines += [spell_service(name, service) for name, service in status["services"].items()]
     if status["storage_fault"]:
         lines.append(_("Storage: {fault}", fault=status["storage_fault"]))
     if status["approvals_pending"]:

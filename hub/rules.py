@@ -79,8 +79,9 @@ class Rules:
             _("To undo this: /revoke {rule}", rule=rule),
         ]
         sender, window = call.item.message.sender, call.item.message.address.channel
-        for approval in approvals[:1]:
-            lines.append((await self._hub.approvals.answer(approval, True, sender, window)).text)
+        if approvals:
+            answer = await self._hub.approvals.answer(approvals[0], True, sender, window)
+            lines.append(answer.text)
         return "\n".join(lines)
 
     async def _list(self, call: Invocation) -> str:
@@ -88,10 +89,8 @@ class Rules:
         lines = []
         for rule, command in sorted((await self._store.items()).items(), key=lambda item: item[1]):
             objection = await self._objection_to(command)
-            lines.append(
-                f"{rule}: {command}"
-                + (_(" (on hold: {objection})", objection=objection) if objection else "")
-            )
+            remark = _(" (on hold: {objection})", objection=objection) if objection else ""
+            lines.append(f"{rule}: {command}{remark}")
         return "\n".join(lines) or _("There are no rules. /allow COMMAND makes one.")
 
     async def _revoke(self, call: Invocation) -> str:

@@ -12,6 +12,7 @@ from tau_core.concurrency import cancel_all
 from tau_core.errors import StorageError, TauError
 from tau_core.language import _
 from tau_core.secrets import scrub
+from tau_core.text import clip
 
 if TYPE_CHECKING:
     from hub.conversation import Conversation
@@ -75,7 +76,7 @@ class Listener:
             except TauError as error:
                 notice = scrub(_("I could not listen to that. {error}", error=error))
             if words:
-                key, notice = "heard", f"🎤 {words[:SHOWN_CHARS]}{'…' * (len(words) > SHOWN_CHARS)}"
+                key, notice = "heard", f"🎤 {clip(words, SHOWN_CHARS)}"
             await self._conversation.say(item, f"{key}:{item.id}:{number}", Reply(notice))
             self._heard[item.id, number] = words
         return self._heard[item.id, number]
@@ -111,8 +112,8 @@ class Listener:
 
     async def _download(self, item: Accepted, number: int) -> bytes:
         if (item.id, number) not in self._audio:
-            source = (self._hub.outbox.channels, self._hub.config.home)
-            self._audio[item.id, number] = await attachments.download(item, number, *source)
+            channels, home = self._hub.outbox.channels, self._hub.config.home
+            self._audio[item.id, number] = await attachments.download(item, number, channels, home)
         return self._audio[item.id, number]
 
 

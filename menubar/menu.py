@@ -6,17 +6,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Literal
 
-from hub.reports import spell_state
+from hub.channel import Json
+from hub.reports import spell_answers, spell_service
 from menubar.login import Login
-from menubar.state import TROUBLED, Json, Snapshot
-from menubar.wording import (
-    one_line,
-    spell_answers,
-    spell_dollars,
-    spell_moment,
-    spell_mood,
-    spell_uptime,
-)
+from menubar.state import TROUBLED, Snapshot
+from menubar.wording import one_line, spell_dollars, spell_moment, spell_mood, spell_uptime
 from tau_core.language import _
 
 APPROVALS_LISTED = 10
@@ -88,7 +82,8 @@ def _approval(approval: Json) -> Row:
     name, text = approval["id"], approval["text"]
     lines = text.split("\n", APPROVAL_LINES)
     shown = [one_line(line) or " " for line in lines[:APPROVAL_LINES]]
-    shown += ["…"] * (len(lines) > APPROVAL_LINES)
+    if len(lines) > APPROVAL_LINES:
+        shown.append("…")
     yes, no = spell_answers(approval["tool"])
     approve = Row("approve", yes, "approve", name)
     children = (
@@ -137,8 +132,7 @@ def _controls(snapshot: Snapshot, login: Login, busy: bool) -> Iterator[Row]:
 
 
 def _service(name: str, service: Json) -> Row:
-    reason = f" ({service['reason']})" if service["reason"] else ""
-    return _readable(f"service {name}", f"{name}: {spell_state(service['state'])}{reason}")
+    return _readable(f"service {name}", spell_service(name, service))
 
 
 def _readable(key: str, text: str) -> Row:

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any
 
-Json = dict[str, Any]
+from hub.channel import Json
 
 TROUBLED = ("degraded", "waiting", "failed")
 

@@ -7,9 +7,10 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from typing import Any
 
+from hub.channel import Json
 from hub.client import ApiError, EventStream, HubClient, HubDown
 from hub.supervision.last_start import read_last_start
-from menubar.state import Crash, Json, Snapshot
+from menubar.state import Crash, Snapshot
 from tau_core.errors import TauError, describe
 from tau_core.home import Home
 from tau_core.presence import HubRecord, lock_file, read_record, running_hub
@@ -106,9 +107,7 @@ class Watcher:
             if record := running_hub(self._home):
                 was_up = self._latest and self._latest.status  # then it may only be stopping
                 is_stuck = bool(record.port) and not was_up
-                return replace(
-                    down, is_stuck=is_stuck, why_down=describe(error) if is_stuck else ""
-                )
+                return replace(down, is_stuck=True, why_down=describe(error)) if is_stuck else down
             if dead := _abandoned_record(self._home):
                 crash = Crash(dead.pid, dead.started_at, time.time())
                 down = down if crash == down.crash else replace(down, crash=crash)

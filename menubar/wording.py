@@ -2,26 +2,22 @@
 
 from datetime import datetime
 
+from hub.plain import blanked
 from menubar.state import Mood, Snapshot
 from tau_core.language import _
+from tau_core.text import clip
 
 LINE_CHARS = 60
 
 
 def one_line(text: str) -> str:
     """Short, and free of anything that steers a menu: tabs, line breaks, direction marks."""
-    words = "".join(c if c.isprintable() else " " for c in text[: 8 * LINE_CHARS]).split()
-    line = " ".join(words)
-    return line if len(line) <= LINE_CHARS else f"{line[: LINE_CHARS - 1].rstrip()}…"
+    return clip(" ".join(blanked(text[: 8 * LINE_CHARS]).split()), LINE_CHARS)
 
 
 def spell_approval(tool: str) -> str:
     """One without a tool is an extension's question."""
     return _("tau asks to run {tool}", tool=one_line(tool)) if tool else _("tau has a question")
-
-
-def spell_answers(tool: str) -> tuple[str, str]:
-    return (_("Approve"), _("Deny")) if tool else (_("Yes"), _("No"))
 
 
 def spell_mood(snapshot: Snapshot) -> str:

@@ -13,6 +13,7 @@ from hub.control_api.shapes import Shape, json_response, parse
 from hub.handle import HubHandle
 from hub.programs import Program
 from tau_core.agent.turn import Caller
+from tau_core.components import CONTROL_API
 from tau_core.config import Config
 from tau_core.config.schema import Name, Table
 from tau_core.errors import NotFoundError, TauError
@@ -53,7 +54,7 @@ class AcpService:
         self._hub = hub
         hub.grant(SENDER.id, self._settings.tools, self._settings.folders)
         hub.add_prompt_sections(self._describe_editor)
-        api = hub.find_service("control-api")
+        api = hub.find_service(CONTROL_API)
         api.add_route("POST", "/acp/sessions", self._open)
         api.add_route("POST", "/acp/messages", self._send)
         api.add_route("GET", "/acp/commands", self._commands)

@@ -9,6 +9,7 @@ from channels.acp.content import fenced
 from hub.link import Event
 from hub.plain import plain
 from tau_core.language import _
+from tau_core.text import clip
 
 TITLE_CHARS = 80
 
@@ -113,4 +114,4 @@ def _title(tool: str, arguments: object) -> str:
     values = arguments if isinstance(arguments, dict) else {}
     gist = next((values[k] for k in ("command", "pattern", "path", "url") if k in values), "")
     title = " ".join(plain(f"{tool} {str(gist)[:TITLE_CHARS]}").split())
-    return title if len(title) <= TITLE_CHARS else f"{title[: TITLE_CHARS - 1]}…"
+    return clip(title, TITLE_CHARS)

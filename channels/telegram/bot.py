@@ -15,6 +15,7 @@ from channels.telegram.polling import poll_forever
 from channels.telegram.previews import Previews
 from channels.telegram.settings import Settings
 from hub.handle import HubHandle
+from tau_core.components import CONTROL_API
 
 
 async def run(hub: HubHandle, api: BotApi, settings: Settings) -> None:
@@ -53,6 +54,6 @@ def _add_pairing_routes(hub: HubHandle, api: BotApi, access: Access, pairing: Pa
             }
         )
 
-    control_api = hub.find_service("control-api")
+    control_api = hub.find_service(CONTROL_API)
     control_api.add_route("POST", PAIRING_ROUTE, begin)
     control_api.add_route("GET", PAIRING_ROUTE, progress)

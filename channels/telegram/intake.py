@@ -130,9 +130,8 @@ class Intake:
     async def _answer_tap(self, update: Update) -> None:
         match update.body:
             case {"id": query, "from": {"id": int()} as user, "data": str(data)}:
-                line = await self._obey_tap(
-                    update, self._translator.sender(user, update.chat), data
-                )
+                sender = self._translator.sender(user, update.chat)
+                line = await self._obey_tap(update, sender, data)
                 self._hub.spawn(self._toast(query, line))
 
     async def _obey_tap(self, update: Update, sender: Sender, data: str) -> str:

@@ -193,11 +193,11 @@ class _Renderer:
                     break
             elif kind != "Start":
                 pieces.append(_keeping_references(value, self._take(start, end)))
-            elif (tag := _tagged(value)[0]) in ("Link", "Image") or self._is_literal(
-                tag, None, start, end
-            ):
-                self._skip_element()
-                pieces.append(self._take(start, end))
+            else:
+                tag = _tagged(value)[0]
+                if tag in ("Link", "Image") or self._is_literal(tag, None, start, end):
+                    self._skip_element()
+                    pieces.append(self._take(start, end))
         return "".join(pieces)
 
     def _skip_element(self) -> None:

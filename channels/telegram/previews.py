@@ -187,6 +187,6 @@ def _frame(text: str, progress: str) -> Json:
         return frame
     if units(f"{frame['text']}\n\n{below}") > MAX_TEXT_UNITS:
         frame = nothing
-    above = frame["text"] and frame["text"] + "\n\n"
+    above = f"{frame['text']}\n\n" if frame["text"] else ""
     quiet = {"type": "italic", "offset": units(above), "length": units(below)}
     return {"text": above + below, "entities": [*frame["entities"][: MAX_ENTITIES - 1], quiet]}

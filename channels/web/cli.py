@@ -30,7 +30,7 @@ def open_page(only_print: bool, log_out: bool) -> None:
     client = _reach_page(Home.locate())
     if log_out:
         count = client.delete("/web/logins")["revoked"]
-        click.echo(f"Ended {count} login{'s' * (count != 1)}.")
+        click.echo("Ended 1 login." if count == 1 else f"Ended {count} logins.")
         return
     offer = client.post("/web/links")
     if only_print:

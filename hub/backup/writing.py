@@ -74,7 +74,7 @@ class _Packer:
         return Remarks(self._gaps, self._warnings)
 
     def _pack(self, name: str, path: Path) -> None:
-        facts, (stem, _, ending) = path.lstat(), str(path).rpartition("-")
+        facts = path.lstat()
         is_secret = not self._with_secrets and (is_secret_file(name) or path == self._env_file)
         if stat.S_ISDIR(facts.st_mode) and not (is_secret and name == TOKENS):
             self._add(_header(name, facts, tarfile.DIRTYPE))
@@ -94,7 +94,7 @@ class _Packer:
             self._add_database(_header(name, facts), path)
         elif is_archive(path):
             self._gaps.append(f"{name} (an earlier backup)")
-        elif not (ending in ("wal", "shm", "journal") and is_database(Path(stem))):
+        elif not _is_beside_database(path):
             self._add_file(_header(name, facts), path)
 
     def _add_database(self, header: tarfile.TarInfo, path: Path) -> None:
@@ -149,6 +149,12 @@ class _Packer:
     def _add(self, header: tarfile.TarInfo, content: IO[bytes] | None = None) -> None:
         self._tar.addfile(header, content)
         self._tar.members.clear()  # type: ignore[attr-defined]  # or it keeps every header
+
+
+def _is_beside_database(path: Path) -> bool:
+    """Whether it is one of SQLite's own files, whose content the database's copy holds."""
+    stem, _, ending = str(path).rpartition("-")
+    return ending in ("wal", "shm", "journal") and is_database(Path(stem))
 
 
 def _header(name: str, facts: os.stat_result, kind: bytes = tarfile.REGTYPE) -> tarfile.TarInfo:

@@ -14,8 +14,10 @@ from PySide6.QtWidgets import (
     QVBoxLayout,
 )
 
-from menubar.state import Json
-from menubar.wording import spell_answers, spell_approval
+from hub.channel import Json
+from hub.plain import blanked
+from hub.reports import spell_answers
+from menubar.wording import spell_approval
 from tau_core.language import _
 
 SETTLE_MS = 600  # a click that comes sooner was meant for what the window has covered
@@ -109,7 +111,7 @@ def confirmation(title: str, text: str, yes: str, act: Callable[[], None]) -> QD
 
 
 def _message_box(title: str, text: str) -> QMessageBox:
-    shown = "".join(char if char.isprintable() or char == "\n" else " " for char in text)
+    shown = "\n".join(map(blanked, text.split("\n")))
     box = QMessageBox(text=shown, textFormat=Qt.TextFormat.PlainText)
     box.setWindowTitle(title)
     box.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)

@@ -17,7 +17,7 @@ from hub.programs.json_values import MAX_FREE_VALUES, limit_values
 from hub.services.a2a import CARD_ROUTE, NAME, ROUTE
 from hub.services.a2a.card import agent_card
 from hub.services.a2a.settings import Agent, Settings
-from tau_core.components import REGISTRY
+from tau_core.components import CONTROL_API, REGISTRY
 from tau_core.config import Config
 from tau_core.errors import ConfigError, needs_extra
 from tau_core.registry import EntityRef
@@ -39,7 +39,7 @@ class A2aService:
         if importlib.util.find_spec("a2a") is None:
             kind = ConfigError if self._agents else NotConfigured
             raise kind(needs_extra("A2A", "a2a"))
-        api = hub.find_service("control-api")
+        api = hub.find_service(CONTROL_API)
         api.add_route("GET", CARD_ROUTE, partial(_serve_card, hub), public=True)
         api.add_route("POST", ROUTE, partial(self._serve, hub), scopes=["ask"])
         for name, agent in self._agents.items():

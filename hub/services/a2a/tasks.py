@@ -53,7 +53,8 @@ async def updates(turn: ProgramTurn) -> AsyncIterator[Update]:
 
     async for event in turn.events():
         if event.type == "text":
-            pieces.append("\n\n" * (0 < kept == len(pieces)) + event.data["text"])
+            starts_paragraph = kept > 0 and kept == len(pieces)
+            pieces.append(("\n\n" if starts_paragraph else "") + event.data["text"])
             yield chunk(pieces[-1], append=len(pieces) > 1)
         elif event.type == "model_end":
             kept = len(pieces)
