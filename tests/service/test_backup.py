@@ -184,7 +184,7 @@ async def test_extensions_agents_and_session_trees_come_back(hub, tau, home, arc
     await hub.start()
     for text in ("one", "two", "/undo", "/label trip", "three"):
         await hub.ask(text)
-    exported = tau("session", "export", "main", "-")
+    exported = (await hub.tau("session", "export", "main", "-")).out
     assert '"branch"' in exported
     assert '"label"' in exported
     tau("backup", archive)
@@ -195,7 +195,8 @@ async def test_extensions_agents_and_session_trees_come_back(hub, tau, home, arc
     tau("restore", archive)
     assert {name: (home / name).read_text() for name in files} == files
     await hub.start()
-    assert tau("session", "export", "main", "-").splitlines()[1:] == exported.splitlines()[1:]
+    again = (await hub.tau("session", "export", "main", "-")).out
+    assert again.splitlines()[1:] == exported.splitlines()[1:]
 
 
 def test_memory_does_not_grow_with_a_file(tau, home, archive):
