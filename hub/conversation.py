@@ -5,19 +5,18 @@ import bisect
 import contextvars
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from sqlite3 import Connection
 from typing import TYPE_CHECKING, Any
 
 from hub.channel import File, Inbound, Reply
+from hub.choices import CHOICES, Choices
 from hub.events import Event, HubEventType
 from hub.journal import inbox, state
 from hub.journal.inbox import Accepted, Ending
 from hub.runner import Runner
 from hub.slash import command_in
 from tau_core.concurrency import cancel_all, uninterrupted, wait_for_event
-from tau_core.config import BRAIN
-from tau_core.config.schema import ThinkingLevel
 from tau_core.errors import DamagedRecordError, StorageError
 from tau_core.language import _
 from tau_core.messages import Json
@@ -26,18 +25,7 @@ from tau_core.sessions.tree import Session
 if TYPE_CHECKING:
     from hub.core import Hub
 
-CHOICES = "conversations"  # their place in the journal's state
 FINISH_TOOLS_WITHIN_S = 0.5
-
-
-@dataclass(frozen=True)
-class Choices:
-    session: str  # the conversation's name; after /new, with "@" and an id behind it
-    role: str = BRAIN
-    thinking: ThinkingLevel | None = None
-    last_stop: int = 0  # the latest /stop that took effect, so that its replay stops nothing
-    for_task: bool = False  # each run starts afresh, so these may be pruned in between
-    damage: str = ""  # why the stored ones could not be read, until a new session starts
 
 
 class ActingCalls:

@@ -7,14 +7,15 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from hub.channel import MAX_TEXT_CHARS, Inbound
-from hub.conversation import CHOICES, Choices, Conversation
+from hub.choices import CHOICES, Choices, read_choices
+from hub.conversation import Conversation
 from hub.journal import inbox, state
 from hub.journal.inbox import Accepted
 from hub.runner import Runner
 from hub.slash import command_in
-from tau_core.codec import Codec, well_formed
+from tau_core.codec import well_formed
 from tau_core.concurrency import cancel_all, uninterrupted
-from tau_core.errors import DamagedRecordError, StorageError, TauError
+from tau_core.errors import StorageError, TauError
 from tau_core.language import _
 from tau_core.secrets import scrub
 from tau_core.sessions.store import conversation_of, is_unsaved
@@ -24,8 +25,6 @@ if TYPE_CHECKING:
 
 GUESTS = "guest:"  # starts the name of every conversation that is not the owner's alone
 IDLE_KEPT = 16  # conversations whose history stays in memory between turns
-
-_CHOICES: Codec[Choices] = Codec(Choices)
 
 
 class TooLarge(TauError):
@@ -45,7 +44,7 @@ class Conversations:
         """Take up what the last hub left unfinished."""
         journal = self._hub.journal
         stored = await journal.read(state.records, CHOICES)
-        self._choices = {name: _read_choices(name, record) for name, record in stored.items()}
+        self._choices = {name: read_choices(name, record) for name, record in stored.items()}
         items = await journal.read(inbox.unfinished)
         if items:
             queued = (item for item in reversed(items) if not self._overtakes(item))
@@ -158,13 +157,6 @@ class Conversations:
                 self._choices[conversation.name] = conversation.choices
             else:
                 self._choices.pop(conversation.name, None)
-
-
-def _read_choices(name: str, record: str) -> Choices:
-    try:
-        return _CHOICES.decode(record, f"The record of conversation '{name}'")
-    except DamagedRecordError as error:
-        return Choices(name, damage=str(error))
 
 
 def _admissible(message: Inbound) -> Inbound:

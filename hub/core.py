@@ -12,7 +12,7 @@ from hub.attachments import copies_folder
 from hub.budget import Budget
 from hub.channel import MAIN, Address, File, Reply
 from hub.commands import built_in_commands
-from hub.control_api import ControlApi
+from hub.control_api.service import ControlApi
 from hub.conversations import Conversations
 from hub.events import Event, EventBus
 from hub.extensions import ExtensionService
@@ -25,12 +25,13 @@ from hub.lock import HomeLock
 from hub.outbox import Outbox
 from hub.programs.notifying import Notifier
 from hub.programs.turns import ProgramTurns
-from hub.programs.unnamed import forget_unnamed_forever, forget_unsaved, forget_unsaved_at_stop
+from hub.programs.unnamed import forget_unnamed_forever
 from hub.quarantine import Quarantine
 from hub.rules import Rules
 from hub.slash import CommandTable
 from hub.trail import Trail
 from hub.turn_hooks import TurnHooks
+from hub.unsaved import UnsavedWatch, forget_unsaved, forget_unsaved_at_stop
 from tau_core.agent.build import build_agent
 from tau_core.agent.turn import Grant
 from tau_core.components import HUB_SERVICES, own_version
@@ -193,6 +194,7 @@ class Hub:
             self.trail.flush_forever(),
             prune_forever(self.journal, copies_folder(config.home), config.hub.keep_days),
             forget_unnamed_forever(self),
+            UnsavedWatch(self).run(),
         ]
         self._chores = [asyncio.create_task(chore) for chore in chores]
 

@@ -10,6 +10,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import IO
 
+from hub.plain import blanked
 from tau_core.home import Home
 
 STRAY_BYTES_KEPT = 64 * 2**10
@@ -87,4 +88,4 @@ def spell_record(line: str) -> str:
         trace = record.pop("exception", "")
         line = " ".join([head, *(f"{key}={value!r}" for key, value in record.items())])
         line = f"{line}\n{trace}".rstrip().replace("\n", "\n    ")
-    return "".join(char if char.isprintable() or char == "\n" else " " for char in line)
+    return "\n".join(map(blanked, line.split("\n")))

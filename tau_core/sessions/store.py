@@ -1,6 +1,6 @@
 """What a session backend must do. The tree is built on top, once for all of them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol, runtime_checkable
 
 UNSAVED = "unsaved:"  # starts the name of a conversation whose sessions no backend ever sees
@@ -36,3 +36,10 @@ class SessionStore(Protocol):
     async def delete(self, session: str) -> None: ...
 
     async def close(self) -> None: ...
+
+
+async def delete_sessions(store: SessionStore, is_over: Callable[[str], bool]) -> None:
+    """All those of each conversation that is over."""
+    for session in await store.sessions():
+        if is_over(conversation_of(session)):
+            await store.delete(session)

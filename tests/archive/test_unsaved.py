@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from hub.programs.unnamed import RECONNECT_WITHIN_S
+from hub.unsaved import RECONNECT_WITHIN_S
 from tests.archive.samples import files_holding
 from tests.support.waiting import until
 

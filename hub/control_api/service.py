@@ -1,0 +1,218 @@
+"""The one mandatory service: an HTTP server on loopback that other services can add routes to."""
+
+import asyncio
+import errno
+import hmac
+import logging
+import os
+import secrets
+from collections.abc import Awaitable, Callable, Collection
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from aiohttp import web
+from aiohttp.http import HttpProcessingError
+from aiohttp.typedefs import Handler
+
+from hub.archive.routes import ArchiveRoutes
+from hub.channel import Sender
+from hub.control_api.bodies import MAX_BODY_BYTES, limit_size
+from hub.control_api.conversations import ConversationRoutes
+from hub.control_api.endpoints import OWNER, Endpoints
+from hub.control_api.event_stream import EventStreams
+from hub.control_api.history import History
+from hub.control_api.routes import RouteTable
+from hub.control_api.shapes import json_response
+from hub.conversations import TooLarge
+from hub.evals.routes import SpendingRoutes
+from hub.handle import HubHandle
+from hub.programs import SCOPES
+from hub.programs.admission import Admission, bearer_token
+from tau_core.components import CONTROL_API
+from tau_core.errors import NotFoundError, StorageError, TauError
+from tau_core.home import read_text, write_atomically
+from tau_core.logs import get_logger
+from tau_core.secrets import protect, scrub
+
+if TYPE_CHECKING:
+    from hub.core import Hub
+
+MAX_URL_BYTES = 2**15  # the longest search fits, however it is escaped
+
+# Tells who sent a request, or gives None if the request holds no credentials that it knows.
+Authenticator = Callable[[web.Request], Awaitable[Sender | None]]
+
+_OWN_HOSTS = ("127.0.0.1", "localhost", "::1")
+_STATUS_OF = ((NotFoundError, 404), (TooLarge, 413), (StorageError, 503), (TauError, 400))
+
+log = get_logger(__name__)
+
+
+def _is_own_fault(record: logging.LogRecord) -> bool:
+    """aiohttp logs a traceback for broken HTTP, though its answer has told the client all."""
+    error = record.exc_info[1] if record.exc_info else None
+    return not isinstance(error, HttpProcessingError | web.RequestPayloadError)
+
+
+_server_log = logging.getLogger(f"{__name__}.server")
+_server_log.addFilter(_is_own_fault)
+
+
+class ControlApi:
+    name = CONTROL_API
+
+    def __init__(self, hub: "Hub") -> None:
+        self._hub = hub
+        self._routes = RouteTable()
+        self._authenticators: list[Authenticator] = [self._by_owner_token]
+        self._admission = Admission(hub.config.home)
+        self._streams = EventStreams(hub)
+        app = web.Application(client_max_size=MAX_BODY_BYTES)
+        app.router.add_route("*", r"/{path:[\s\S]*}", self._respond)
+        self._runner = web.AppRunner(
+            app,
+            logger=_server_log,
+            access_log=None,
+            max_line_size=MAX_URL_BYTES,
+            handler_cancellation=True,
+            shutdown_timeout=0.1,
+        )
+
+    async def start(self, hub: HubHandle) -> None:
+        self._token = await asyncio.to_thread(_owner_token, hub.config.home.data / "control.token")
+        Endpoints(self._hub).mount(self._routes)
+        ConversationRoutes(self._hub).mount(self._routes)
+        History(self._hub).mount(self._routes)
+        ArchiveRoutes(self._hub).mount(self._routes)
+        SpendingRoutes(self._hub).mount(self._routes)
+        self._routes.add("GET", "/events", self._streams.serve)
+        self._routes.add("GET", "/openapi.json", self._describe, scopes=SCOPES)
+        temporary = self._hub.lock.record.temporary
+        port = 0 if temporary else hub.config.hub.control_port
+        await self._runner.setup()
+        try:
+            await web.TCPSite(self._runner, "127.0.0.1", port).start()
+        except OSError as error:
+            is_taken = error.errno == errno.EADDRINUSE
+            cause = "it is in use" if is_taken else os.strerror(error.errno or 0)
+            raise TauError(
+                f"Cannot listen on port {port}: {cause}. "
+                f"Set another [hub] control_port in {hub.config.home.config_file}."
+            ) from None
+        self.port: int = self._runner.addresses[0][1]
+        self._hub.lock.announce(self.port)
+        hub.report_progress(f"http://127.0.0.1:{self.port}")
+        hub.spawn(self._admission.end_revoked_requests())
+        if temporary:
+            hub.spawn(self._streams.end_hub_when_unwatched())
+
+    async def stop(self) -> None:
+        self._streams.close()
+        await self._runner.cleanup()
+
+    def view_for(self, handle: HubHandle) -> "ControlApiView":
+        return ControlApiView(self._routes, self._authenticators, self.port, handle)
+
+    async def _respond(self, request: web.Request) -> web.StreamResponse:
+        try:
+            _refuse_foreign(request)
+            route, parameters = self._routes.resolve(request.method, request.path)
+            limit_size(request.content_length or 0)
+            request.match_info.update(parameters)
+            if route.public or await self._is_owner(request):
+                return await route.handler(request)
+            return await self._admission.serve(request, route.scopes, route.handler)
+        except web.HTTPError as error:
+            kept = {k: v for k, v in error.headers.items() if not k.lower().startswith("content-")}
+            return web.json_response({"error": error.text}, status=error.status, headers=kept)
+        except web.HTTPException:
+            raise  # a redirect
+        except web.RequestPayloadError:
+            return web.json_response({"error": "body: it cannot be decoded."}, status=400)
+        except TauError as error:
+            status = next(status for kind, status in _STATUS_OF if isinstance(error, kind))
+            return web.json_response({"error": scrub(str(error))}, status=status)
+        except (Exception, SystemExit):
+            log.exception("A request failed", path=request.path)
+            return web.json_response({"error": "The hub failed; see its log."}, status=500)
+
+    async def _describe(self, request: web.Request) -> web.Response:
+        routes = list(self._routes)
+
+        def build() -> web.Response:
+            from hub.control_api.openapi.document import describe
+
+            return json_response(describe(routes, request.host))
+
+        return await asyncio.to_thread(build)
+
+    async def _is_owner(self, request: web.Request) -> bool:
+        for authenticator in tuple(self._authenticators):
+            if sender := await authenticator(request):
+                if sender.role != "owner":
+                    raise web.HTTPForbidden(text="Only the owner may use this route.")
+                return True
+        return False
+
+    async def _by_owner_token(self, request: web.Request) -> Sender | None:
+        offered = bearer_token(request).encode(errors="replace")
+        return OWNER if hmac.compare_digest(offered, self._token.encode()) else None
+
+
+class ControlApiView:
+    """The control API as one service sees it. Its routes are withdrawn with it."""
+
+    name = ControlApi.name
+
+    def __init__(
+        self, routes: RouteTable, authenticators: list[Authenticator], port: int, owner: HubHandle
+    ) -> None:
+        self.port = port
+        self._routes = routes
+        self._authenticators = authenticators
+        self._owner = owner
+
+    def add_route(
+        self,
+        method: str,
+        path: str,
+        handler: Handler,
+        public: bool = False,
+        scopes: Collection[str] = (),
+    ) -> None:
+        """``{name}`` in ``path`` matches one segment. A pair that exists is a ``ValueError``.
+
+        The route is the owner's alone, unless it is ``public`` or names ``scopes``: then a token
+        with one of them admits a program, and ``program_of(request)`` tells which.
+        """
+        self._owner.on_withdrawal(self._routes.add(method, path, handler, public, scopes))
+
+    def add_authenticator(self, authenticator: Authenticator) -> None:
+        """Accept a further kind of credentials. Those of anyone but the owner get a 403."""
+        self._authenticators.append(authenticator)
+        self._owner.on_withdrawal(lambda: self._authenticators.remove(authenticator))
+
+
+def _refuse_foreign(request: web.Request) -> None:
+    """A web page can make a browser call loopback, under the page's own name or origin."""
+    host = request.headers.get("Host", "").lower()
+    try:
+        is_own = urlsplit(f"//{host}").hostname in _OWN_HOSTS and "@" not in host
+    except ValueError:
+        is_own = False
+    if not is_own:
+        raise web.HTTPForbidden(text="The Host must be 127.0.0.1 or localhost.")
+    if request.headers.get("Origin", f"http://{host}").lower() != f"http://{host}":
+        raise web.HTTPForbidden(text="Requests from other origins are refused.")
+
+
+def _owner_token(path: Path) -> str:
+    token = read_text(path).strip()
+    if token:
+        path.chmod(0o600)
+    else:
+        token = secrets.token_urlsafe(32)
+        write_atomically(path, token)
+    protect(token)
+    return token
