@@ -43,6 +43,7 @@ class Runner:
         self._hub = hub
         self._conversation = conversation
         self._item = item
+        self._session: Session | None = None
         self._turn: HubTurn | None = None
         self._model_waits = backoff(5, 300)
         self._told_of_fault = False
@@ -56,6 +57,9 @@ class Runner:
             await self._outlast_storage(partial(self._report, self._item, error, told))
         else:
             ending, reason = "answered", ""
+        finally:
+            if self._session:  # or the two would keep each other, and its history, in memory
+                self._session.on_fault = None
         finish = partial(self._conversation.finish, self._members(), ending, reason)
         await self._outlast_storage(finish)
 
@@ -149,7 +153,7 @@ class Runner:
             await conversation.say(self._item, f"damage:{self._item.id}", Reply(notice))
             await conversation.start_session(self._item.id)
             session = await conversation.open_session()
-        session.on_fault = self._wait_for_storage
+        self._session, session.on_fault = session, self._wait_for_storage
         return session
 
     async def _report(self, item: Accepted, cause: BaseException, text: str) -> None:

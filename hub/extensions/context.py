@@ -48,7 +48,6 @@ class Context:
         self.channel = item.message.address.channel
         self.is_owner = item.message.sender.role == "owner"
         self._on_loop = OnLoop()
-        self.ui = Ui(self._on_loop, self._confirm, self._say)
         self._host = host
         self._hub = host.hub
         self._item = item
@@ -56,6 +55,10 @@ class Context:
         self._may_move = may_move
         self._is_handling = False
         self._draft: Draft | None = None
+
+    @property
+    def ui(self) -> "Ui":
+        return Ui(self._on_loop, self._confirm, self._say)
 
     @property
     def cause(self) -> Inbound | None:

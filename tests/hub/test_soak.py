@@ -5,6 +5,7 @@ from benchmarks.soak import open_rig
 from benchmarks.soak_gauges import COST, read_gauges, still_rising
 from benchmarks.soak_people import FOR_ALL, FOR_OWNER
 from hub.budget import calls_at_once
+from hub.conversations import IDLE_KEPT
 from tests.support.waiting import until
 
 
@@ -41,3 +42,24 @@ async def test_more_chats_at_once_than_descriptors_are_all_answered(hub, telegra
     await until(lambda: all(map(telegram.texts, guests)), 60)
     assert all(telegram.texts(guest) == ["echo: hello"] for guest in guests)
     assert "Too many open files" not in hub.output
+
+
+COUNTING_SESSIONS = """
+import gc
+from tau_core.sessions.tree import Session
+
+def register(api):
+    gc.disable()
+    count = lambda args, ctx: sum(isinstance(thing, Session) for thing in gc.get_objects())
+    api.register_command("sessions", count)
+    api.on("user_turn_end", lambda event, ctx: ctx.state.update(seen=True))
+"""
+
+
+async def test_an_idle_conversations_history_is_freed_without_a_collection(hub, home):
+    (home / "extensions").mkdir()
+    (home / "extensions/count.py").write_text(COUNTING_SESSIONS)
+    await hub.start()
+    for number in range(3 * IDLE_KEPT):
+        await hub.ask('use jot {"label": "x"}', conversation=f"c{number}")
+    assert int(await hub.ask("/sessions")) <= IDLE_KEPT + 2

@@ -132,7 +132,7 @@ async def test_a_long_job_holds_up_no_short_one(speech):
     long.cancel()
 
 
-def test_speech_across_the_end_of_a_scanned_part_stays_whole(monkeypatch):
+async def test_speech_across_the_end_of_a_scanned_part_stays_whole(monkeypatch):
     pcm = decode(wav(silence(5), spoken(FRANCE), silence(5), spoken(FRANCE)))
     whole = [len(stretch) for stretch in recognizer.stretches_of_speech(pcm)]
     monkeypatch.setattr(recognizer, "SCANNED_S", 6)
