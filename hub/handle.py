@@ -54,6 +54,9 @@ class HubHandle:
         view_for = getattr(service, "view_for", None)
         return view_for(self) if view_for else service
 
+    def running_services(self) -> list[HubService]:
+        return [slot.running for slot in self._hub.services.slots if slot.running]
+
     def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         """Run ``work`` until the service stops. If it raises, the service has failed."""
         task = asyncio.create_task(work)
