@@ -17,6 +17,7 @@ from tests.support.waiting import until
 
 TAU = str(Path(sys.executable).with_name("tau"))
 FIXTURE_PLUGIN = str(Path(__file__).with_name("plugin"))
+MEMORY_CAP_KIB = int(os.environ.get("HUB_MEMORY_MIB", 0)) * 1024
 
 
 @dataclass
@@ -73,8 +74,9 @@ class HubProcess:
     async def spawn(self):
         self.configure()
         command = [TAU, "hub", "run"]
-        if self.descriptor_limit:
-            command = ["sh", "-c", f'ulimit -n {self.descriptor_limit}; exec "$@"', "sh", *command]
+        for flag, limit in {"n": self.descriptor_limit, "d": MEMORY_CAP_KIB}.items():
+            if limit:
+                command = ["sh", "-c", f'ulimit -{flag} {limit}; exec "$@"', "sh", *command]
         with self._output.open("ab") as output:
             self.process = await asyncio.create_subprocess_exec(
                 *command, env=os.environ | self.env, stdout=output, stderr=output
