@@ -1,5 +1,6 @@
 """What the soak reads off a hub at rest, and the rule by which each reading must level off."""
 
+import os
 import statistics
 
 import psutil
@@ -13,6 +14,8 @@ Sample = dict[str, float]
 ALLOWED_RISE = {"MiB": 2, "files": 1, "sockets": 16, "threads": 1, "tasks": 2, "children": 1}
 ALLOWED_SLOWING = 1.25
 COST = "CPU ms a turn"
+POOL = "pooled"  # asyncio's threads. It adds one whenever all are busy, so only its cap is judged
+POOL_CAP = min(32, (os.cpu_count() or 1) + 4)
 
 
 def cpu_s(hub: HubProcess) -> float:
@@ -21,14 +24,15 @@ def cpu_s(hub: HubProcess) -> float:
 
 
 async def read_gauges(hub: HubProcess) -> Sample:
-    tasks = int(await hub.ask("/tasks"))
+    tasks, pool = int(await hub.ask("/tasks")), int(await hub.ask("/pool"))
     process = psutil.Process(hub.process.pid)
     sockets = len(process.net_connections("tcp"))
     return {
         "MiB": process.memory_info().rss / 2**20,
         "files": process.num_fds() - sockets,
         "sockets": sockets,
-        "threads": process.num_threads(),
+        "threads": process.num_threads() - pool,
+        POOL: pool,
         "tasks": tasks,
         "children": len(process.children(recursive=True)),
     }
@@ -39,6 +43,7 @@ def still_rising(samples: list[Sample]) -> list[str]:
     for gauge in samples[0]:
         values = [sample[gauge] for sample in samples]
         middle, last = map(statistics.median, (values[-2 * third : -third], values[-third:]))
-        if last > (middle * ALLOWED_SLOWING if gauge == COST else middle + ALLOWED_RISE[gauge]):
+        others = {COST: middle * ALLOWED_SLOWING, POOL: POOL_CAP}
+        if last > (others[gauge] if gauge in others else middle + ALLOWED_RISE[gauge]):
             findings.append(f"{gauge} rose from {middle:.1f} to {last:.1f}")
     return findings
