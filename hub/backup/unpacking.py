@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import math
 import os
 import shutil
 import tarfile
@@ -21,17 +22,33 @@ class BadArchive(TauError):
 
 
 class _Stream(gzip.GzipFile):
+    allowance = math.inf  # of bytes
+
     def read(self, size: int | None = -1) -> bytes:
-        """tarfile reads an extended header in one go, whatever size that claims to have."""
-        if size is None or not 0 <= size <= LONGEST_READ:
+        if size is None or not 0 <= size <= self.allowance:
             raise tarfile.ReadError("a header is too long")
+        self.allowance -= size
         return super().read(size)
+
+
+class _Tar(tarfile.TarFile):
+    """tarfile keeps an extended header in memory, whatever size that claims to have."""
+
+    def __init__(self, stream: _Stream) -> None:
+        self._stream = stream
+        super().__init__(fileobj=stream)
+
+    def next(self) -> tarfile.TarInfo | None:
+        self._stream.allowance = LONGEST_READ
+        member = super().next()
+        self._stream.allowance = math.inf
+        return member
 
 
 def unpack(archive: Path, folder: Path) -> float:
     """Return the time at which the archive was made."""
     try:
-        with _Stream(archive) as stream, tarfile.open(fileobj=stream, mode="r:") as tar:
+        with _Stream(archive) as stream, _Tar(stream) as tar:
             made_at = _read_manifest(archive, tar)
             links = _extract(archive, tar, folder)
             while stream.read(LONGEST_READ):  # the checksum comes last

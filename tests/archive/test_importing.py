@@ -128,7 +128,7 @@ def test_secrets_are_scrubbed_however_json_spells_them():
         (b"{nonsense", "is not JSON"),
         (b'"\xff"', "is not UTF-8"),
         (b"[1]", "is not a JSON object"),
-        (b"[" * 5000, "is nested more than 100 deep"),
+        (b"[" * 5000 + b"]" * 5000, "is nested more than 100 deep"),
         (b'{"type": "message"}', "lacks its id or its parentId"),
         (b'{"type": "x", "id": "0", "parentId": null}', "repeats the id of line 2"),
         (b'{"type": "x", "id": "9", "parentId": "9"}', "follows an entry that is missing"),
