@@ -111,10 +111,9 @@ async def _compact(hub: "Hub", call: Invocation) -> str:
 async def _reload(hub: "Hub", call: Invocation) -> str:
     """A service joins in by an ``on_reload`` method that gives its lines of the report."""
     await hub.ready.wait()
-    running = [slot.running for slot in hub.services.slots if slot.running]
     order = {"skills": -1, "extensions": 1}  # the last, as at a start: they can wrap any tool
     reports = []
-    for service in sorted(running, key=lambda service: order.get(service.name, 0)):
+    for service in sorted(hub.services.running(), key=lambda service: order.get(service.name, 0)):
         try:
             if on_reload := getattr(service, "on_reload", None):
                 reports.append(str(await call_foreign(on_reload) or ""))

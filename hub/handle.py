@@ -55,7 +55,7 @@ class HubHandle:
         return view_for(self) if view_for else service
 
     def running_services(self) -> list[HubService]:
-        return [slot.running for slot in self._hub.services.slots if slot.running]
+        return self._hub.services.running()
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         """Run ``work`` until the service stops. If it raises, the service has failed."""

@@ -141,6 +141,9 @@ class Services:
             self._check_unused(name)
             slot.name = name
 
+    def running(self) -> list[HubService]:
+        return [slot.running for slot in self.slots if slot.running]
+
     def find(self, name: str) -> HubService | None:
         return next((s.running for s in self.slots if s.name == name and s.running), None)
 
