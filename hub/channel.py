@@ -80,6 +80,7 @@ class Reply:
     text: str
     markdown: bool = False
     turn: str = ""  # the turn whose preview this replaces, if any
+    quiet: bool = False  # arrives without a sound, where the channel can do that
     type: Literal["reply"] = "reply"
 
     def to_json(self) -> Json:

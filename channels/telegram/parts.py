@@ -18,7 +18,9 @@ _MAYBE_MARKDOWN = re.compile(r"[*_`~\[|]|^ {0,3}[-+#>]", re.MULTILINE)
 def parts_of(message: Reply | File | Question | Outcome) -> list[Json]:
     match message:
         case Reply():
-            return _messages_or_document(clean(message.text), message.markdown)
+            quiet = {"disable_notification": True} if message.quiet else {}
+            parts = _messages_or_document(clean(message.text), message.markdown)
+            return [part | quiet for part in parts]
         case File():
             return _file(message)
         case Question():

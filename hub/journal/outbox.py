@@ -79,7 +79,7 @@ def finish(db: Connection, seq: int, state: Literal["sent", "failed"], receipt: 
 
 
 def hold(db: Connection, channel: str, chat: str, until: float) -> None:
-    db.execute("REPLACE INTO holds VALUES (?, ?, ?)", (channel, chat, until))
+    db.execute("REPLACE INTO holds (channel, chat, until) VALUES (?, ?, ?)", (channel, chat, until))
 
 
 def holds(db: Connection) -> dict[tuple[str, str], float]:

@@ -178,3 +178,8 @@ def test_a_question_is_literal_and_leaves_room_for_its_outcome():
 def test_a_long_caption_follows_its_file():
     file, caption = parts_of(File("/copy", "a.txt", "🙂" * 513))
     assert (file["caption"], caption["text"]) == ("", "🙂" * 513)
+
+
+def test_a_quiet_reply_makes_no_sound():
+    [quiet], [usual] = parts_of(Reply("a", quiet=True)), parts_of(Reply("a"))
+    assert quiet == usual | {"disable_notification": True} != usual
