@@ -1,16 +1,20 @@
 """One request and its answer, as the loop sees them. The hub extends this to make it durable."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from tau_core.config import BRAIN
 from tau_core.config.schema import ThinkingLevel
+from tau_core.effects import Effect
+from tau_core.errors import TauError
 from tau_core.messages import AssistantMessage, Content, Json
 from tau_core.sessions.entries import new_id
 from tau_core.sessions.tree import Session
 from tau_core.trace import Trace
+
+MAX_TOOL_MESSAGES = 20  # in one turn, with its subtasks
 
 AgentEventType = Literal[
     "model_start",  # model: text streamed before this belongs to an earlier call
@@ -74,6 +78,7 @@ class Turn:
     sections: dict[str, str] = field(default_factory=dict)  # laid over those of the system prompt
     parent: "Turn | None" = None  # of a subtask
     title: str = ""  # of a subtask, for the owner
+    told: set[str] = field(default_factory=set)  # keys of the messages that its tools have sent
 
     @property
     def root(self) -> "Turn":
@@ -99,3 +104,24 @@ class Turn:
 
     async def tell(self, key: str, text: str, file: Path | None = None) -> None:
         """Pass on a message from a tool."""
+
+    def count_message(self, key: str) -> None:
+        """Raise ``TauError`` if the turn's tools may send no more messages."""
+        told = self.root.told
+        if key not in told and len(told) >= MAX_TOOL_MESSAGES:
+            raise TauError(
+                f"Not sent: a turn's tools send at most {MAX_TOOL_MESSAGES} messages and files."
+            )
+        told.add(key)
+
+    async def record(
+        self, key: str, effect: Effect, make: Callable[[], Awaitable[None]] | None = None
+    ) -> None:
+        """Put ``effect`` on the owner's receipt, before it happens.
+
+        ``make`` then makes the change. If it raises, it must have changed nothing.
+        """
+        if self.parent:
+            await self.parent.record(key, effect, make)
+        elif make:
+            await make()
