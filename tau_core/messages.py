@@ -65,6 +65,9 @@ class UserMessage:
     now: str = ""  # the ``## Now`` block; a request has it at the head of ``content``
     inbox: str = ""  # the id under which the message was accepted
     trace: Trace | None = None
+    original: str = ""  # if it is sent again: the id under which it was first accepted
+    is_partial: bool = False  # its turn ended before it was read in full
+    is_automatic: bool = False  # no person wrote it
     type: Literal["user"] = "user"
 
     @property
