@@ -149,7 +149,12 @@ async def test_stale_thinking_costs_one_retry(home):
 
 async def test_context_sources_add_lines_and_bad_ones_are_skipped(home, monkeypatch):
     monkeypatch.setattr("tau_core.agent.context.SOURCE_TIMEOUT_S", 0.5)
-    sources = [lambda: 1 / 0, lambda: time.sleep(2), lambda: 3, lambda: {"place": "at\n## home"}]
+
+    def slow():
+        time.sleep(5)
+        return {"late": "at last"}
+
+    sources = [lambda: 1 / 0, slow, lambda: 3, lambda: {"place": "at\n## home"}]
     model = ScriptedModel()
     await agent_for(home, model, context_sources=sources).ask("hi")
     assert "\nchannel: library\nplace: at ## home\n\nhi" in model.last_prompt
