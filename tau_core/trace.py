@@ -6,6 +6,8 @@ from itertools import accumulate
 
 MAX_TYPED_CHARS = 25_000
 MAX_LINK_CHARS = 100_000
+MAX_RESULT_CHARS = 25_000
+FREE_LINKS = 3
 CLOSING_MARKS = ".,;:!?'*)]}"
 
 _URL = re.compile(
@@ -19,12 +21,25 @@ class Trace:
     urls: set[str] = field(default_factory=set)  # typed by the owner
     files_read: set[str] = field(default_factory=set)
     files_changed: set[str] = field(default_factory=set)
-    links: list[str] = field(default_factory=list)  # found on the web; the newest is last
+    links: list[str] = field(default_factory=list)  # in pages, files and messages; newest last
+    results: list[str] = field(default_factory=list)  # of searches, likewise
+    # These two are about one message, and are not absorbed.
+    typed: bool = False  # its last text is its sender's own
+    free_links: int = 0  # how many links the model may follow for it unasked
+
+    @classmethod
+    def of_owner(cls, text: str, quoted: str = "", outside: bool = False) -> "Trace":
+        """Of a message in which the owner typed ``text``, and quoted or forwarded ``quoted``."""
+        trace = cls(outside or bool(quoted), urls_in(text), typed=bool(text), free_links=FREE_LINKS)
+        trace._add_links(sorted(urls_in(quoted)))
+        return trace
+
+    @classmethod
+    def of_guest(cls, text: str) -> "Trace":
+        return cls(outside=True, typed=bool(text), free_links=FREE_LINKS)
 
     def __bool__(self) -> bool:
-        return bool(
-            self.outside or self.urls or self.files_read or self.files_changed or self.links
-        )
+        return self != Trace()
 
     def absorb(self, other: "Trace | None") -> None:
         if other:
@@ -35,6 +50,8 @@ class Trace:
                 self._add_typed(other.urls)
             if other.links:
                 self._add_links(other.links)
+            if other.results:
+                self.results = _newest(self.results + other.results, MAX_RESULT_CHARS)
 
     def _add_typed(self, urls: set[str]) -> None:
         """No number of links pushes a typed address out, until too many have been typed."""
@@ -44,9 +61,13 @@ class Trace:
             self.urls = set(urls)
 
     def _add_links(self, links: list[str]) -> None:
-        newest_first = list(dict.fromkeys(reversed(self.links + links)))
-        fitting = sum(size <= MAX_LINK_CHARS for size in accumulate(map(len, newest_first)))
-        self.links = newest_first[:fitting][::-1]
+        self.links = _newest(self.links + links, MAX_LINK_CHARS)
+
+
+def _newest(urls: list[str], chars: int) -> list[str]:
+    newest_first = list(dict.fromkeys(reversed(urls)))
+    fitting = sum(size <= chars for size in accumulate(map(len, newest_first)))
+    return newest_first[:fitting][::-1]
 
 
 def urls_in(text: str) -> set[str]:

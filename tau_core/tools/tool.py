@@ -29,6 +29,14 @@ class ToolError(TauError):
 
 
 @dataclass(frozen=True)
+class Reason:
+    """Why a call needs approval."""
+
+    text: str  # for the owner
+    covers: str = ""  # names what else a yes allows, until the request ends
+
+
+@dataclass(frozen=True)
 class ToolContext:
     """Given to a tool's parameter of this type. The model neither sees nor sets it."""
 
@@ -41,6 +49,7 @@ class ToolContext:
     trace: Trace = field(default_factory=Trace)  # what this call touches; stored with its result
     call: ToolCall | None = None  # with the arguments that run, once the gate has settled them
     extension: Any = None  # the ``ctx`` of the extension that registered the tool
+    reasons: list[Reason] = field(default_factory=list)  # those given to ``ask``
 
     @property
     def caller(self) -> "Caller":
@@ -50,6 +59,19 @@ class ToolContext:
     def trace_so_far(self) -> Trace:
         """What the conversation had touched before this call."""
         return self.turn.session.context.trace
+
+    @property
+    def could_leak(self) -> bool:
+        """Whether the model holds both private material and words that a stranger may have written.
+
+        Every conversation holds the first, if only as its own history.
+        """
+        return self.trace_so_far.outside
+
+    def ask(self, reason: str, covers: str = "") -> Tier:
+        """For ``raise_tier`` to return: the call needs approval, and the owner is told why."""
+        self.reasons.append(Reason(reason, covers))
+        return Tier.ACT
 
     async def tell(self, text: str, file: Path | None = None) -> None:
         """Send a message, with a file if given, to the chat that the turn came from."""
