@@ -1,52 +1,15 @@
-"""Today's hub on homes that the first release stored. ``record.py`` tells how they were made.
+"""Today's hub on homes that 0.1.0 stored. ``record.py`` tells how they were made."""
 
-Every hub runs on a clock that is set relative to the recording, so the real date plays no part.
-"""
-
-import json
 import os
-import shutil
-import sqlite3
-import time
-import tomllib
-from contextlib import closing
-from pathlib import Path
 
 import pytest
 
+from tests.released.homes import HERE, adopt_settings, logged_errors, set_clock, texts_of, unpack
 from tests.support.waiting import until
 
-HERE = Path(__file__).parent
 YEAR_S = 365 * 86_400
 
 each_backend = pytest.mark.parametrize("backend", ["sqlite", "file"])
-
-
-def set_clock(hub, backend, later_s):
-    """Return what the recording noted."""
-    facts = json.loads((HERE / f"{backend}.json").read_text())
-    hub.env["PYTHONPATH"] += os.pathsep + str(HERE / "clock")
-    hub.env["CLOCK_SHIFT_S"] = str(facts["at"] + later_s - time.time())
-    return facts
-
-
-def adopt_settings(hub, model):
-    hub.settings = tomllib.loads((hub.home / "tau.toml").read_text())
-    hub.settings["models"]["roles"]["brain"]["base_url"] = model.url
-
-
-def unpack(hub, model, backend):
-    shutil.copytree(HERE / backend, hub.home, dirs_exist_ok=True)
-    for dump in hub.home.glob("data/*.sql"):
-        with closing(sqlite3.connect(dump.with_suffix(""))) as db:
-            db.executescript(dump.read_text(encoding="utf-8"))
-        dump.unlink()
-    adopt_settings(hub, model)
-
-
-async def texts_of(hub, session):
-    items = (await hub.get(f"/timeline?session={session}"))["items"]
-    return [item["text"] for item in items if "text" in item]
 
 
 async def assert_history_goes_on(hub, model):
@@ -71,8 +34,8 @@ async def assert_history_goes_on(hub, model):
 
 @each_backend
 async def test_a_home_opens_whole_and_carries_on(hub, model, backend):
-    unpack(hub, model, backend)
-    facts = set_clock(hub, backend, later_s=60)
+    unpack(hub, model, HERE / backend)
+    facts = set_clock(hub, HERE / backend, later_s=60)
     model.gate.clear()
     await hub.start()
     await hub.service("scheduler", "running")
@@ -98,14 +61,13 @@ async def test_a_home_opens_whole_and_carries_on(hub, model, backend):
         async with await hub.request("GET", path, **as_program) as response:
             assert response.status == status
     assert await hub.stop() == 0
-    log = (hub.home / "data/logs/hub.log").read_text().splitlines()
-    assert [line for line in log if json.loads(line)["level"] == "error"] == []
+    assert logged_errors(hub) == []
 
 
 @each_backend
 async def test_a_home_that_lay_for_years_catches_up(hub, model, backend):
-    unpack(hub, model, backend)
-    facts = set_clock(hub, backend, later_s=3 * YEAR_S)
+    unpack(hub, model, HERE / backend)
+    facts = set_clock(hub, HERE / backend, later_s=3 * YEAR_S)
     await hub.start()
     assert (await hub.finished(facts["unanswered"]))["state"] == "answered"
     assert (await hub.finished(facts["asking"]))["state"] == "answered"
@@ -121,7 +83,7 @@ async def test_a_home_that_lay_for_years_catches_up(hub, model, backend):
 
 
 async def test_a_backup_is_restored_and_carries_on(hub, model):
-    facts = set_clock(hub, "sqlite", later_s=60)
+    facts = set_clock(hub, HERE / "sqlite", later_s=60)
     restored = await hub.tau("restore", str(HERE / "backup.tar.gz"))
     assert restored.code == 0, restored.err
     adopt_settings(hub, model)
