@@ -81,5 +81,17 @@ MIGRATIONS = [
         value TEXT NOT NULL,
         PRIMARY KEY (owner, key)
     )
+    """,
     """
+    CREATE TABLE effects (
+        seq INTEGER PRIMARY KEY,
+        turn TEXT NOT NULL,
+        call TEXT NOT NULL,
+        effect TEXT NOT NULL,
+        state TEXT NOT NULL,
+        undone_by TEXT NOT NULL DEFAULT ''
+    );
+    CREATE INDEX effects_by_turn ON effects (turn, call)
+    """,
+    "ALTER TABLE holds ADD COLUMN seconds REAL NOT NULL DEFAULT 3600",
 ]
