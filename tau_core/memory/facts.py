@@ -1,10 +1,12 @@
 """The facts in ``memory/MEMORY.md``. A change touches one fact's lines and nothing else."""
 
+import asyncio
 import hashlib
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from datetime import date
+from functools import partial
 from typing import NamedTuple
 
 from tau_core.codec import well_formed
@@ -13,8 +15,10 @@ from tau_core.home import Home, version_of
 from tau_core.language import _
 from tau_core.memory.store import MarkdownStore
 from tau_core.memory.words import fold
+from tau_core.messages import Json
 from tau_core.secrets import scrub
 
+MEMORY = "memory"  # the kind of its changes, on a receipt
 FACTS_FILE = "memory/MEMORY.md"
 MAX_FACT_CHARS = 2_000
 MAX_HEADING_CHARS = 200  # every fact below a heading repeats it
@@ -53,10 +57,13 @@ class Fact(NamedTuple):
         return self.line.endswith(f"{OUTSIDE})")
 
     @property
+    def is_dated(self) -> bool:
+        return self.text != self.line
+
+    @property
     def in_context(self) -> str:
         """A dated fact stands alone, since tau adds it under whichever heading comes last."""
-        is_dated = self.text != self.line
-        return f"{self.heading}: {self.line}" if self.heading and not is_dated else self.line
+        return f"{self.heading}: {self.line}" if self.heading and not self.is_dated else self.line
 
 
 @dataclass(frozen=True)
@@ -70,15 +77,95 @@ class Origin:
         return f"({self.day}, {channel}, {OUTSIDE})" if self.outside else f"({self.day}, {channel})"
 
 
+@dataclass(frozen=True)
+class Edit:
+    """One fact's lines before and after. ``old`` is empty for a new fact, ``new`` for none."""
+
+    old: str
+    new: str
+    heading: str = ""  # above it
+    start: int = 0  # where it was; the file may have changed since
+
+    @property
+    def inverse(self) -> "Edit":
+        return replace(self, old=self.new, new=self.old)
+
+    def applied_to(self, document: str) -> str | None:
+        """``None`` if the old fact is no longer there, or the new one is there already."""
+        if not self.old:
+            return self._inserted_in(document)
+        found = (f for f in facts_in(document) if document[f.start : f.end] == self.old)
+        fitting = (f for f in found if f.is_dated or f.heading == self.heading)
+        if not (fact := min(fitting, key=lambda f: abs(f.start - self.start), default=None)):
+            return None
+        return document[: fact.start] + self.new + document[fact.end + (not self.new) :]
+
+    def _inserted_in(self, document: str) -> str | None:
+        """Between two blocks, as near to its place as its heading allows."""
+        new = next(facts_in(f"# {self.heading}\n{self.new}"), None)
+        if new and any(fact.in_context == new.in_context for fact in facts_in(document)):
+            return None
+        document += "\n" if document and not document.endswith("\n") else ""
+        places, free, heading = [], 0, ""
+        for block, following in [*_blocks(document), (None, "")]:
+            if heading == self.heading or (new and new.is_dated):
+                nearest = min(max(free, self.start), block.start() if block else len(document))
+                places.append(document.rfind("\n", 0, nearest) + 1)
+            free, heading = block.end() + 1 if block else 0, following
+        if (at := min(places, key=lambda place: abs(place - self.start), default=None)) is None:
+            return None
+        return f"{document[:at]}{self.new}\n{document[at:]}"
+
+
+class Plan(NamedTuple):
+    edit: Edit | None  # None if there is nothing to do
+    outcome: str  # a sentence, for when it is done
+    text: str = ""
+    old_text: str = ""
+
+
 def facts_in(document: str) -> Iterator[Fact]:
+    for block, heading in _blocks(document):
+        if block["line"] and block["line"].strip("-*_= \t"):  # not a rule
+            yield Fact(" ".join(block["line"].split()), heading, block["lead"], *block.span())
+
+
+def _blocks(document: str) -> Iterator[tuple[re.Match[str], str]]:
+    """Each with the heading that holds from it on."""
     heading = ""
     for block in _BLOCK.finditer(document):
         if block["line"] is None:
             # The file's title says nothing about any one fact.
             is_title = block.start() == 0 and block[0].lower().split() == ["#", "memory"]
             heading = "" if is_title else block["heading"].strip()[:MAX_HEADING_CHARS]
-        elif block["line"].strip("-*_= \t"):  # not a rule
-            yield Fact(" ".join(block["line"].split()), heading, block["lead"], *block.span())
+        yield block, heading
+
+
+def adding(text: str, origin: Origin, document: str) -> Plan:
+    text = _one_line(text)
+    if any(fact.text.casefold() == text.casefold() for fact in facts_in(document)):
+        return Plan(None, _("Already remembered: {text}", text=text))
+    outcome = _("Remembered{caution}: {text}", caution=caution(origin), text=text)
+    return Plan(Edit("", f"- {text} {origin}", start=len(document) + 1), outcome, text)
+
+
+def correcting(which: str, text: str, origin: Origin, document: str) -> Plan:
+    text, old = _one_line(text), _find(which, document)
+    line = f"{old.lead or '- '}{text} {origin}"
+    outcome = _(
+        "Corrected{caution}: {text}\nIt was: {old}",
+        caution=caution(origin),
+        text=text,
+        old=old.text,
+    )
+    edit = Edit(document[old.start : old.end], line, old.heading, old.start)
+    return Plan(edit, outcome, text, old.text)
+
+
+def forgetting(which: str, document: str) -> Plan:
+    old = _find(which, document)
+    edit = Edit(document[old.start : old.end], "", old.heading, old.start)
+    return Plan(edit, _("Forgot: {text}", text=old.text), old_text=old.text)
 
 
 class Facts:
@@ -101,35 +188,18 @@ class Facts:
         return facts_in(self.load())
 
     def add(self, text: str, origin: Origin) -> str:
-        text = _one_line(text)
-        with self._store.editing():
-            document = self.load()
-            if any(fact.text.casefold() == text.casefold() for fact in facts_in(document)):
-                return _("Already remembered: {text}", text=text)
-            gap = "\n" if document and not document.endswith("\n") else ""
-            self._store.save(self.file, f"{document}{gap}- {text} {origin}\n")
-        return _("Remembered{caution}: {text}", caution=_caution(origin), text=text)
+        return self._carry_out(partial(adding, text, origin))
 
     def correct(self, which: str, text: str, origin: Origin) -> str:
-        text = _one_line(text)
-        with self._store.editing():
-            document = self.load()
-            old = _find(which, document)
-            line = f"{old.lead}{text} {origin}" if old.lead else f"- {text} {origin}"
-            self._store.save(self.file, document[: old.start] + line + document[old.end :])
-        return _(
-            "Corrected{caution}: {text}\nIt was: {old}",
-            caution=_caution(origin),
-            text=text,
-            old=old.text,
-        )
+        return self._carry_out(partial(correcting, which, text, origin))
 
     def forget(self, which: str) -> str:
+        return self._carry_out(partial(forgetting, which))
+
+    def apply(self, edit: Edit) -> bool:
+        """Whether it still fitted."""
         with self._store.editing():
-            document = self.load()
-            old = _find(which, document)
-            self._store.save(self.file, document[: old.start] + document[old.end + 1 :])
-        return _("Forgot: {text}", text=old.text)
+            return self._save(edit.applied_to(self.load()))
 
     def trust(self, which: str) -> str:
         """Take the mark of outside content off one fact, or off ``all``."""
@@ -143,6 +213,31 @@ class Facts:
                 done = fact.end
             self._store.save(self.file, "".join([*pieces, document[done:]]))
         return _("Facts that no longer count as outside content: {count}", count=len(marked))
+
+    def _carry_out(self, planner: Callable[[str], Plan]) -> str:
+        with self._store.editing():
+            plan = planner(document := self.load())
+            self._save(plan.edit.applied_to(document) if plan.edit else None)
+        return plan.outcome
+
+    def _save(self, document: str | None) -> bool:
+        if document is not None:
+            self._store.save(self.file, document)
+        return document is not None
+
+
+class FactReverter:
+    """A change is an ``Edit`` as JSON."""
+
+    def __init__(self, home: Home) -> None:
+        self._facts = Facts(home)
+
+    async def stands(self, change: Json) -> bool:
+        back = Edit(**change).inverse
+        return await asyncio.to_thread(lambda: back.applied_to(self._facts.load()) is not None)
+
+    async def revert(self, change: Json) -> bool:
+        return await asyncio.to_thread(self._facts.apply, Edit(**change).inverse)
 
 
 def is_facts_file(name: str) -> bool:
@@ -168,7 +263,7 @@ def _one_line(text: str) -> str:
     return line
 
 
-def _caution(origin: Origin) -> str:
+def caution(origin: Origin) -> str:
     return _(" (after outside content was read, so check it)") if origin.outside else ""
 
 

@@ -2,8 +2,23 @@
 
 import asyncio
 import time
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import partial
 
-from tau_core.memory.facts import Facts, Origin, any_from_outside
+from tau_core.effects import Effect, quoted
+from tau_core.language import _
+from tau_core.memory.facts import (
+    MEMORY,
+    Facts,
+    Origin,
+    Plan,
+    adding,
+    any_from_outside,
+    caution,
+    correcting,
+    forgetting,
+)
 from tau_core.memory.index import Passage
 from tau_core.memory.searchable import SearchableStore
 from tau_core.memory.store import MarkdownStore
@@ -24,7 +39,7 @@ async def remember(text: str, context: ToolContext, replaces: str | None = None)
     Args:
         replaces: Words of an old fact that this corrects.
     """
-    facts, caller = Facts(context.config.home), context.caller
+    caller = context.caller
     origin = Origin(
         context.config.local_time(time.time()).date(),
         "a scheduled task" if caller.unattended else caller.channel,
@@ -32,15 +47,17 @@ async def remember(text: str, context: ToolContext, replaces: str | None = None)
     )
     if replaces:
         await _expect_old_facts(context)
-        return await _told(context, await asyncio.to_thread(facts.correct, replaces, text, origin))
-    return await _told(context, await asyncio.to_thread(facts.add, text, origin))
+        return await _change(
+            context, _("Corrected") + caution(origin), partial(correcting, replaces, text, origin)
+        )
+    return await _change(context, _("Remembered") + caution(origin), partial(adding, text, origin))
 
 
 @tau_tool(tier=1, brings_outside_content=False, offered_to=lambda caller: caller.is_owner)
 async def forget(fact: str, context: ToolContext) -> str:
     """Delete the saved fact that holds these words."""
     await _expect_old_facts(context)
-    return await _told(context, await asyncio.to_thread(Facts(context.config.home).forget, fact))
+    return await _change(context, _("Forgot"), partial(forgetting, fact))
 
 
 @tau_tool(tier=0, brings_outside_content=False)  # it says so itself, by what it finds
@@ -78,9 +95,19 @@ async def _expect_old_facts(context: ToolContext) -> None:
     context.trace.outside |= is_marked
 
 
-async def _told(context: ToolContext, outcome: str) -> str:
-    await context.tell(outcome)
-    return outcome
+async def _change(context: ToolContext, action: str, planner: Callable[[str], Plan]) -> str:
+    facts = Facts(context.config.home)
+    plan = await asyncio.to_thread(lambda: planner(facts.load()))
+    if not (edit := plan.edit):
+        return plan.outcome
+
+    async def make() -> None:
+        if not await asyncio.to_thread(facts.apply, edit):
+            raise ToolError("That fact was changed meanwhile, so nothing was done.")
+
+    subject = " → ".join(quoted(text) for text in (plan.old_text, plan.text) if text)
+    await context.turn.record(context.key, Effect(MEMORY, action, subject, asdict(edit)), make)
+    return plan.outcome
 
 
 def _note_named(query: str, context: ToolContext) -> str:

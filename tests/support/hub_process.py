@@ -137,8 +137,9 @@ class HubProcess:
         return await until(closed)
 
     async def ask(self, text, **fields):
-        """Send ``text`` and return the last reply to it."""
-        return (await self.finished(await self.send(text, **fields)))["replies"][-1]["text"]
+        """Send ``text`` and return the last reply to it that is no receipt."""
+        replies = (await self.finished(await self.send(text, **fields)))["replies"]
+        return [reply for reply in replies if not reply.get("quiet")][-1]["text"]
 
     async def pending_approval(self):
         return (await until(lambda: self.get("/approvals")))[0]

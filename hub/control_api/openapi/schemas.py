@@ -52,7 +52,9 @@ STATUS = record(
 )
 
 _MESSAGE = {"id": TEXT, "conversation": TEXT, "channel": TEXT, "text": TEXT, "state": _STATE}
-_REPLY = record({"name": TEXT}, id=TEXT, text=TEXT, markdown=FLAG, file=or_null(TEXT))
+_REPLY = record(
+    {"name": TEXT, "quiet": FLAG}, id=TEXT, text=TEXT, markdown=FLAG, file=or_null(TEXT)
+)
 
 GIST = record(**_MESSAGE, at=TIME)
 STORY = record(

@@ -1,0 +1,58 @@
+"""What each turn has changed or sent out."""
+
+from dataclasses import dataclass
+from sqlite3 import Connection
+from typing import Literal
+
+from tau_core.codec import Codec
+from tau_core.effects import Effect
+
+State = Literal["begun", "done", "undoing", "undone"]
+
+_EFFECT: Codec[Effect] = Codec(Effect)
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    seq: int
+    record: str
+    state: State
+    undone_by: str  # the id of the command
+
+    @property
+    def effect(self) -> Effect:
+        return _EFFECT.decode(self.record, f"Receipt line {self.seq}")
+
+
+def add(db: Connection, turn: str, call: str, effect: Effect, state: State) -> int:
+    """Its ``seq``. A call that is run again adds nothing."""
+    named = (turn, call, _EFFECT.encode(effect))
+    query = "SELECT seq FROM effects WHERE turn = ? AND call = ? AND effect = ?"
+    if known := db.execute(query, named).fetchone():
+        return int(known[0])
+    query = "INSERT INTO effects (turn, call, effect, state) VALUES (?, ?, ?, ?)"
+    return db.execute(query, (*named, state)).lastrowid or 0
+
+
+def mark(db: Connection, seq: int, state: State, undone_by: str = "") -> None:
+    db.execute("UPDATE effects SET state = ?, undone_by = ? WHERE seq = ?", (state, undone_by, seq))
+
+
+def drop(db: Connection, seq: int) -> None:
+    db.execute("DELETE FROM effects WHERE seq = ?", (seq,))
+
+
+def of_turns(db: Connection, *turns: str) -> list[Row]:
+    query = "SELECT seq, effect, state, undone_by FROM effects WHERE turn = ?"
+    rows = (Row(*row) for turn in set(turns) for row in db.execute(query, (turn,)))
+    return sorted(rows, key=lambda row: row.seq)
+
+
+def tools_that_remain(db: Connection, *turns: str) -> list[str]:
+    """Those above tier 0 that the turns ran, but for the calls that can be taken back."""
+    query = (
+        "SELECT tool FROM tool_runs WHERE turn = :turn AND call NOT IN"
+        " (SELECT call FROM effects WHERE turn = :turn"
+        " AND CASE WHEN json_valid(effect) THEN json_type(effect, '$.change') = 'object' END)"
+    )
+    return sorted({tool for turn in turns for (tool,) in db.execute(query, {"turn": turn})})

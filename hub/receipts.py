@@ -1,0 +1,194 @@
+"""Tell the owner, in one line, what a turn changed and sent out, and take its changes back.
+
+A new kind of change needs a ``Reverter``, and a tool that passes its ``Effect`` to ``Turn.record``.
+"""
+
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+
+from hub.channel import MAIN, Address, Reply
+from hub.journal import Journal, inbox
+from hub.journal import effects as table
+from hub.journal.effects import Row
+from hub.journal.inbox import Accepted
+from hub.programs import NO_WINDOW, Program
+from tau_core.concurrency import uninterrupted
+from tau_core.effects import Effect, Reverter
+from tau_core.errors import DamagedRecordError, NotFoundError, StorageError, TauError
+from tau_core.language import _
+from tau_core.logs import get_logger
+from tau_core.text import clip
+
+UNASKED = "receipt:unasked:"  # starts the key of one for a task or a program
+NAMED = 3  # subjects of one action; the others are counted
+MAX_CHARS = 3_500
+
+log = get_logger(__name__)
+
+
+class Receipts:
+    def __init__(
+        self,
+        journal: Journal,
+        post: Callable[[str, str, Address, Reply, str], Awaitable[None]],
+        reach: Callable[[str, Address, Reply, str], Awaitable[None]],
+        count_notice: Callable[[Program], None],
+        guest_commands: Sequence[str],
+    ) -> None:
+        self._journal = journal
+        self._post = post
+        self._reach = reach
+        self._count_notice = count_notice
+        self._guest_commands = guest_commands
+        self._reverters: dict[str, Reverter] = {}
+        self._owed: set[str] = set()  # turns with a record since the start
+        self._under_way: set[int] = set()  # changes that are being made
+
+    def add_reverter(self, kind: str, reverter: Reverter) -> Callable[[], object]:
+        """Return the function that removes it again."""
+        self._reverters[kind] = reverter
+        return lambda: self._reverters.pop(kind, None)
+
+    async def record(
+        self, turn: str, call: str, effect: Effect, make: Callable[[], Awaitable[None]] | None
+    ) -> None:
+        """The record is on disk before ``make`` runs, so no crash can hide a change."""
+
+        async def commit() -> None:
+            state = "begun" if make else "done"
+            seq = await self._journal.write(table.add, turn, call, effect, state)
+            if not make:
+                return
+            self._under_way.add(seq)
+            try:
+                await make()
+            except Exception:
+                await self._journal.insist(table.drop, seq)
+                raise
+            else:
+                await self._journal.insist(table.mark, seq, "done")
+            finally:
+                self._under_way.discard(seq)
+
+        self._owed.add(turn)
+        await uninterrupted(commit())
+
+    async def send(self, item: Accepted) -> None:
+        """Call this before the turn that ``item`` began is closed. A replay sends nothing more."""
+        if item.recovered or item.id in self._owed:
+            if rows := await self._rows_of(item.id):
+                await self._send(item, [effect for __, effect in rows])
+            self._owed.discard(item.id)
+
+    async def undo_one(self, receipt: str, command: Accepted) -> str:
+        """Take back what one receipt lists, and leave the conversation as it is."""
+        asker = command.message
+        item = await self._journal.read(inbox.by_id, receipt.lower())
+        is_owner = asker.sender.role == "owner"
+        if not item or not (is_owner or item.message.conversation == asker.conversation):
+            raise NotFoundError(_("There is no receipt '{name}'.", name=receipt[:64]))
+        if item.state == "open":
+            raise TauError(_("That turn is still running."))
+        return await self.undo([item.id], command) or _("Nothing of it is left to undo.")
+
+    async def undo(self, turns: Iterable[str], command: Accepted) -> str:
+        """Take back the changes of ``turns``, the latest first. Say what became of them, if any."""
+        undone: list[Effect] = []
+        left: dict[str, list[Effect]] = {}
+        for row, effect in reversed(await self._rows_of(*turns)):
+            if effect.change is None or (row.state == "undone" and row.undone_by != command.id):
+                continue
+            cause = await uninterrupted(self._revert(row, effect, command.id))
+            (left.setdefault(cause, []) if cause else undone).insert(0, effect)
+        lines = [_("Undone: {changes}.", changes=_listed(undone))] if undone else []
+        for cause, effects in left.items():
+            lines += [_("Left alone ({cause}): {changes}.", cause=cause, changes=_listed(effects))]
+        return "\n".join(lines)
+
+    async def _send(self, item: Accepted, effects: list[Effect]) -> None:
+        message, sender = item.message, item.message.sender
+        has_changes = any(effect.change is not None for effect in effects)
+        is_unasked = message.kind == "task" or sender.role == "program"
+        if not has_changes and (is_unasked or sender.role != "owner"):
+            return
+        text = _listed(effects) + "."
+        if sender.role == "program":
+            text = _("The program {name}: {effects}", name=sender.name, effects=text)
+        elif message.kind == "task":
+            text = _("A scheduled task: {effects}", effects=text)
+        if has_changes and (sender.role != "guest" or "undo" in self._guest_commands):
+            text += " " + _("To undo: /undo {id}", id=item.id)
+        # With the count, since a turn that a crash has reopened can go on to do more.
+        key, reply = f"{item.id}:{len(effects)}", Reply(text, quiet=True)
+        if not is_unasked:
+            await self._post(
+                f"receipt:{key}", message.conversation, message.address, reply, item.id
+            )
+        elif message.kind == "task":
+            await self._reach(UNASKED + key, message.address, reply, item.id)
+        else:  # under no turn, or the program would get it with its answer
+            try:
+                self._count_notice(Program(sender.name))
+            except TauError:  # it has written to the phone too often
+                await self._post(UNASKED + key, MAIN, NO_WINDOW, reply, "")
+            else:
+                await self._reach(UNASKED + key, NO_WINDOW, reply, "")
+
+    async def _rows_of(self, *turns: str) -> list[tuple[Row, Effect]]:
+        found = []
+        for row in await self._journal.read(table.of_turns, *turns):
+            try:
+                effect = row.effect
+            except DamagedRecordError as error:
+                log.error(str(error))
+                effect = Effect("", _("Unknown:"), _("a damaged record"), {})
+            if await self._took_place(row, effect):
+                found.append((row, effect))
+        return found
+
+    async def _took_place(self, row: Row, effect: Effect) -> bool:
+        """A crash may have come between the record and its change. In doubt, it took place."""
+        reverter = self._reverters.get(effect.kind)
+        if row.state != "begun" or row.seq in self._under_way or not (reverter and effect.change):
+            return True
+        try:
+            stands = await reverter.stands(effect.change)
+        except TauError:
+            return True
+        if stands:
+            await self._journal.write(table.mark, row.seq, "done")
+        else:
+            await self._journal.write(table.drop, row.seq)
+        return stands
+
+    async def _revert(self, row: Row, effect: Effect, command: str) -> str:
+        """Why it was left alone; empty if it has been taken back."""
+        if row.state == "undone":
+            return ""
+        if not (reverter := self._reverters.get(effect.kind)):
+            return _("its service is not running")
+        change, is_undone, cause = effect.change or {}, row.state == "undoing", _("changed since")
+        try:
+            if await reverter.stands(change):
+                await self._journal.write(table.mark, row.seq, "undoing")
+                is_undone = await reverter.revert(change)
+        except StorageError:
+            raise
+        except TauError as error:
+            is_undone, cause = False, str(error).rstrip(".")
+        await self._journal.write(table.mark, row.seq, "undone" if is_undone else "done", command)
+        return "" if is_undone else cause
+
+
+def _listed(effects: Iterable[Effect]) -> str:
+    """Changes come first, and every action is named, so that many of one cannot hide another."""
+    actions: dict[str, dict[str, None]] = {}
+    for effect in sorted(effects, key=lambda effect: effect.change is None):
+        actions.setdefault(effect.action, {})[effect.subject] = None
+    room = MAX_CHARS // len(actions)
+    parts = []
+    for action, (*subjects,) in actions.items():
+        part = clip(f"{action} {', '.join(subjects[:NAMED])}", room)
+        if (more := len(subjects) - NAMED) > 0:
+            part = _("{listed} and {count:,} more", listed=part, count=more)
+        parts.append(part)
+    return " · ".join(parts)
