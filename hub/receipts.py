@@ -75,7 +75,7 @@ class Receipts:
     async def send(self, item: Accepted) -> None:
         """Call this before the turn that ``item`` began is closed. A replay sends nothing more."""
         if item.recovered or item.id in self._owed:
-            if rows := await self._rows_of(item.id):
+            if rows := await self._rows_of([item.id]):
                 await self._send(item, [effect for __, effect in rows])
             self._owed.discard(item.id)
 
@@ -90,11 +90,11 @@ class Receipts:
             raise TauError(_("That turn is still running."))
         return await self.undo([item.id], command) or _("Nothing of it is left to undo.")
 
-    async def undo(self, turns: Iterable[str], command: Accepted) -> str:
-        """Take back the changes of ``turns``, the latest first. Say what became of them, if any."""
+    async def undo(self, turns: Iterable[str], command: Accepted, since: float = 0) -> str:
+        """Take back the changes of ``turns``, the latest first, and say what became of them."""
         undone: list[Effect] = []
         left: dict[str, list[Effect]] = {}
-        for row, effect in reversed(await self._rows_of(*turns)):
+        for row, effect in reversed(await self._rows_of(turns, since)):
             if effect.change is None or (row.state == "undone" and row.undone_by != command.id):
                 continue
             cause = await uninterrupted(self._revert(row, effect, command.id))
@@ -133,9 +133,9 @@ class Receipts:
             else:
                 await self._reach(UNASKED + key, NO_WINDOW, reply, "")
 
-    async def _rows_of(self, *turns: str) -> list[tuple[Row, Effect]]:
+    async def _rows_of(self, turns: Iterable[str], since: float = 0) -> list[tuple[Row, Effect]]:
         found = []
-        for row in await self._journal.read(table.of_turns, *turns):
+        for row in await self._journal.read(table.of_turns, turns, since):
             try:
                 effect = row.effect
             except DamagedRecordError as error:

@@ -1,5 +1,6 @@
 """What each turn has changed or sent out."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from sqlite3 import Connection
 from typing import Literal
@@ -42,17 +43,24 @@ def drop(db: Connection, seq: int) -> None:
     db.execute("DELETE FROM effects WHERE seq = ?", (seq,))
 
 
-def of_turns(db: Connection, *turns: str) -> list[Row]:
-    query = "SELECT seq, effect, state, undone_by FROM effects WHERE turn = ?"
-    rows = (Row(*row) for turn in set(turns) for row in db.execute(query, (turn,)))
-    return sorted(rows, key=lambda row: row.seq)
+def of_turns(db: Connection, turns: Iterable[str], since: float = 0) -> list[Row]:
+    """``since`` leaves out those of the calls above tier 0 that began earlier."""
+    query = (
+        "SELECT seq, effect, state, undone_by FROM effects WHERE turn = :turn AND call NOT IN"
+        " (SELECT call FROM tool_runs WHERE turn = :turn AND started_at < :since)"
+    )
+    found = (
+        row for turn in set(turns) for row in db.execute(query, {"turn": turn, "since": since})
+    )
+    return [Row(*row) for row in sorted(found)]
 
 
-def tools_that_remain(db: Connection, *turns: str) -> list[str]:
+def tools_that_remain(db: Connection, turns: Iterable[str], since: float) -> list[str]:
     """Those above tier 0 that the turns ran, but for the calls that can be taken back."""
     query = (
-        "SELECT tool FROM tool_runs WHERE turn = :turn AND call NOT IN"
+        "SELECT tool FROM tool_runs WHERE turn = :turn AND started_at >= :since AND call NOT IN"
         " (SELECT call FROM effects WHERE turn = :turn"
         " AND CASE WHEN json_valid(effect) THEN json_type(effect, '$.change') = 'object' END)"
     )
-    return sorted({tool for turn in turns for (tool,) in db.execute(query, {"turn": turn})})
+    found = (db.execute(query, {"turn": turn, "since": since}) for turn in turns)
+    return sorted({tool for rows in found for (tool,) in rows})

@@ -64,6 +64,7 @@ class Input:
     content: tuple[Content, ...]
     trace: Trace | None = None
     remark: str = ""  # a further line for its ``## Now`` block
+    is_automatic: bool = False  # no person wrote it
 
 
 @dataclass(eq=False)
