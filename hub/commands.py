@@ -26,7 +26,7 @@ log = get_logger(__name__)
 def built_in_commands(hub: "Hub") -> list[SlashCommand]:
     return [
         SlashCommand("help", _("List the commands"), partial(_help, hub)),
-        SlashCommand("new", _("Start a fresh conversation"), _new, overtakes=False),
+        SlashCommand("new", _("Start a fresh conversation"), _new, False, leaves_turn=True),
         SlashCommand("stop", _("Stop the running turn"), _stop),
         SlashCommand("status", _("Show how the hub is doing"), partial(_status, hub)),
         SlashCommand("model", _("Show the models, or switch: /model fast"), partial(_model, hub)),

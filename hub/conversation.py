@@ -4,7 +4,7 @@ import asyncio
 import bisect
 import contextvars
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import asdict, replace
 from sqlite3 import Connection
 from typing import TYPE_CHECKING, Any
@@ -16,6 +16,7 @@ from hub.journal import inbox, state
 from hub.journal.inbox import Accepted, Ending
 from hub.runner import Runner
 from hub.slash import command_in
+from hub.turn import HubTurn
 from tau_core.concurrency import cancel_all, uninterrupted, wait_for_event
 from tau_core.errors import DamagedRecordError, StorageError
 from tau_core.language import _
@@ -69,6 +70,10 @@ class Conversation:
     def texts(self) -> list[Accepted]:
         """The waiting messages that are meant for the model to answer."""
         return [item for item in self.queue if _is_text(item)]
+
+    def commands(self) -> list[Accepted]:
+        """The commands that wait for the work in hand."""
+        return [item for item in self.queue[1:] if command_in(item.message)]
 
     def same_window(self) -> list[Accepted]:
         """The first message, and the text that steers its turn."""
@@ -148,12 +153,15 @@ class Conversation:
                 self._session = None
             yield is_resting
 
-    async def stop(self, command: Accepted) -> bool:
-        """End the turn that was running when ``command`` arrived; whether there was one."""
+    async def stop(self, command: Accepted, only: str = "") -> bool:
+        """End the turn that was running when ``command`` arrived; whether there was one.
+
+        With ``only``, no other turn than that is ended.
+        """
         async with self._change():
             if command.seq <= self.choices.last_stop:
                 return True
-            if not self._has_work_before(command):
+            if not self._has_work_before(command) or only not in ("", self.queue[0].id):
                 return False
             await self._halt()
             if not self._has_work_before(command):  # it ended by itself meanwhile
@@ -162,8 +170,20 @@ class Conversation:
             if stopped[0].message.address != command.message.address:
                 notice = Reply(_("Stopped from another window."))
                 await self.say(stopped[0], f"stopped:{stopped[0].id}", notice)
+            await self.keep_unread(stopped)
             await self.finish(stopped, "stopped", "", replace(self.choices, last_stop=command.seq))
             return True
+
+    async def keep_unread(self, items: Sequence[Accepted], withhold: bool = False) -> None:
+        """Put the messages of a turn that ends early in the session, for /retry and /undo.
+
+        A session that cannot be written must not keep the turn from ending.
+        """
+        said = (item for item in items if _is_text(item))
+        if unread := [item for item in said if not (item.message.call or item.message.extension)]:
+            with suppress(DamagedRecordError, StorageError):
+                turn = HubTurn(self._hub, self, await self.open_session(), items[0])
+                await turn.keep_unread(unread, withhold)
 
     async def withdraw(self, item: Accepted) -> bool:
         """Drop a waiting message, or stop the turn that it is part of; whether it was open."""
@@ -173,6 +193,7 @@ class Conversation:
             if item not in self.queue:
                 return False
             if item in (running := self.same_window()):
+                await self.keep_unread(running)
                 await self.finish(running, "stopped", "")
                 return True
             self.queue.remove(item)  # first, or its turn could begin during the commit

@@ -1,15 +1,18 @@
 """The way in: commit each message, then hand it to its conversation."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Coroutine, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
-from hub.channel import MAX_TEXT_CHARS, Inbound
+from hub.channel import MAX_TEXT_CHARS, Inbound, Reply
 from hub.choices import CHOICES, Choices, read_choices
 from hub.conversation import Conversation
-from hub.journal import inbox, state
+from hub.events import Event
+from hub.journal import inbox, outlast, state
+from hub.journal.approvals import Approval
 from hub.journal.inbox import Accepted
 from hub.runner import Runner
 from hub.slash import command_in
@@ -39,6 +42,7 @@ class Conversations:
         self._controls: dict[asyncio.Task[None], str] = {}
         self._recovered = False
         self._closed = False
+        hub.events.subscribe(self._notice)
 
     async def recover(self, crashed: bool) -> None:
         """Take up what the last hub left unfinished."""
@@ -128,9 +132,7 @@ class Conversations:
             about |= {"extension": message.extension} if message.extension else {}
             conversation.publish(item, "message", about)
             if self._overtakes(item):
-                task = asyncio.create_task(Runner(self._hub, conversation, item).run())
-                self._controls[task] = conversation.name
-                task.add_done_callback(self._controls.pop)
+                self._start_control(conversation, Runner(self._hub, conversation, item).run())
             else:
                 if conversation.queue:
                     self._hub.trail.note(
@@ -139,8 +141,39 @@ class Conversations:
                 conversation.queue.append(item)
                 queued[conversation.name] = conversation
         for conversation in queued.values():  # after the controls, so that a /stop is in time
+            self._answer_waiting_commands(conversation)
             conversation.wake()
         self._forget_idle()
+
+    def _start_control(self, conversation: Conversation, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        self._controls[task] = conversation.name
+        task.add_done_callback(self._controls.pop)
+
+    def _notice(self, event: Event) -> None:
+        if event.type == "approval" and event.conversation in self._live:
+            self._answer_waiting_commands(self._live[event.conversation])
+
+    def _answer_waiting_commands(self, conversation: Conversation) -> None:
+        """An approval may stay open for long, so no command waits behind one in silence."""
+        for item in conversation.commands():
+            for approval in self._hub.approvals.open_in(conversation.queue[0].id):
+                answer = partial(self._make_way, conversation, item, approval)
+                self._start_control(conversation, outlast(answer))
+
+    async def _make_way(self, conversation: Conversation, item: Accepted, asked: Approval) -> None:
+        message, (name, _argument) = item.message, command_in(item.message) or ("", "")
+        offered = self._hub.commands.offered_to(message.sender, message.address.chat)
+        leaves = any(command.name == name and command.leaves_turn for command in offered)
+        if leaves and item.received_at > asked.asked_at:
+            await conversation.stop(item, only=asked.turn)
+        else:
+            text = _(
+                "/{name} will follow the running turn, which waits for an approval. "
+                "/stop ends that turn.",
+                name=name,
+            )
+            await conversation.say(item, f"behind:{item.id}", Reply(text))
 
     def _overtakes(self, item: Accepted) -> bool:
         command = command_in(item.message)

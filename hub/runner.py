@@ -55,6 +55,8 @@ class Runner:
             ending, reason = self._explain(error)
             told = _for_sender(self._item, error, reason)
             await self._outlast_storage(partial(self._report, self._item, error, told))
+            if ending == "failed" and not isinstance(error, RequestRejected):  # that is in a branch
+                await self._conversation.keep_unread([self._item])
         else:
             ending, reason = "answered", ""
         finally:
@@ -62,6 +64,8 @@ class Runner:
                 self._session.on_fault = None
         finish = partial(self._conversation.finish, self._members(), ending, reason)
         await self._outlast_storage(finish)
+        if ending == "set_aside":  # only now, since opening the session may be what crashes
+            await self._conversation.keep_unread([self._item], withhold=True)
 
     async def _outlast_storage(self, step: Callable[[], Awaitable[None]]) -> None:
         await outlast(step, self._wait_for_storage)
@@ -110,7 +114,7 @@ class Runner:
         session = await self._open_session()
         if not session.context.trace.outside:  # as the arguments are
             await session.append(call.id, Note("A program calls tools.", Trace(outside=True)))
-        turn = HubTurn(self._hub, self._conversation, session)
+        turn = HubTurn(self._hub, self._conversation, session, self._item)
         result = await self._hub.agent.gate.answer(call, f"call:{call.id}", turn)
         if result.is_error:
             raise TauError(result.text)
@@ -124,7 +128,7 @@ class Runner:
 
     async def _run_turn(self, session: Session, expansion: str | None = None) -> None:
         item, hub = self._item, self._hub
-        turn = self._turn = HubTurn(hub, self._conversation, session)
+        turn = self._turn = HubTurn(hub, self._conversation, session, item)
         turn.expansion = expansion
         starts_over = item.recovered and not turn.joined
         if starts_over and await hub.journal.read(approvals.started_any, item.id):
@@ -207,7 +211,7 @@ class Runner:
         )
         if self._item.message.kind == "task":
             promise = _("It will go on when the model is back; /schedule remove ends it.")
-        for item in dict.fromkeys([self._item, *conversation.texts()]):
+        for item in dict.fromkeys([self._item, *conversation.texts(), *conversation.commands()]):
             await self._report(item, error, f"{_for_sender(item, error, reason)}\n{promise}")
         self._announce_wait(reason)
         await self._hub.quarantine.park(self._item.id)

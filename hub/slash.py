@@ -37,6 +37,7 @@ class SlashCommand:
     overtakes: bool = True  # act at once, not after the messages before it
     prompts: bool = False  # what ``run`` gives is no reply, but the message for the model
     offered_in: Callable[[str], bool] | None = None  # whether a window of the owner's has it
+    leaves_turn: bool = False  # sent in place of an answer, it stops the turn that asks
 
 
 def command_in(message: Inbound) -> tuple[str, str] | None:

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hub import attachments, spoken
-from hub.channel import SENT_BY, File, Inbound, Reply, Undeliverable
+from hub.channel import SENT_BY, Attachment, File, Inbound, Reply, Undeliverable
 from hub.events import Event, HubEventType
 from hub.journal.inbox import Accepted
+from tau_core.agent.context import describe_now
 from tau_core.agent.turn import AgentEventType, Caller, Grant, Input, Turn
 from tau_core.codec import well_formed
 from tau_core.concurrency import wait_for_event
@@ -19,16 +20,20 @@ from tau_core.language import _
 from tau_core.messages import AssistantMessage, Content, Json, Text, UserMessage
 from tau_core.secrets import scrub
 from tau_core.sessions.tree import Session
-from tau_core.trace import Trace, urls_in
+from tau_core.trace import Trace
 
 if TYPE_CHECKING:
     from hub.conversation import Conversation
     from hub.core import Hub
 
+NOT_READ = "[A message whose turn ended before it was read.]"
+
 
 class HubTurn(Turn):
-    def __init__(self, hub: "Hub", conversation: "Conversation", session: Session) -> None:
-        head, choices = conversation.queue[0], conversation.choices
+    def __init__(
+        self, hub: "Hub", conversation: "Conversation", session: Session, head: Accepted
+    ) -> None:
+        choices = conversation.choices
         sender, at = head.message.sender, head.message.address
         place = (conversation.name, at.channel, at.chat, at.thread)
         unattended = head.message.kind == "task"
@@ -96,6 +101,29 @@ class HubTurn(Turn):
             self._admitted[item.id] = admitted
         return self._admitted[item.id]
 
+    async def read(self, item: Accepted) -> Input | None:
+        """``item`` with its attachments, or ``None`` if there is nothing to answer."""
+        message = await self.admit(item)
+        return await self._input_of(item, message) if message else None
+
+    async def keep_unread(self, items: Sequence[Accepted], withhold: bool = False) -> None:
+        """Store those of ``items`` that the turn ended without, waiting for no file or hook."""
+        joined, agent = self.joined, self._hub.agent
+        if not (unread := [item for item in items if item.id not in joined]):
+            return
+        now = await describe_now(self._hub.config, self.caller, ())
+        bodies = []
+        for item in unread:
+            message = item.message
+            texts = [*map(_not_received, message.attachments), message.context, message.text]
+            if is_withheld := withhold or self._hub.hooks.checks_input(item):
+                texts = [NOT_READ]
+            content = tuple(Text(scrub(text)) for text in texts if text)
+            is_partial = is_withheld or bool(message.attachments)
+            bodies.append(UserMessage(content, now, item.id, _trace_of(message), "", is_partial))
+        await agent.close_abandoned_turn(self.session, next_turn="")
+        await self.session.append(self.id, *bodies)
+
     async def take_inputs(self) -> Sequence[Input]:
         if any(entry.id not in self._stored_before for entry in self.session.entries_of(self.id)):
             await self.made_progress()
@@ -103,10 +131,10 @@ class HubTurn(Turn):
         # Gathering and downloading take time, in which more may arrive.
         while waiting := [item for item in self._unjoined() if item.id not in inputs]:
             for item in waiting:
-                if not (message := await self.admit(item)):
+                if not (taken := await self.read(item)):
                     await self.conversation.finish([item], "answered", "")
                     continue
-                inputs[item.id] = await self._input_of(item, message)
+                inputs[item.id] = taken
                 if item.id != self.id:
                     self.publish("joined", {"id": item.id})
             newest = waiting[-1]
@@ -194,7 +222,12 @@ class HubTurn(Turn):
             item.id == self.id and self.remark,
         ]
         remark = "\n".join(line for line in remarks if line)
-        return Input(item.id, (*before, *received, *after), message.trace, remark)
+        content = (*before, *received, *after)
+        return Input(item.id, content, message.trace, remark, bool(message.extension))
+
+
+def _not_received(attachment: Attachment) -> str:
+    return f"[{attachment.name or 'An attachment'} had not arrived when the turn ended.]"
 
 
 def _early_end(reply: AssistantMessage) -> str | None:
@@ -214,5 +247,5 @@ def _trace_of(message: Inbound) -> Trace | None:
     if message.trace is not None:
         return message.trace
     if message.sender.role != "owner":
-        return Trace(outside=True)
-    return Trace(bool(message.context or message.attachments), urls_in(message.text)) or None
+        return Trace.of_guest(message.text)
+    return Trace.of_owner(message.text, message.context, outside=bool(message.attachments))

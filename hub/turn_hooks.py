@@ -15,6 +15,10 @@ class TurnHooks:
         """The text that the model gets for ``item``, or ``None`` if it has been dealt with."""
         return text
 
+    def checks_input(self, item: Accepted) -> bool:
+        """Whether ``on_input`` may change ``item``."""
+        return False
+
     async def before_turn(self, turn: "HubTurn") -> None:
         """May set the turn's ``sections`` and ``remark``."""
 

@@ -51,7 +51,7 @@ def items_of(
     items += [item for message in messages for item in _of_message(db, message)]
     # What a /retry has stored is the earlier message, which the journal does not have as its text.
     known = {m.id for m in messages if command_in(m.message) != (RETRY, "")}
-    items += [item for entry in entries for item in _of_entry(entry, known)]
+    items += [item for entry in entries for item in _of_entry(db, entry, known)]
     return sorted(items, key=lambda item: item["at"])
 
 
@@ -99,20 +99,22 @@ def _of_message(db: Connection, accepted: Accepted) -> Iterator[Json]:
         # A reminder is sent under the same key as the note that tells the model of it.
         yield from _reminder(db, message.key) or [head | {"type": "note", "text": message.text}]
         return
-    yield head | {
-        "type": "message",
-        "id": accepted.id,
+    yield head | {"type": "message", "id": accepted.id, "state": accepted.state} | _said(accepted)
+    yield from _of_deliveries(db, outbox.of_turn(db, accepted.id))
+
+
+def _said(accepted: Accepted) -> Json:
+    message = accepted.message
+    return {
         "text": message.text or accepted.damage,
         "context": message.context[:RESULT_CHARS],
         "channel": message.address.channel,
         "sender": "" if message.sender.role == "owner" else message.sender.name,
-        "state": accepted.state,
         "attachments": [
             {"name": a.name, "kind": a.kind, "file": a.ref if message.address.is_live else None}
             for a in message.attachments
         ],
     }
-    yield from _of_deliveries(db, outbox.of_turn(db, accepted.id))
 
 
 def _of_deliveries(db: Connection, deliveries: Sequence[Delivery]) -> Iterator[Json]:
@@ -140,14 +142,16 @@ def sent_by(entry: Entry) -> Json:
     return {"extension": stamp[1]} if stamp else {}
 
 
-def _of_entry(entry: Entry, in_journal: set[str]) -> Iterator[Json]:
+def _of_entry(db: Connection, entry: Entry, in_journal: set[str]) -> Iterator[Json]:
     def item(kind: str, name: str, **fields: object) -> Json:
         return {"type": kind, "key": f"{kind}:{name}", "at": entry.at, **fields, **sent_by(entry)}
 
     match body := entry.body:
         case UserMessage() if body.inbox not in in_journal:
             channel = _CHANNEL.search(body.now)
-            yield item("message", entry.id, text=body.text, channel=channel[1] if channel else "")
+            said = {"text": body.text, "channel": channel[1] if channel else ""}
+            original = inbox.by_id(db, body.original) if body.original else None
+            yield item("message", entry.id, **(_said(original) if original else said))
         case Note(text) if entry.turn not in in_journal and text != ENDED_EARLY:
             yield item("note", entry.id, text=text)
         case AssistantMessage():

@@ -39,6 +39,9 @@ class ExtensionHooks(TurnHooks, Hooks):
             text = result.get("text") or text
         return text
 
+    def checks_input(self, item: Accepted) -> bool:
+        return bool(self._hooks("input", item))
+
     async def before_turn(self, turn: HubTurn) -> None:
         if not (hooks := self._hooks("before_agent_start", turn.head)):
             return

@@ -26,7 +26,12 @@ def commands(hub: "Hub") -> list[SlashCommand]:
     ]
     return [
         SlashCommand(
-            name, text, partial(_run, hub, module, name), overtakes=False, prompts=name == RETRY
+            name,
+            text,
+            partial(_run, hub, module, name),
+            overtakes=False,
+            prompts=name == RETRY,
+            leaves_turn=name in ("undo", RETRY),
         )
         for module, name, text in described
     ]

@@ -8,11 +8,13 @@ from sqlite3 import Connection
 from typing import TYPE_CHECKING
 
 from hub.channel import Reply
+from hub.journal import inbox
 from hub.reports import quote
 from hub.slash import Invocation
 from hub.trees.drawing import draw
 from hub.trees.outline import Outline, gist_of
 from hub.trees.places import Places, Tail
+from hub.turn import HubTurn
 from tau_core.agent.context import spell_time
 from tau_core.agent.turn import Turn
 from tau_core.errors import TauError
@@ -24,6 +26,8 @@ from tau_core.sessions.tree import Session
 
 if TYPE_CHECKING:
     from hub.core import Hub
+
+NAMED = 5  # of the messages that were answered together
 
 _TIME = re.compile(r"^time: .*", re.MULTILINE)  # in ``## Now``
 _FIND = re.compile(r"find\s+(.+)", re.IGNORECASE | re.DOTALL)
@@ -37,7 +41,7 @@ async def undo(hub: "Hub", call: Invocation) -> str:
         return _("There is nothing to undo.")
     await _move(call, session, "undo", tail.before)
     undone = (
-        _("Took back {message}.", message=quote(tail.messages[0].text))
+        _("Took back {message}.", message=", ".join(quote(m.text) for m in tail.messages[:NAMED]))
         if tail.messages
         else _("Took back what the last command has kept.")
     )
@@ -49,13 +53,20 @@ async def retry(hub: "Hub", call: Invocation) -> str:
     """Store the message again as the command's own, so that the runner has it answered."""
     refuse_argument(call, "retry")
     session, item = await call.conversation.open_session(), call.item
-    if not (tail := await Tail.of(session, _leaf_before(session, call))):
+    tail = await Tail.of(session, _leaf_before(session, call))
+    turn = HubTurn(hub, call.conversation, session, item)
+    # Before the move, so that a stop during a download leaves all as it was.
+    whole = [await _in_full(hub, turn, message) for message in tail.messages] if tail else []
+    if not (tail and (messages := list(filter(None, whole)))):
         raise TauError(_("There is no message to answer again."))
     await _move(call, session, "retry", tail.before)
     if effects := await _effects(hub, tail):
         await call.conversation.say(item, f"effects:{item.id}", Reply(effects))
     now = f"time: {spell_time(hub.config.local_time(time.time()), 'minutes')}"
-    again = [replace(m, now=_TIME.sub(now, m.now, 1), inbox=item.id) for m in tail.messages]
+    again = [
+        replace(m, now=_TIME.sub(now, m.now, 1), inbox=item.id, original=m.original or m.inbox)
+        for m in messages
+    ]
     bodies = (entry.body for entry in session.entries_of(item.id))
     stored = sum(isinstance(body, UserMessage) and body.inbox == item.id for body in bodies)
     if again[stored:]:
@@ -101,6 +112,16 @@ def refuse_argument(call: Invocation, name: str) -> None:
         raise TauError(_("/{name} takes nothing after it.", name=name))
 
 
+async def _in_full(hub: "Hub", turn: HubTurn, message: UserMessage) -> UserMessage | None:
+    """With what its own turn had no time to read, while the journal still has that."""
+    if not (message.is_partial and (item := await hub.journal.read(inbox.by_id, message.inbox))):
+        return message
+    if not (read := await turn.read(item)):
+        return None
+    now = f"{message.now}\n{read.remark}".rstrip()
+    return replace(message, content=read.content, now=now, trace=read.trace, is_partial=False)
+
+
 def _leaf_before(session: Session, call: Invocation) -> str | None:
     """Where the command found the session, also when a crash makes it run again."""
     move = move_of(session, call.item.id)
@@ -125,13 +146,14 @@ async def _move(
 
 
 async def _effects(hub: "Hub", tail: Tail) -> str:
-    tools = await hub.journal.read(_tools_run, {entry.turn for entry in tail.entries})
+    turns = {entry.turn for entry in tail.entries}
+    tools = await hub.journal.read(_tools_run, turns, tail.entries[0].at)
     if not tools:
         return ""
     return _("Effects in the world remain: it ran {tools}.", tools=", ".join(tools))
 
 
-def _tools_run(db: Connection, turns: set[str]) -> list[str]:
+def _tools_run(db: Connection, turns: set[str], since: float) -> list[str]:
     """Those above tier 0, since only they are journalled."""
-    query = "SELECT tool FROM tool_runs WHERE turn = ?"
-    return sorted({tool for turn in turns for (tool,) in db.execute(query, (turn,))})
+    query = "SELECT tool FROM tool_runs WHERE turn = ? AND started_at >= ? AND tool != ''"
+    return sorted({tool for turn in turns for (tool,) in db.execute(query, (turn, since))})

@@ -88,7 +88,7 @@ class Tail:
         async with aclosing(records_back(session.store, session.name, leaf)) as records:
             async for record in records:
                 entry = record.entry()
-                if turn and entry.turn != turn[0].turn:
+                if turn and (entry.turn != turn[0].turn or _ends_exchange(entry, turn)):
                     if _is_exchange(turn, or_state):
                         break
                     turn = []
@@ -114,6 +114,15 @@ async def _refused_turn(session: Session, entry: Entry, position: int) -> str | 
     previous = await _entry_at(session, position - 1)
     is_left = previous.turn == entry.turn and previous.id != entry.parent and previous.at < entry.at
     return previous.id if is_left else None
+
+
+def _ends_exchange(entry: Entry, later: list[Entry]) -> bool:
+    """Whether a person wrote again, within the turn, after ``entry`` had answered or ended it."""
+    body = entry.body
+    is_end = isinstance(body, Note) or (isinstance(body, AssistantMessage) and not body.tool_calls)
+    return is_end and any(
+        isinstance(e.body, UserMessage) and not e.body.is_automatic for e in later
+    )
 
 
 def _is_exchange(turn: list[Entry], or_state: bool) -> bool:

@@ -25,7 +25,7 @@ from tau_core.sessions.entries import HIDDEN, Note, new_id, replies_in
 from tau_core.sessions.store import SessionStore
 from tau_core.sessions.tree import Session
 from tau_core.tools.catalog import ToolCatalog
-from tau_core.trace import Trace, urls_in
+from tau_core.trace import Trace
 
 QUOTED_CHARS = 500
 CALLS_AT_ONCE = 8
@@ -52,7 +52,7 @@ class Agent:
     async def ask(self, text: str, *, session: str = "library", role: str = BRAIN) -> str:
         """Run one turn and return its last reply."""
         turn = Turn(await Session.open(self.store, session), role=role)
-        turn.inputs.append(Input(new_id(), (Text(text),), Trace(urls=urls_in(text))))
+        turn.inputs.append(Input(new_id(), (Text(text),), Trace.of_owner(text)))
         await self.run(turn)
         return replies_in(turn.session.path)[-1].text
 
@@ -70,12 +70,11 @@ class Agent:
             if reply:
                 await turn.step_ended(reply)
             inputs = await turn.take_inputs()
-            if not inputs:
-                if not session.awaits_reply():
-                    return
-                self._check_step_limit(session)
+            if not (inputs or session.awaits_reply()):
+                return
             tools = [tool.spec for tool in self.gate.tools_for(turn.caller) if tool.listed]
             await self.prompt.extend(turn, tools, inputs)
+            self._check_step_limit(turn)
             reply = await self._next_reply(turn, tools)
             await turn.deliver((await session.append(turn.id, reply)).id, reply)
 
@@ -162,9 +161,12 @@ class Agent:
         request = ModelRequest(context.system, context.messages, tools, thinking)
         return await self.models.complete(turn.role, request, turn.emit)
 
-    def _check_step_limit(self, session: Session) -> None:
-        newest_first = reversed(session.path)
-        since_input = takewhile(lambda e: not isinstance(e.body, UserMessage), newest_first)
+    def _check_step_limit(self, turn: Turn) -> None:
+        """Only a person's message starts the count again."""
+        since_input = takewhile(
+            lambda e: not isinstance(e.body, UserMessage) or e.body.is_automatic,
+            reversed(turn.session.entries_of(turn.id)),
+        )
         if len(replies_in(since_input)) >= (limit := self.config.agent.max_steps):
             raise StepLimitReached(
                 _(

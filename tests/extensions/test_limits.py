@@ -1,7 +1,10 @@
+import pytest
+
 from hub.extensions import MAX_FILES
 from hub.extensions.loading import MAX_FILE_BYTES
 from hub.extensions.sending import MAX_A_MINUTE
 from hub.extensions.state import MAX_STATE_BYTES
+from tests.support.model_server import Call
 
 EMPTY = "def register(api): pass\n"
 
@@ -47,3 +50,22 @@ async def test_the_size_of_state_and_the_rate_of_messages(hub, extend):
     assert "over 256 KiB" in await hub.ask(f"/keep {MAX_STATE_BYTES + 1}")
     assert await hub.ask(f"/send {MAX_A_MINUTE}") == "sent"
     assert f"{MAX_A_MINUTE} messages a minute" in await hub.ask("/send 1")
+
+
+@pytest.mark.parametrize(
+    ("event", "answer"), [("tool_result", Call("look", {"label": "a"})), ("turn_end", "Done.")]
+)
+async def test_an_extension_that_steers_gains_no_steps(hub, model, extend, event, answer):
+    extend(
+        "nag",
+        f"""
+        def register(api):
+            api.on("{event}", lambda event, ctx: api.send_user_message("More.", "steer"))
+        """,
+    )
+    hub.settings["agent"] = {"max_steps": 3}
+    model.respond = answer
+    await hub.start()
+    assert "stopped after 3 steps" in await hub.ask("go")
+    assert await hub.get("/turns") == []
+    assert len(model.requests) == 3
