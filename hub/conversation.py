@@ -234,6 +234,7 @@ class Conversation:
 
         async def commit() -> None:
             await self._hub.approvals.withdraw(ids[0], _("Withdrawn: the turn has ended."))
+            await self._hub.receipts.send(items[0])
             await self._hub.journal.write(record)
             self.choices = choices or self.choices
             self.queue = [item for item in self.queue if item.id not in ids]

@@ -27,6 +27,7 @@ from hub.programs.notifying import Notifier
 from hub.programs.turns import ProgramTurns
 from hub.programs.unnamed import forget_unnamed_forever
 from hub.quarantine import Quarantine
+from hub.receipts import UNASKED, Receipts
 from hub.rules import Rules
 from hub.slash import CommandTable
 from hub.trail import Trail
@@ -40,6 +41,7 @@ from tau_core.config import Config
 from tau_core.errors import DamagedRecordError, StorageError, TauError
 from tau_core.language import use_language
 from tau_core.logs import get_logger
+from tau_core.memory.facts import MEMORY, FactReverter
 from tau_core.messages import Json
 
 RECOVER_AGAIN_S = 1
@@ -69,6 +71,10 @@ class Hub:
         self.conversations = Conversations(self)
         self.program_turns = ProgramTurns(self)
         self.notifier = Notifier(self)
+        self.receipts = Receipts(
+            self.journal, self.post, self.reach, self.notifier.count, config.guests.commands
+        )
+        self.receipts.add_reverter(MEMORY, FactReverter(config.home))
         self.services = Services(self)
         self.hooks = TurnHooks()
         self.ready = asyncio.Event()  # for turns: the tools, commands and extensions are in place
@@ -122,7 +128,8 @@ class Hub:
         """Speak unasked: at ``address``, or on the owner's phone if that window has been closed."""
         if address.is_live and address.chat not in self.events.open_windows:
             address = await self.phone() or address
-        await self.post(key, MAIN if address.is_live else "", address, message, turn)
+        is_shown = address.is_live or key.startswith(UNASKED)
+        await self.post(key, MAIN if is_shown else "", address, message, turn)
 
     async def phone(self) -> Address | None:
         """Where the owner can be reached unasked, once the channels have had time to start."""

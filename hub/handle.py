@@ -14,6 +14,7 @@ from hub.slash import SlashCommand
 from tau_core.agent.prompt import SectionSource
 from tau_core.agent.turn import Caller, Grant
 from tau_core.concurrency import cancel_all
+from tau_core.effects import Reverter
 from tau_core.messages import Json
 from tau_core.service import HubService
 from tau_core.sessions.tree import Session
@@ -97,6 +98,10 @@ class HubHandle:
         self._commands[command.name] = self._hub.commands.add(command)
         return lambda: self._commands.pop(command.name)()
 
+    def add_reverter(self, kind: str, reverter: Reverter) -> None:
+        """Let ``/undo`` take back the changes of this ``kind`` that tools have recorded."""
+        self.on_withdrawal(self._hub.receipts.add_reverter(kind, reverter))
+
     def add_channel(self, channel: Channel) -> None:
         """Deliver through ``channel``, starting with whatever waits for it."""
         self.on_withdrawal(self._hub.outbox.attach(channel))
@@ -121,9 +126,11 @@ class HubHandle:
         """Commit ``message`` to the outbox. A ``key`` that was posted before changes nothing."""
         await self._hub.outbox.post(key, address, message)
 
-    async def reach(self, key: str, address: Address, message: Reply | File) -> None:
+    async def reach(
+        self, key: str, address: Address, message: Reply | File, turn: str = ""
+    ) -> None:
         """Like ``post``, but if ``address`` is a closed window, write to the owner's phone."""
-        await self._hub.reach(key, address, message)
+        await self._hub.reach(key, address, message, turn)
 
     async def show(self, key: str, message: Reply) -> None:
         """Show ``message`` in the open windows of the owner's conversation, but on no phone."""

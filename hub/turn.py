@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
@@ -16,6 +16,7 @@ from tau_core.agent.context import describe_now
 from tau_core.agent.turn import AgentEventType, Caller, Grant, Input, Turn
 from tau_core.codec import well_formed
 from tau_core.concurrency import wait_for_event
+from tau_core.effects import Effect
 from tau_core.language import _
 from tau_core.messages import AssistantMessage, Content, Json, Text, UserMessage
 from tau_core.secrets import scrub
@@ -170,9 +171,15 @@ class HubTurn(Turn):
     async def tell(self, key: str, text: str, file: Path | None = None) -> None:
         text = scrub(well_formed(text))
         key += ":" + hashlib.sha256(f"{text}{file!r}".encode()).hexdigest()[:12]
+        self.count_message(key)
         home = self._hub.config.home
         copy = await attachments.copy_for_sending(home, key, file, text) if file else None
         await self._say(key, copy or Reply(text))
+
+    async def record(
+        self, key: str, effect: Effect, make: Callable[[], Awaitable[None]] | None = None
+    ) -> None:
+        await self._hub.receipts.record(self.id, key, effect, make)
 
     async def _mention_fallback(self, model: str) -> None:
         if model != (chosen := self._hub.config.role(self.role).label):

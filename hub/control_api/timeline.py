@@ -17,6 +17,7 @@ from hub.channel import MAIN, SENT_BY, File, Reply
 from hub.journal import inbox, outbox
 from hub.journal.inbox import Accepted
 from hub.journal.outbox import Delivery
+from hub.receipts import UNASKED
 from hub.slash import command_in
 from hub.trees import RETRY
 from tau_core.agent.loop import ENDED_EARLY
@@ -58,9 +59,9 @@ def items_of(
 def _unasked(db: Connection, since: float, until: float) -> Iterator[Json]:
     """What tau said to the page outside the conversation, such as that a task has failed."""
     found = db.execute(
-        "SELECT key FROM outbox WHERE finished_at BETWEEN ? AND ? AND channel = 'web'"
+        "SELECT key FROM outbox WHERE finished_at BETWEEN ? AND ? AND (channel = 'web' OR key GLOB ?)"
         " AND NOT EXISTS (SELECT 1 FROM inbox WHERE id = outbox.turn AND conversation = ?) LIMIT ?",
-        (since, until, MAIN, MAX_UNRECORDED),
+        (since, until, f"{UNASKED}*", MAIN, MAX_UNRECORDED),
     )
     for (key,) in found.fetchall():
         yield from _reminder(db, key)
@@ -68,6 +69,8 @@ def _unasked(db: Connection, since: float, until: float) -> Iterator[Json]:
 
 def _reminder(db: Connection, key: str) -> list[Json]:
     sent = _of_deliveries(db, outbox.by_key(db, key))
+    if key.startswith(UNASKED):
+        return list(sent)
     return [item | {"type": "reminder"} if item["type"] == "notice" else item for item in sent]
 
 

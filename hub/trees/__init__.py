@@ -15,7 +15,7 @@ RETRY = "retry"
 
 def commands(hub: "Hub") -> list[SlashCommand]:
     described = [
-        ("moving", "undo", _("Take back the last message and its answer")),
+        ("moving", "undo", _("Take back the last message and its changes: /undo [RECEIPT]")),
         ("moving", RETRY, _("Answer the last message again")),
         ("moving", "tree", _("Show the branches, or go to one: /tree ID [summary]")),
         ("switching", "fork", _("Go on in a new session from an earlier point: /fork [ID]")),

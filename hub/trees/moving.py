@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from hub.channel import Reply
 from hub.journal import inbox
+from hub.journal.effects import tools_that_remain
 from hub.reports import quote
 from hub.slash import Invocation
 from hub.trees.drawing import draw
@@ -35,7 +36,8 @@ _WITH_SUMMARY = re.compile(r"(?<=\s)summary(?!\S)", re.IGNORECASE)
 
 
 async def undo(hub: "Hub", call: Invocation) -> str:
-    refuse_argument(call, "undo")
+    if call.argument:
+        return await hub.receipts.undo_one(call.argument, call.item)
     session = await call.conversation.open_session()
     if not (tail := await Tail.of(session, _leaf_before(session, call), or_state=True)):
         return _("There is nothing to undo.")
@@ -45,8 +47,11 @@ async def undo(hub: "Hub", call: Invocation) -> str:
         if tail.messages
         else _("Took back what the last command has kept.")
     )
-    effects = await _effects(hub, tail) or _("Effects in the world remain.")
-    return f"{undone} {effects} " + _("/tree leads back to it.")
+    turns, since = {entry.turn for entry in tail.entries}, tail.entries[0].at
+    changes = await hub.receipts.undo(turns, call.item, since)
+    effects = _remaining(await hub.journal.read(tools_that_remain, turns, since))
+    said = " ".join(filter(None, [undone, effects, _("/tree leads back to it.")]))
+    return f"{said}\n{changes}".strip()
 
 
 async def retry(hub: "Hub", call: Invocation) -> str:
@@ -147,7 +152,10 @@ async def _move(
 
 async def _effects(hub: "Hub", tail: Tail) -> str:
     turns = {entry.turn for entry in tail.entries}
-    tools = await hub.journal.read(_tools_run, turns, tail.entries[0].at)
+    return _remaining(await hub.journal.read(_tools_run, turns, tail.entries[0].at))
+
+
+def _remaining(tools: list[str]) -> str:
     if not tools:
         return ""
     return _("Effects in the world remain: it ran {tools}.", tools=", ".join(tools))

@@ -32,7 +32,7 @@ async def test_undo_names_what_ran_and_every_view_follows(hub, model):
     await chat(hub, "one", 'use look {"label": "a"}', 'use jot {"label": "b"}')
     assert "Effects in the world remain: it ran jot." in await hub.ask("/undo")
     assert (await hub.event("moved"))["session"] == "main"
-    assert "Effects in the world remain. " in await hub.ask("/undo")
+    assert "Effects" not in await hub.ask("/undo")
     await hub.ask("two")
     assert heard(model) == ["one", "echo: one", "two"]
     assert await shown(hub) == ["/undo", "one", "echo: one", "/undo", "two", "echo: two"]
