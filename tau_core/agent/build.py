@@ -46,11 +46,12 @@ def build_agent(
     catalog = ToolCatalog(tools, config.components.tools.disabled)
     models = RoleModels(config, model, meter)
     persona = PersonaLoader(config.home, config.ui.language)
+    memory = MemorySection(config.home)
     return Agent(
         config,
         open_searchable(config, store),
         models,
-        Prompt(config, [persona, MemorySection(config.home)], context_sources),
+        Prompt(config, [persona, memory], context_sources, memory.holds),
         Gate(config, catalog, approver, ledger, list(hooks)),
         Compactor(config, models),
     )

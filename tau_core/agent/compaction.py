@@ -119,7 +119,7 @@ def _split(context: Context, kept_tokens: int) -> tuple[list[Message], str | Non
     The cut is at the start of a turn if it can be, never between a call and its result, and
     never after something that the model has yet to answer.
     """
-    ids, messages = list(context.verbatim), list(context.verbatim.values())
+    ids, messages = list(context.verbatim), list(context.to_summarise.values())
     cut = len(messages)
     while cut and isinstance(messages[cut - 1], ToolResult | UserMessage):
         cut -= 1

@@ -1,8 +1,12 @@
-"""Keep the prompt growing only, so that caches and signed thinking stay valid."""
+"""Keep the prompt growing only, so that caches and signed thinking stay valid.
+
+The exception is a line that the owner takes out of ``user.md`` or memory. Then a new prefix begins.
+"""
 
 import difflib
 import hashlib
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from weakref import WeakKeyDictionary
 
 from pydantic_core import to_json
 
@@ -12,9 +16,12 @@ from tau_core.config import Config
 from tau_core.messages import UserMessage
 from tau_core.models.base import ToolSpec
 from tau_core.secrets import scrub
+from tau_core.sessions.context import Context
 from tau_core.sessions.entries import Body, Prefix, Revision
 
 SectionSource = Callable[[Caller], Awaitable[Mapping[str, str]]]
+
+PRIVATE_SECTIONS = ("user", "memory")
 
 
 class Prompt:
@@ -23,10 +30,13 @@ class Prompt:
         config: Config,
         section_sources: Sequence[SectionSource],
         context_sources: Sequence[ContextSource],
+        still_hold: Callable[[set[str]], Awaitable[bool]],
     ) -> None:
         self._config = config
         self.section_sources = list(section_sources)
         self._context_sources = context_sources
+        self._still_hold = still_hold
+        self._lines_at_start: WeakKeyDictionary[Turn, set[str]] = WeakKeyDictionary()
 
     async def extend(self, turn: Turn, tools: Sequence[ToolSpec], inputs: Sequence[Input]) -> None:
         """Store what the next model call needs: a new prefix or a revision, then the inputs."""
@@ -34,10 +44,15 @@ class Prompt:
         model = self._config.role(turn.role).label
         digest = hashlib.sha256(to_json(tools)).hexdigest()[:16]
         bodies: list[Body] = []
-        if not context.prefix or (context.prefix.model, context.prefix.tools) != (model, digest):
-            bodies.append(Prefix(model, digest, await self._sections_for(turn)))
+        sections = await self._sections_for(turn)
+        if (
+            not context.prefix
+            or (context.prefix.model, context.prefix.tools) != (model, digest)
+            or not await self._still_hold(_private_lines(context) - _lines(sections.values()))
+        ):
+            bodies.append(Prefix(model, digest, sections))
         elif inputs:
-            bodies += _revisions(context.sections, await self._sections_for(turn))
+            bodies += _revisions(context.sections, sections)
         if inputs:
             now = await describe_now(self._config, turn.caller, self._context_sources)
             for item in inputs:
@@ -53,7 +68,29 @@ class Prompt:
         return sections
 
     async def _sections_for(self, turn: Turn) -> dict[str, str]:
-        return await self.sections(turn.caller) | turn.sections
+        sections = await self.sections(turn.caller)
+        # The turn's own sections were made at its start, perhaps from a copy of the others.
+        lines = _lines(sections.get(name, "") for name in PRIVATE_SECTIONS)
+        gone = self._lines_at_start.setdefault(turn.root, lines) - lines
+        return sections | {
+            name: "\n".join(line for line in text.split("\n") if line not in gone)
+            for name, text in turn.sections.items()
+        }
+
+
+def _private_lines(context: Context) -> set[str]:
+    """What the prefix and its revisions hold of the owner's files."""
+    lines: set[str] = set()
+    sections = dict(context.prefix.sections) if context.prefix else {}
+    for change in (dict(sections), *(each.sections for each in context.revisions.values())):
+        sections |= change
+        is_rewritten = not sections.get("persona")  # by an extension, so any section may hold them
+        lines |= _lines(change[name] for name in change if is_rewritten or name in PRIVATE_SECTIONS)
+    return lines
+
+
+def _lines(texts: Iterable[str]) -> set[str]:
+    return {line for text in texts for line in text.split("\n") if line.strip()}
 
 
 def _revisions(known: dict[str, str], current: dict[str, str]) -> list[Revision]:

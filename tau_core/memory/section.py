@@ -1,6 +1,7 @@
 """Memory's part of the system prompt: the latest facts, and the names of the other files."""
 
 import asyncio
+import contextlib
 from collections import deque
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from tau_core.agent.turn import Caller
 from tau_core.errors import TauError
 from tau_core.home import Home, version_of
 from tau_core.logs import get_logger
-from tau_core.memory.facts import MAX_FACT_CHARS, OUTSIDE, Facts, is_facts_file
+from tau_core.memory.facts import MAX_FACT_CHARS, OUTSIDE, Fact, Facts, is_facts_file
 from tau_core.memory.store import MarkdownStore
 from tau_core.sessions.entries import OUTSIDE_SECTION
 from tau_core.text import as_many_as_fit
@@ -29,13 +30,25 @@ class MemorySection:
         self._facts = Facts(home)
         self._versions: dict[Path, object] = {}
         self._sections: dict[str, str] = {}
+        self._held: set[str] = set()  # lines that were found in this version of the file
 
     async def __call__(self, caller: Caller) -> dict[str, str]:
         if not caller.is_owner:
             return {}
         if self._is_stale():
             self._versions, self._sections = await asyncio.to_thread(self._read)
+            self._held = set()
         return self._sections
+
+    async def holds(self, lines: set[str]) -> bool:
+        """Whether these are all still facts, which have left the section only for lack of room."""
+        held = self._held
+        if not lines <= held:
+            with contextlib.suppress(TauError):  # the section itself tells of that
+                held |= await asyncio.to_thread(
+                    lambda: lines.intersection(map(_line, self._facts.each()))
+                )
+        return lines <= held
 
     def _is_stale(self) -> bool:
         known = self._versions.items()
@@ -58,8 +71,7 @@ class MemorySection:
         except TauError as error:
             log.warning(str(error))
             return [f"Tell the user that your facts are out of reach: {error}"], False
-        newest_first = (f"- {fact.in_context[: MAX_FACT_CHARS + 100]}" for fact in reversed(facts))
-        lines = as_many_as_fit(newest_first, FACTS_CHARS)[::-1]
+        lines = as_many_as_fit(map(_line, reversed(facts)), FACTS_CHARS)[::-1]
         shown = facts[-len(lines) :]
         if len(shown) < len(facts):
             lines.append("Older facts leave this list but still hold: `recall` finds them.")
@@ -70,3 +82,7 @@ class MemorySection:
         shown = as_many_as_fit(names, NAMES_CHARS)
         lines = ["Notes, which `recall` searches, or opens by name:", *shown] if names else []
         return [*lines, "and more"] if len(shown) < len(names) else lines
+
+
+def _line(fact: Fact) -> str:
+    return f"- {fact.in_context[: MAX_FACT_CHARS + 100]}"

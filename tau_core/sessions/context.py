@@ -36,12 +36,14 @@ TOKENS_PER_IMAGE = 1600
 TOKENS_PER_MESSAGE = 4
 
 GAP = UserMessage((Text("[Some messages are left out here.]"),))
+OUTDATED = UserMessage((Text("[The system prompt changed here.]"),))
 
 
 class Context:
     def __init__(self, path: Sequence[Entry] = ()) -> None:
         self.prefix: Prefix | None = None
         self.sections: dict[str, str] = {}  # as the model knows them, revisions included
+        self.revisions: dict[str, Revision] = {}  # of the present prefix, by entry id
         self.summary = ""  # of everything before ``verbatim``
         self.verbatim: dict[str, Message] = {}  # by entry id
         self.trace = Trace()
@@ -66,6 +68,11 @@ class Context:
     @property
     def messages(self) -> tuple[Message, ...]:
         return (*self.lead, *self.verbatim.values())
+
+    @property
+    def to_summarise(self) -> dict[str, Message]:
+        """``verbatim`` without quotes from the system prompt, which the owner may take back."""
+        return self.verbatim | dict.fromkeys(self.revisions, OUTDATED)
 
     @property
     def is_bound_to_prefix(self) -> bool:
@@ -94,7 +101,7 @@ class Context:
         self.trace.absorb(getattr(body := entry.body, "trace", None))
         match body:
             case Prefix():
-                if self._imported and self._imported == asdict(body):
+                if self._imported and self._imported == asdict(body) and not self.revisions:
                     self._prefixed_at.append(entry.id)
                 else:
                     self._end_prefix(entry.id)
@@ -121,6 +128,7 @@ class Context:
                 self.counted_tokens = body.counted_tokens
             case Revision():
                 self.sections |= body.sections
+                self.revisions[entry.id] = body
                 self._show(entry.id, _aside(body.text))
             case Note():
                 self._show(entry.id, _aside(body.text))
@@ -143,6 +151,11 @@ class Context:
 
     def _end_prefix(self, cause: str) -> None:
         self.prefix, self._imported, self._prefixed_at = None, None, [cause]
+        while self.revisions:  # the next prefix has all that still holds of them
+            entry_id, _ = self.revisions.popitem()
+            saved = estimate_tokens(self.verbatim[entry_id]) - estimate_tokens(OUTDATED)
+            self.verbatim[entry_id] = OUTDATED
+            self.estimated_tokens -= saved
         while self._bound:
             entry_id = self._bound.pop()
             self.verbatim[entry_id] = portable(self.verbatim[entry_id])

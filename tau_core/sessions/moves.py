@@ -89,5 +89,5 @@ async def _missing_results(store: SessionStore, session: str, leaf: str | None) 
 
 async def _left_behind(session: Session, target: str | None) -> list[Message]:
     context, shared = session.context, await _positions(session, target)
-    left = [message for entry_id, message in context.verbatim.items() if entry_id not in shared]
+    left = [message for key, message in context.to_summarise.items() if key not in shared]
     return left if context.compacted_at in shared else [*context.lead, *left]
