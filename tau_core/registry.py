@@ -23,6 +23,11 @@ class EntityRef:
     id: str
     version: str = ANY_VERSION
 
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if not isinstance(value, str):
+                raise RegistryError(f"The {name} of an entry must be text, not {value!r}.")
+
     def __str__(self) -> str:
         name = f"{self.kind} '{self.id}'"
         return name if self.version == ANY_VERSION else f"{name} {self.version}"

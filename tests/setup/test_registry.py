@@ -102,3 +102,12 @@ def test_get_gives_the_newest_match_after_any_additions_and_removals(toggled, li
     else:
         with pytest.raises(NotFoundError):
             registry.get(wanted)
+
+
+@pytest.mark.parametrize(
+    ("parts", "cause"),
+    [(("tool", "a", None), "version"), (("tool", "a", 1.2), "version"), (("tool", ["a"]), "id")],
+)
+def test_a_reference_that_is_not_text_is_refused_by_cause(parts, cause):
+    with pytest.raises(RegistryError, match=f"The {cause} of an entry must be text"):
+        Registry().get(EntityRef(*parts))
