@@ -56,7 +56,8 @@ class OneShot:
     def _follow(self, message: Message) -> Event:
         """Attend to the message's events, and return the one that ends the wait."""
         for event in self._link.events():
-            named = message.id in (event.get("id"), *event.get("messages", ()))
+            is_ending = event["type"] in ("done", "waiting")
+            named = message.id in (event["messages"] if is_ending else [event.get("id")])
             if named and event["type"] == "joined":
                 self._turn = event["turn"]
             if event["type"] == "problem":
@@ -69,7 +70,7 @@ class OneShot:
                 continue
             if self._as_json:
                 _print(json.dumps(event))
-            if named and event["type"] in ("done", "waiting"):
+            if named and is_ending:
                 return event
             self._attend(event)
         raise TauError(_("The connection to the hub was closed."))

@@ -213,3 +213,17 @@ async def test_subtasks_report_at_a_terminal_but_not_into_a_pipe(hub, terminal, 
     chat = terminal("-p", "Go")
     await chat.shows("): done")
     await chat.shows("It is three.")
+
+
+@pytest.mark.parametrize("options", [(), ("--json",)])
+async def test_a_turn_that_summarises_is_answered(hub, model, options):
+    hub.settings["models"]["roles"]["brain"]["context_window"] = 8000
+    await hub.start()
+    model.respond = lambda request: "Short." if request.tools else "A summary."
+    model.script = ["Long. " * 6000]
+    await hub.ask("Tell me all.")
+    result = await hub.tau("chat", "-p", *options, "And now?")
+    assert (result.code, result.err) == (0, "")
+    assert model.requests[-1].mentions("A summary.")
+    assert ('"compaction"' in result.out) if options else (result.out == "Short.\n")
+    assert (await hub.tau("chat", "-p", *options, "/compact")).code == 0
