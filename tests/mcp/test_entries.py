@@ -64,7 +64,7 @@ def test_transports(entry, is_sse):
         ('{"command": "a", "args": "-y b"}', '"args" must be one list'),
         ('{"command": "a", "command": "b"}', "given twice"),
         ('{"command": "a"}, "bad": {"command": "b"}', "in the file twice"),
-        ('{"command": "${input:key}"}', "${input:key} is not set"),
+        ('{"command": "${input:key}"}', "${KEY} is not set"),
         ('{"type": "pigeon", "url": "http://b"}', "'pigeon' is unknown"),
         ('{"command": "~\\u0000"}', "not text"),
         ('{"command": "a", "env": {"A=b": "c"}}', "cannot be a name"),
@@ -83,11 +83,12 @@ def test_a_broken_entry_is_named_and_the_rest_load(home, entry, cause):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ('{"mcpServers": {\n// note\n}}', "line 2"),
-        ('{"files": {"command": "a"}}', "put the servers inside"),
+        ('{"mcpServers": {\n/* a\nnote */ ...\n}}', "line 3"),
+        ('{"files": {"comand": "a"}}', "put the servers inside"),
+        ('{"mcp": {}, "context_servers": {}}', "both mcp and context_servers"),
         ("[" * 100_000, "nested too deeply"),
     ],
-    ids=["comment", "bare", "deep"],
+    ids=["not JSON", "no servers", "two sections", "deep"],
 )
 def test_an_unreadable_file_is_refused_by_cause(home, text, cause):
     (home / "mcp.json").write_text(text)

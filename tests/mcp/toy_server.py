@@ -32,6 +32,7 @@ TOOLS = [
         if mode.isdigit()
         for n in range(int(mode))
     ),
+    *json.loads(os.environ.get("MORE_TOOLS", "[]")),
 ]
 
 

@@ -19,8 +19,17 @@ from tau_core.secrets import protect
 
 MAX_SERVERS = 100
 
-_VARIABLE = re.compile(r"\$\{(?:env:)?(?P<name>[^{}:]*)(?::-(?P<default>[^{}]*)|:[^{}]*)?\}")
-_TRANSPORTS = {"stdio": "stdio", "http": "http", "streamablehttp": "http", "sse": "sse"}
+_VARIABLE = re.compile(
+    r"(?:\$\{(?:env:|input:(?!-))?|\{env:)(?P<name>[^{}:]*)(?::-(?P<default>[^{}]*)|:[^{}]*)?\}"
+)
+# Only as a whole value, since a password or a script may hold a dollar sign.
+_BARE_VARIABLE = re.compile(r"\A(Bearer )?\$([A-Z][A-Z0-9_]*)\Z")
+_TRANSPORTS = {
+    **dict.fromkeys(("stdio", "local"), "stdio"),
+    **dict.fromkeys(("http", "streamablehttp", "httpstream", "streamable", "remote"), "http"),
+    "sse": "sse",
+}
+_OTHER_NAMES = {"environment": "env", "working_directory": "cwd"}
 
 
 @dataclass(frozen=True)
@@ -90,7 +99,8 @@ def parse_entry(written: object, env: Mapping[str, str]) -> Entry:
     for name, value in headers.items():
         if not (re.fullmatch(r"[\w.-]+", name, re.ASCII) and re.fullmatch(r"[ -~]*", value)):
             raise ConfigError(f"The header {name[:40]!r} holds a sign that HTTP does not allow.")
-    return Remote(url, headers, transport == "sse" if transport else is_sse)
+    is_stated = transport and stated.lower() != "remote"
+    return Remote(url, headers, transport == "sse" if is_stated else is_sse)
 
 
 def options_in(words: Sequence[str]) -> Iterator[tuple[str, str]]:
@@ -107,6 +117,10 @@ def _protect_secrets(named: Iterable[tuple[str, str]]) -> None:
     for name, value in named:
         if is_secret(name, value):
             protect(value.removeprefix("Bearer ").strip())
+
+
+def _braced(value: object) -> object:
+    return _BARE_VARIABLE.sub(r"\1${\2}", value) if isinstance(value, str) else value
 
 
 def _split(url: str) -> SplitResult:
@@ -129,7 +143,15 @@ class _Fields:
         if not isinstance(written, dict):
             raise ConfigError('It must be an object, such as {"command": "..."}.')
         self._fields = {k.strip().lower(): v for k, v in written.items() if v is not None}
+        for other, usual in _OTHER_NAMES.items():
+            if other in self._fields:
+                self._fields.setdefault(usual, self._fields[other])
         self._env = env
+        match self._fields.get("command"):
+            case [command, *words]:
+                self._fields |= {"command": command, "args": [*words, *self._list("args")]}
+            case {"path": command, **rest}:
+                self._fields |= {"command": command} | {k: v for k, v in rest.items() if v}
 
     def flag(self, key: str, default: bool) -> bool:
         word = str(self._fields.get(key, default)).strip().lower()
@@ -141,9 +163,7 @@ class _Fields:
         return self._filled(key, self._fields.get(key, "")).strip()
 
     def texts(self, key: str) -> list[str]:
-        if not isinstance(items := self._fields.get(key, []), list):
-            raise ConfigError(f'"{key}" must be one list, such as ["-y", "name"].')
-        return [self._filled(key, item) for item in items]
+        return [self._filled(key, item) for item in self._list(key)]
 
     def table(self, key: str) -> dict[str, str]:
         if not isinstance(items := self._fields.get(key, {}), dict):
@@ -151,9 +171,14 @@ class _Fields:
         for name in items:
             if not name.strip() or "=" in name or not name.strip().isprintable():
                 raise ConfigError(f'{name[:40]!r} cannot be a name in "{key}".')
-        table = {name.strip(): self._filled(name, value) for name, value in items.items()}
+        table = {name.strip(): self._filled(name, _braced(value)) for name, value in items.items()}
         _protect_secrets(table.items())
         return table
+
+    def _list(self, key: str) -> list[object]:
+        if not isinstance(items := self._fields.get(key, []), list):
+            raise ConfigError(f'"{key}" must be one list, such as ["-y", "name"].')
+        return items
 
     def _filled(self, key: str, value: object) -> str:
         if isinstance(value, Repeated):
@@ -168,7 +193,8 @@ class _Fields:
 
     def _value(self, variable: re.Match[str]) -> str:
         name = variable["name"].strip()
-        value = self._env.get(name) or self._env.get(name.upper(), variable["default"])
+        usual = name.upper().replace("-", "_")
+        value = self._env.get(name) or self._env.get(usual, variable["default"])
         if value is None:
-            raise MissingVariable(f"{variable[0]} is not set in the environment or .env.")
+            raise MissingVariable(f"${{{usual}}} is not set in the environment or .env.")
         return value

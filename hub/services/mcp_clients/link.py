@@ -13,6 +13,7 @@ from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
 from hub.services.mcp_clients.entries import Program, Remote
 from hub.services.mcp_clients.listing import list_tools
+from hub.services.mcp_clients.mending import mend_listing
 from hub.services.mcp_clients.remote import HTTP_FAILURE, HttpFailure, http_transport
 from hub.services.mcp_clients.results import content_of
 from hub.services.mcp_clients.server import Server
@@ -139,6 +140,7 @@ class Link:
             message_handler=self._hear,
             validate_tool_results=False,  # the model reads them, whatever their shape
             cache=None,
+            middleware=[mend_listing],
         ) as client:
             self._probes = probes
             yield client

@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any
 
 import pydantic_core
-from jsonschema import Draft202012Validator, SchemaError, ValidationError
+from jsonschema import Draft202012Validator, ValidationError
 from jsonschema.validators import extend
 
 from hub.channel import Json
@@ -94,7 +94,7 @@ def suits_every_provider(schema: Json) -> bool:
     """One schema that a provider dislikes makes it refuse the whole request."""
     try:
         Draft202012Validator.check_schema(schema)
-    except (SchemaError, RecursionError):
+    except Exception:  # a pattern can raise nearly anything
         return False
     is_plain = schema.get("type") == "object" and not schema.keys() & {"allOf", "anyOf", "oneOf"}
     return is_plain and all(map(_PLAIN_PROPERTY.fullmatch, schema.get("properties", ())))

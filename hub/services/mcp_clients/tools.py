@@ -8,6 +8,7 @@ from functools import partial
 
 from mcp import types
 
+from hub.services.mcp_clients.mending import mend_schema
 from hub.services.mcp_clients.schemas import (
     TooHard,
     check_arguments,
@@ -44,13 +45,16 @@ def adopt(
     problems = []
     for offered in sorted(listing, key=lambda tool: tool.name):
         name = tool_name(server, offered.name)
-        schema = scrub(json.dumps(offered.input_schema))
-        if name in tools:
+        if not offered.name:
+            problems.append("A tool has no name.")
+        elif name in tools:
             problems.append(f"{offered.name} is listed twice.")
-        elif len(schema) > MAX_SCHEMA_CHARS:
-            problems.append(f"{offered.name} has a schema of over {MAX_SCHEMA_CHARS:,} characters.")
         else:
-            parameters = {"properties": {}} | json.loads(schema)
+            try:
+                parameters = _parameters(offered.input_schema)
+            except (ValueError, RecursionError) as error:
+                problems.append(f"{offered.name} has a schema that cannot be used: {error}.")
+                continue
             tools[name] = Tool(
                 name,
                 clip(scrub(offered.description or offered.title or ""), DESCRIPTION_CHARS),
@@ -62,6 +66,13 @@ def adopt(
                 listed=len(listing) <= MAX_LISTED_TOOLS and suits_every_provider(parameters),
             )
     return list(tools.values()), problems[:LISTED_PROBLEMS]
+
+
+def _parameters(schema: Json) -> Json:
+    text = scrub(json.dumps(schema, allow_nan=False))
+    if len(text) > MAX_SCHEMA_CHARS:
+        raise ValueError(f"it is over {MAX_SCHEMA_CHARS:,} characters long")
+    return dict(mend_schema(json.loads(text)))
 
 
 def tool_name(server: str, tool: str) -> str:
