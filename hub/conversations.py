@@ -162,10 +162,10 @@ class Conversations:
                 self._start_control(conversation, outlast(answer))
 
     async def _make_way(self, conversation: Conversation, item: Accepted, asked: Approval) -> None:
-        message, (name, _argument) = item.message, command_in(item.message) or ("", "")
+        message, (name, argument) = item.message, command_in(item.message) or ("", "")
         offered = self._hub.commands.offered_to(message.sender, message.address.chat)
         leaves = any(command.name == name and command.leaves_turn for command in offered)
-        if leaves and item.received_at > asked.asked_at:
+        if leaves and not argument and item.received_at > asked.asked_at:
             await conversation.stop(item, only=asked.turn)
         else:
             text = _(

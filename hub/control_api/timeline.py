@@ -59,7 +59,8 @@ def items_of(
 def _unasked(db: Connection, since: float, until: float) -> Iterator[Json]:
     """What tau said to the page outside the conversation, such as that a task has failed."""
     found = db.execute(
-        "SELECT key FROM outbox WHERE finished_at BETWEEN ? AND ? AND (channel = 'web' OR key GLOB ?)"
+        "SELECT key FROM outbox WHERE finished_at BETWEEN ? AND ?"
+        " AND (channel = 'web' OR key GLOB ?)"
         " AND NOT EXISTS (SELECT 1 FROM inbox WHERE id = outbox.turn AND conversation = ?) LIMIT ?",
         (since, until, f"{UNASKED}*", MAIN, MAX_UNRECORDED),
     )
