@@ -85,6 +85,8 @@ class OneShot:
         match event["type"]:
             case "reply" if event.get("file"):
                 _remark(_("{text}\nFile: {file}", text=event["text"], file=event["file"]).strip())
+            case "reply" if event.get("quiet"):
+                _remark(event["text"])
             case "reply":
                 self._replies.append(event)
             case "tool_progress" if event["tool"] == DELEGATE:

@@ -94,6 +94,8 @@ class Transcript:
                 self.blocks += outcomes if outcomes and not event["is_error"] else [_result(event)]
             case "compaction":
                 self._report(event, _("Summarising older messages"))
+            case "reply" if event.get("quiet"):
+                self.add(Block("aside", event["text"]))
             case "reply":
                 self._reply(event)
             case "waiting":

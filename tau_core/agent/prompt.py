@@ -57,7 +57,11 @@ class Prompt:
             now = await describe_now(self._config, turn.caller, self._context_sources)
             for item in inputs:
                 head = f"{now}\n{item.remark}".rstrip()
-                bodies.append(UserMessage(item.content, head, item.id, item.trace))
+                bodies.append(
+                    UserMessage(
+                        item.content, head, item.id, item.trace, is_automatic=item.is_automatic
+                    )
+                )
         if bodies:
             await turn.session.append(turn.id, *bodies)
 
