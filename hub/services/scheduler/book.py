@@ -6,12 +6,13 @@ import json
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import replace
+from functools import partial
 
 from hub.journal.state import StateStore
 from hub.services.scheduler import wording
-from hub.services.scheduler.entries import Entry, Origin
+from hub.services.scheduler.entries import ENTRY, Entry, Origin
 from hub.services.scheduler.timing import Timing
-from tau_core.codec import Codec, well_formed
+from tau_core.codec import well_formed
 from tau_core.concurrency import uninterrupted
 from tau_core.config import Config
 from tau_core.errors import DamagedRecordError, NotFoundError, TauError
@@ -26,7 +27,9 @@ ID_CHARS = 6
 ACTIONS = ("pause", "resume", "remove")
 
 _PREFIX = "entry:"
-_ENTRY: Codec[Entry] = Codec(Entry)
+
+# Is given an entry before and after a change, and the step that makes the change.
+Recorder = Callable[[Entry | None, Entry | None, Callable[[], Awaitable[None]]], Awaitable[None]]
 
 
 class Book:
@@ -72,6 +75,7 @@ class Book:
         origin: Origin,
         is_task: bool = False,
         trace: Trace | None = None,
+        recorder: Recorder | None = None,
     ) -> Entry:
         """Without a ``trace``, the sender typed ``text``. A known ``key`` gives its entry."""
         text = scrub(well_formed(text)).strip()
@@ -90,17 +94,21 @@ class Book:
         async with self.held():
             name = self._id_for(key)
             if name not in self.entries:
-                self._check_room(origin)
+                self.check_room(origin)
                 now = self.clock()
                 due = timing.at or timing.next_after(now)
-                await self.save(Entry(name, key, text, is_task, timing, origin, trace, due, now))
+                entry = Entry(name, key, text, is_task, timing, origin, trace, due, now)
+                await _make(recorder, None, entry, partial(self.save, entry))
             return self.entries[name]
 
-    async def change(self, action: str, name: str, asker: Origin) -> str:
+    async def change(
+        self, action: str, name: str, asker: Origin, recorder: Recorder | None = None
+    ) -> str:
         """Do one of ``ACTIONS``, and say what was done."""
         name = name.strip().lower()
         async with self.held():
-            if action == "remove" and asker.is_owner and name in self.damaged:
+            # That cannot be undone, so the model may not do it.
+            if action == "remove" and asker.is_owner and name in self.damaged and not recorder:
                 await self._state.delete(_PREFIX + name)
                 del self.damaged[name]
                 self.changed.set()
@@ -108,23 +116,22 @@ class Book:
             entry, now = self._find(name, asker), self.clock()
             kind = wording.kind_of(entry)
             if action == "remove":
-                await self.forget(entry)
+                await _make(recorder, entry, None, partial(self.forget, entry))
                 return _("Removed {kind} {name}.", kind=kind, name=name)
             if entry.due is None:
                 raise TauError(_("The {kind} {name} is not due again.", kind=kind, name=name))
+            if entry.paused != (action == "pause"):
+                changed = entry.toggled(now)
+                await _make(recorder, entry, changed, partial(self.save, changed))
             if action == "pause":
-                await self.save(replace(entry, paused=True))
                 return _("Paused {kind} {name}.", kind=kind, name=name)
-            if entry.paused:
-                due = entry.timing.at or entry.timing.next_after(now)
-                await self.save(replace(entry, paused=False, due=due, planned_at=now))
             return _("Resumed {kind} {name}.", kind=kind, name=name)
 
     async def save(self, entry: Entry) -> None:
         """Only while the book is held, like ``forget``."""
 
         async def commit() -> None:
-            await self._state.set(_PREFIX + entry.id, json.loads(_ENTRY.encode(entry)))
+            await self._state.set(_PREFIX + entry.id, json.loads(ENTRY.encode(entry)))
             self.entries[entry.id] = entry
             self.changed.set()
 
@@ -143,7 +150,7 @@ class Book:
     def _find(self, name: str, asker: Origin) -> Entry:
         name = name.strip().lower()
         if asker.is_owner and name in self.damaged:
-            raise TauError(f"{self.damaged[name]} It can only be removed.")
+            raise TauError(f"{self.damaged[name]} It can only be removed: /schedule remove {name}")
         if name not in self.entries or not asker.may_see(self.entries[name]):
             raise NotFoundError(_("There is no entry '{name}' in the schedule.", name=name[:64]))
         return self.entries[name]
@@ -155,7 +162,7 @@ class Book:
         usable = (name for name in names if name not in self.damaged)
         return next(n for n in usable if n not in self.entries or self.entries[n].key == key)
 
-    def _check_room(self, origin: Origin) -> None:
+    def check_room(self, origin: Origin) -> None:
         places = [entry.origin.conversation for entry in self.entries.values() if entry.due]
         if len(places) >= MAX_ENTRIES:
             raise TauError(
@@ -181,7 +188,7 @@ class Book:
             name = key.removeprefix(_PREFIX)
             what = f"The schedule's entry {name}"
             try:
-                entry = _ENTRY.decode(record, what)
+                entry = ENTRY.decode(record, what)
                 entry.timing.next_after(entry.planned_at)
                 entries[name] = entry if entry.id == name else replace(entry, id=name)
             except DamagedRecordError as error:
@@ -189,3 +196,12 @@ class Book:
             except TauError:
                 self.damaged[name] = f"{what} is damaged: its cron line is impossible."
         self.entries = entries
+
+
+async def _make(
+    recorder: Recorder | None,
+    before: Entry | None,
+    after: Entry | None,
+    step: Callable[[], Awaitable[None]],
+) -> None:
+    await (recorder(before, after, step) if recorder else step())

@@ -1,10 +1,11 @@
 """What is scheduled, and what became of it. This is a stored format."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from hub.channel import MAIN, Address, Sender
 from hub.conversations import GUESTS
 from hub.services.scheduler.timing import Moment, Timing
+from tau_core.codec import Codec
 from tau_core.trace import Trace
 
 TASKS = "task:"  # starts the name of a task's own conversation, before its id
@@ -76,6 +77,17 @@ class Entry:
     def task_conversation(self) -> str:
         return f"{TASKS}{self.id}" if self.origin.is_owner else f"{GUESTS}{TASKS}{self.id}"
 
+    def planned(self, now: float) -> "Entry":
+        """Due next as seen from ``now``, without the repeats that have gone by."""
+        return replace(self, due=self.timing.at or self.timing.next_after(now), planned_at=now)
+
+    def toggled(self, now: float) -> "Entry":
+        """Paused if it is active, and the other way round."""
+        return replace(self.planned(now) if self.paused else self, paused=not self.paused)
+
+
+ENTRY: Codec[Entry] = Codec(Entry)
+
 
 def task_id_in(conversation: str) -> str:
     """The id of the task that runs in ``conversation``; empty for any other."""
@@ -85,5 +97,6 @@ def task_id_in(conversation: str) -> str:
 
 def inherit(trace: Trace, text: str) -> Trace:
     """What ``text`` takes along from the conversation that it was written in."""
-    typed, linked = ([url for url in urls if url in text] for urls in (trace.urls, trace.links))
-    return Trace(trace.outside, set(typed), links=linked)
+    known = (trace.urls, trace.links, trace.results)
+    typed, linked, found = ([url for url in urls if url in text] for urls in known)
+    return Trace(trace.outside, set(typed), links=linked, results=found)

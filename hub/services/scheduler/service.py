@@ -11,6 +11,7 @@ from hub.control_api.shapes import Shape, parse
 from hub.handle import HubHandle
 from hub.services.scheduler import NAME, ROUTE, runs
 from hub.services.scheduler.book import ACTIONS, Book
+from hub.services.scheduler.changes import EntryReverter
 from hub.services.scheduler.commands import Commands
 from hub.services.scheduler.desk import Desk
 from hub.services.scheduler.firing import Firing
@@ -38,6 +39,7 @@ class SchedulerService:
     async def start(self, hub: HubHandle) -> None:
         book, fires = Book(self._config, hub.state, self._clock), not hub.temporary
         book.before_removal = partial(runs.abandon, hub)
+        hub.add_reverter(NAME, EntryReverter(book))
         hub.add_tool(schedule_tool(hub, book))
         hub.add_tool(notify_tool(hub, book))
         for command in Commands(book, fires).all():

@@ -1,23 +1,32 @@
 """The model's tools: ``schedule`` in a conversation, and ``notify`` in a task."""
 
 import copy
+from functools import partial
+from textwrap import indent
 from typing import Literal
 
 from hub.channel import Address, Reply, Sender
 from hub.handle import HubHandle
-from hub.services.scheduler import runs, wording
+from hub.services.scheduler import changes, runs, wording
 from hub.services.scheduler.book import MAX_TEXT_CHARS, Book
 from hub.services.scheduler.entries import Origin, inherit, task_id_in
 from hub.services.scheduler.timing import Timing, choose_zone
 from tau_core.agent.turn import Caller
 from tau_core.codec import well_formed
+from tau_core.language import _
+from tau_core.messages import Json
 from tau_core.secrets import scrub
 from tau_core.tools.decorator import tau_tool
-from tau_core.tools.tool import Tool, ToolContext, ToolError
+from tau_core.tools.tool import Tier, Tool, ToolContext, ToolError
 
 
 def schedule_tool(hub: HubHandle, book: Book) -> Tool:
-    @tau_tool(tier=1, brings_outside_content=False, offered_to=lambda caller: not caller.unattended)
+    @tau_tool(
+        tier=1,
+        raise_tier=partial(_tier_of, book),
+        brings_outside_content=False,
+        offered_to=lambda caller: not caller.unattended,
+    )
     async def schedule(
         context: ToolContext,
         text: str,
@@ -36,14 +45,17 @@ def schedule_tool(hub: HubHandle, book: Book) -> Tool:
             task: Carry out text, with tools, instead of sending it.
             timezone: IANA name; default is the user's.
         """
-        origin = _origin_of(context.caller)
+        origin, recorder = _origin_of(context.caller), partial(changes.record, context)
         if action == "list":
             return await _list(book, text, origin, context)
         if action and action != "add":
-            return await book.change("remove" if action == "cancel" else action, text, origin)
+            return await book.change(
+                "remove" if action == "cancel" else action, text, origin, recorder
+            )
         timing = _timing(in_seconds, at, cron, choose_zone(book.config, timezone), book.clock())
         trace = inherit(context.trace_so_far, text)
-        entry = await book.add(f"tool:{context.key}", text, timing, origin, bool(task), trace)
+        key = f"tool:{context.key}"
+        entry = await book.add(key, text, timing, origin, bool(task), trace, recorder)
         return wording.confirm(entry, fires=not hub.temporary)
 
     return schedule
@@ -63,10 +75,33 @@ def notify_tool(hub: HubHandle, book: Book) -> Tool:
             raise ToolError("This task is no longer in the schedule; nothing was sent.")
         note = f"The scheduled task {entry.id} told the user: {text}"
         reply, trace = Reply(text, markdown=True), copy.deepcopy(context.trace_so_far)
-        await runs.speak(hub, f"schedule:notify:{context.key}", entry, reply, note, trace)
+        context.turn.count_message(key := f"schedule:notify:{context.key}")
+        await runs.speak(hub, key, entry, reply, note, trace, context.turn.root.id)
         return "Sent."
 
     return notify
+
+
+async def _tier_of(book: Book, arguments: Json, context: ToolContext) -> Tier:
+    """A task runs later, unwatched, so a stranger's words must not set or change one unasked."""
+    action, caller = arguments.get("action") or "add", context.caller
+    if action == "list" or caller.role == "guest" or not context.could_leak:
+        return Tier.WRITE  # a guest's task holds nothing of the owner's
+    if action == "add":
+        if not arguments.get("task"):
+            return Tier.WRITE
+        zone = choose_zone(book.config, arguments.get("timezone"))
+        in_seconds, at, cron = map(arguments.get, ("in_seconds", "at", "cron"))
+        _timing(in_seconds, at, cron, zone, book.clock())  # nobody is asked about one that fails
+        return context.ask(_("This sets a task, and the request may come from outside content."))
+    entry = await book.find(arguments["text"], _origin_of(caller))
+    if not entry.is_task:
+        return Tier.WRITE
+    reason = _(
+        "This changes a task, and the request may come from outside content. The task, for {when}:",
+        when=wording.when(entry),
+    )
+    return context.ask(f"{reason}\n{indent(entry.text, '    ')}")
 
 
 async def _list(book: Book, wanted: str, asker: Origin, context: ToolContext) -> str:

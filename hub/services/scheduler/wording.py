@@ -29,7 +29,7 @@ def confirm(entry: Entry, fires: bool = True) -> str:
         "{kind} {id} is set for {when}: {text}",
         kind=kind_of(entry).capitalize(),
         id=entry.id,
-        when=_when(entry),
+        when=when(entry),
         text=_gist(entry),
     )
     return text if fires else f"{text}\n{not_firing()}"
@@ -44,7 +44,7 @@ def line(entry: Entry) -> str:
         _("set by {name}", name=_plain(origin.sender.name) or _("a guest")): not origin.is_owner,
     }
     about = ", ".join([kind_of(entry), *(mark for mark, holds in marks.items() if holds)])
-    return f"{entry.id} ({about}) {_when(entry)}: {_gist(entry)}"
+    return f"{entry.id} ({about}) {when(entry)}: {_gist(entry)}"
 
 
 def listing(entries: Sequence[Entry]) -> str:
@@ -91,7 +91,7 @@ def to_json(entry: Entry) -> Json:
     }
 
 
-def _when(entry: Entry) -> str:
+def when(entry: Entry) -> str:
     timing = entry.timing
     moment = spell_moment(entry.due or timing.at or entry.planned_at, timing.zone)
     return (

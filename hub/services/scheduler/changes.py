@@ -1,0 +1,77 @@
+"""The model's changes to the schedule, as a receipt lists them and ``/undo`` takes them back."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+
+from hub.services.scheduler import NAME, wording
+from hub.services.scheduler.book import Book
+from hub.services.scheduler.entries import ENTRY, Entry
+from tau_core.effects import Effect, quoted
+from tau_core.language import _
+from tau_core.messages import Json
+from tau_core.tools.tool import ToolContext
+
+
+async def record(
+    context: ToolContext,
+    before: Entry | None,
+    after: Entry | None,
+    make: Callable[[], Awaitable[None]],
+) -> None:
+    entry = after or before
+    assert entry
+    kind = wording.kind_of(entry)
+    if not before:
+        action = _("Set {kind}", kind=kind)
+    elif not after:
+        action = _("Removed {kind}", kind=kind)
+    else:
+        action = _("Paused {kind}", kind=kind) if after.paused else _("Resumed {kind}", kind=kind)
+    subject = f"{quoted(entry.text)} ({entry.id}, {wording.when(entry)})"
+    change = {"before": before and ENTRY.encode(before), "after": after and ENTRY.encode(after)}
+    await context.turn.record(context.key, Effect(NAME, action, subject, change), make)
+
+
+class EntryReverter:
+    def __init__(self, book: Book) -> None:
+        self._book = book
+
+    async def stands(self, change: Json) -> bool:
+        async with self._book.held():
+            return self._stands(*_entries_in(change))
+
+    async def revert(self, change: Json) -> bool:
+        book, (before, after) = self._book, _entries_in(change)
+        async with book.held():
+            if not self._stands(before, after):
+                return False
+            now = book.clock()
+            if after and not before:
+                await book.forget(book.entries[after.id])
+            elif after:
+                await book.save(book.entries[after.id].toggled(now))
+            elif before:
+                book.check_room(before.origin)
+                runs = tuple(replace(run, session="") for run in before.runs)  # they are deleted
+                await book.save(replace(before.planned(now) if before.due else before, runs=runs))
+        return True
+
+    def _stands(self, before: Entry | None, after: Entry | None) -> bool:
+        """A run of a repeating entry is no change to it, but the only run of a single one is."""
+        book = self._book
+        if not after:
+            return before is not None and before.id not in (*book.entries, *book.damaged)
+        entry = book.entries.get(after.id)
+        return entry is not None and not entry.is_over and _settings(entry) == _settings(after)
+
+
+def _settings(entry: Entry) -> tuple[object, ...]:
+    return entry.key, entry.text, entry.timing, entry.paused
+
+
+def _entries_in(change: Json) -> tuple[Entry | None, Entry | None]:
+    before, after = (
+        ENTRY.decode(change[side], "The record of a change") if change[side] else None
+        for side in ("before", "after")
+    )
+    return before, after
