@@ -76,7 +76,7 @@ def notify_tool(hub: HubHandle, book: Book) -> Tool:
         note = f"The scheduled task {entry.id} told the user: {text}"
         reply, trace = Reply(text, markdown=True), copy.deepcopy(context.trace_so_far)
         context.turn.count_message(key := f"schedule:notify:{context.key}")
-        await runs.speak(hub, key, entry, reply, note, trace, context.turn.root.id)
+        await runs.speak(hub, key, entry, reply, note, trace)
         return "Sent."
 
     return notify
