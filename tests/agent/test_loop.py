@@ -108,18 +108,18 @@ async def test_what_the_provider_refuses_does_not_poison_later_turns(home):
     assert poison in "".join(await agent.store.read("library", 0, 99))
 
 
-async def test_the_prompt_only_grows_and_an_edit_arrives_as_a_note(home):
+async def test_the_prompt_only_grows_and_an_addition_arrives_as_a_note(home):
     model = ScriptedModel()
     agent = agent_for(home, model)
     (home / "user.md").write_bytes("\ufeffLives in Kiel.\r\nHas a cat.\r\n".encode())
     await agent.ask("one")
-    (home / "user.md").write_text("Lives in Graz.\nHas a cat.")
+    (home / "user.md").write_text("Lives in Kiel.\nHas a cat.\nHas a dog.")
     await agent.ask("two")
     await agent.ask("three")
     for old, new in itertools.pairwise(model.requests):
         assert (new.system, new.messages[: len(old.messages)]) == (old.system, old.messages)
     assert "Lives in Kiel.\nHas a cat." in model.requests[-1].system
-    assert model.last_prompt.count("-Lives in Kiel.\n+Lives in Graz.") == 1
+    assert model.last_prompt.count("+Has a dog.") == 1
 
 
 @pytest.mark.parametrize(

@@ -63,7 +63,7 @@ async def test_a_command_from_before_the_question_does_not_withdraw_it(hub, mode
 
 async def test_a_command_behind_an_absent_model_is_told_so(hub, model):
     await hub.start()
-    model.respond = Refusal(401)
+    model.respond = Refusal(503, headers={"Retry-After": "0.01"})
     await hub.send("hello")
     await hub.event("waiting")
     assert "/stop gives up" in await first_reply(hub, await hub.send("/new"))
