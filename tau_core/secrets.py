@@ -3,14 +3,17 @@
 import os
 import re
 from collections.abc import Mapping
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 REDACTED = "[redacted]"
 
 _SECRET_NAME = re.compile(
-    r"(?:^|_)(?:(?:API)?KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)S?(?:_ID)?$", re.IGNORECASE
+    r"(?:^|_)(?:(?:API)?KEY|TOKEN|SECRET|PASS(?:WORD|WD|PHRASE)|CREDENTIALS?)S?(?:_ID)?$"
+    r"|_(?:PASS|PAT)$",
+    re.IGNORECASE,
 )
-_URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/@\s]+)@")
+_URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/\s]+)@")
+_PROXY_PASSWORD = re.compile(r"^(?:\w+://)?[^:]*:(.+)@")  # often with no scheme, or unescaped
 _SHORTEST_SECRET = 8  # anything shorter would blank out ordinary words
 
 _known: tuple[str, ...] = ()
@@ -32,8 +35,12 @@ def protect_environment(env: Mapping[str, str]) -> None:
     for name, value in env.items():
         if is_secret_name(name):
             protect(value)
-        for password in _URL_PASSWORD.findall(value):
-            protect(password)
+        is_proxy = name.upper().endswith("_PROXY")
+        for login in (_PROXY_PASSWORD if is_proxy else _URL_PASSWORD).finditer(value):
+            if len(login[1]) < _SHORTEST_SECRET:  # then it is known by what stands around it
+                protect(value[login.start() :])
+            protect(login[1])
+            protect(unquote(login[1]))
 
 
 def scrub(text: str) -> str:

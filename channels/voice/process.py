@@ -7,14 +7,16 @@ import json
 import os
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from channels.voice import BadAudio, SpeechUnavailable
 from channels.voice.frames import Header, Status, pack
 from tau_core.config import Config
+from tau_core.errors import TauError
 from tau_core.language import _
 from tau_core.logs import get_logger
+from tau_core.sdk_network import network_variables
 from tau_core.secrets import child_environment
 
 STALLED_AFTER_S: float = 900  # a working one gives a sign of life for each half minute of audio
@@ -50,6 +52,7 @@ class Worker:
         module = ("-P", "-m", "channels.voice.worker")
         arguments = (role, json.dumps(options), str(config.home.root), config.ui.language)
         self._command = (sys.executable, *module, *arguments)
+        self._env = config.env
         self._idle_s = idle_s
         self._on_status = on_status
         self._ids = itertools.count()
@@ -100,6 +103,10 @@ class Worker:
     async def _start(self) -> asyncio.subprocess.Process:
         pipe = asyncio.subprocess.PIPE
         try:
+            variables = await asyncio.to_thread(_download_variables, self._env)
+        except TauError as error:
+            raise SpeechUnavailable(str(error)) from None
+        try:
             # In a session of its own, or Ctrl-C at the hub's terminal would look like a crash.
             self._process = process = await asyncio.create_subprocess_exec(
                 *self._command,
@@ -112,6 +119,8 @@ class Worker:
             )
         except OSError as error:
             raise SpeechUnavailable(f"Cannot start a speech worker: {error.strerror}.") from None
+        assert process.stdin
+        process.stdin.write(pack({"variables": variables}))  # `ps` shows an environment, not a pipe
         self._set_status(_STARTING)
         reader = asyncio.create_task(self._read(process))
         self._readers.add(reader)
@@ -173,6 +182,10 @@ class Worker:
     def _set_status(self, status: Status) -> None:
         self.status = status
         self._on_status(status)
+
+
+def _download_variables(env: Mapping[str, str]) -> dict[str, str]:
+    return network_variables(env) | {name: env[name] for name in env if name.startswith("HF_")}
 
 
 def _ending(role: str, code: int) -> str:

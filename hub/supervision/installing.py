@@ -10,10 +10,13 @@ from tau_core.config import Config
 from tau_core.config.env import read_env_file
 from tau_core.errors import TauError
 from tau_core.home import Home, read_text
+from tau_core.macos import launchd_obstacles
 from tau_core.presence import running_hub
 from tau_core.secrets import is_secret_name
 
-_STEERS_A_PROVIDER = re.compile(r"AWS_(PROFILE|(DEFAULT_)?REGION)|OLLAMA_HOST|(HTTPS?|ALL)_PROXY")
+_STEERS_A_PROVIDER = re.compile(
+    r"AWS_(PROFILE|(DEFAULT_)?REGION)|OLLAMA_HOST|(HTTPS?|ALL|NO)_PROXY|SSL_CERT_(FILE|DIR)"
+)
 
 
 def install(home: Home) -> Iterator[str]:
@@ -32,7 +35,9 @@ def install(home: Home) -> Iterator[str]:
             yield f"Stopping the hub that runs outside {manager.name} (pid {record.pid})."
         manager.stop()  # launchd reads the file only when it loads the job
         control.end_process(home)
-    yield from (f"Warning: {text}" for text in (*manager.warnings(), *_left_in_shell(config)))
+    obstacles = map(" ".join, launchd_obstacles(config))
+    for text in (*manager.warnings(), *obstacles, *_left_in_shell(config)):
+        yield f"Warning: {text}"
     if not is_current:
         yield control.start(home)
 

@@ -67,7 +67,10 @@ def with_variable(text: str, name: str, value: str) -> str:
 def load_env(path: Path, environ: Mapping[str, str] | None = None) -> dict[str, str]:
     """Merge both sources without touching ``os.environ``, which child processes inherit."""
     env: dict[str, str] = {}
-    for source in (read_env_file(path), os.environ if environ is None else environ):
+    stored = read_env_file(path)
+    for name in filter(stored.get, ("SSL_CERT_FILE", "SSL_CERT_DIR")):  # no shell has expanded them
+        stored[name] = str(path.parent / os.path.expanduser(stored[name]))  # noqa: PTH111
+    for source in (stored, os.environ if environ is None else environ):
         filled = {name: value.strip() for name, value in source.items() if value.strip()}
         protect_environment(filled)
         env |= filled

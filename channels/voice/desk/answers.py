@@ -88,6 +88,8 @@ class Answers:
 
     def _reply(self, reply: Event, is_ours: bool) -> None:
         self._show("\n".join(filter(None, [f"tau: {reply['text']}", reply.get("file")])))
+        if reply.get("quiet"):
+            return
         if not (is_ours and reply["markdown"]):
             self._mouth.say(sentences_of(reply["text"]), self._ui_language)
         elif not self._was_streamed:

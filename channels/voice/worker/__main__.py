@@ -12,12 +12,16 @@ from channels.voice.frames import Header
 from channels.voice.worker.jobs import Job, Line
 from tau_core.errors import describe
 from tau_core.language import use_language
+from tau_core.secrets import protect_environment, scrub
 
 JOBS_AT_ONCE = 4  # so that a short one gets in between the steps of a long one
 
 
 def main(role: str, options: str, home: str, ui_language: str) -> None:
     use_language(ui_language)
+    # Before any library is imported, since each reads them once.
+    os.environ.update(json.loads(sys.stdin.buffer.readline())["variables"])
+    protect_environment(os.environ)
     line = Line(os.fdopen(os.dup(1), "wb"))
     os.dup2(2, 1)  # what a library prints must not get between the frames
     jobs: dict[int, Job] = {}
@@ -32,7 +36,8 @@ def main(role: str, options: str, home: str, ui_language: str) -> None:
             result, audio = run(job, payload, **request["arguments"])
             line.send(about | {"result": result}, audio)
         except Exception as error:
-            line.send(about | {"error": describe(error), "bad_audio": isinstance(error, BadAudio)})
+            is_bad_audio = isinstance(error, BadAudio)
+            line.send(about | {"error": scrub(describe(error)), "bad_audio": is_bad_audio})
         finally:
             del jobs[request["id"]]
 

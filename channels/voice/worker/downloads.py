@@ -14,6 +14,7 @@ from channels.voice.frames import Status
 from channels.voice.worker.jobs import Report
 from tau_core.errors import describe
 from tau_core.language import _
+from tau_core.secrets import scrub
 
 WORTH_SHOWING_BYTES = 5 * 10**6
 
@@ -56,7 +57,7 @@ def _explained(repository: str) -> Iterator[None]:
         if status in (401, 403, 404):
             cause = f"Hugging Face has no such public file (HTTP {status})"
         else:
-            cause = describe(error.__cause__ or error).partition("\n")[0].rstrip(".")
+            cause = scrub(describe(error.__cause__ or error)).partition("\n")[0].rstrip(".")
         raise SpeechUnavailable(
             _("The download from {repository} failed: {cause}.", repository=repository, cause=cause)
         ) from None

@@ -18,6 +18,7 @@ from channels.voice.worker.audio import Pcm
 from channels.voice.worker.jobs import Report
 from tau_core.errors import needs_extra
 from tau_core.installation import install_command
+from tau_core.secrets import child_environment
 
 PIPER_VOICES = "rhasspy/piper-voices"
 PROGRAM_TIMEOUT_S = 60
@@ -108,7 +109,12 @@ def _session(model: Path) -> Any:
 
 def _run(command: list[str], text: str = "") -> str:
     done = subprocess.run(
-        command, input=text, capture_output=True, encoding="utf-8", timeout=PROGRAM_TIMEOUT_S
+        command,
+        input=text,
+        capture_output=True,
+        encoding="utf-8",
+        timeout=PROGRAM_TIMEOUT_S,
+        env=child_environment(),
     )
     if done.returncode:
         raise SpeechUnavailable(f"{Path(command[0]).name} failed: {done.stderr.strip()}")

@@ -1,11 +1,10 @@
 """The HTTP client that the SDK gets: it talks to one server, and reads only so much."""
 
-import ssl
 from collections.abc import AsyncIterator, Mapping
 
 import httpx
 
-from tau_core.http import proxy_for
+from tau_core.sdk_network import httpx_options
 from tau_core.tools.tool import ToolError
 
 MAX_RESPONSE_BYTES = 16 * 2**20
@@ -16,15 +15,14 @@ def client_for(url: str, token: str, env: Mapping[str, str]) -> httpx.AsyncClien
     headers = {"Accept-Encoding": "identity"}
     if token:
         headers["Authorization"] = f"Bearer {token}"
-    transport = _Confined(httpx.URL(url), proxy_for(url, env))
+    transport = _Confined(url, env)
     return httpx.AsyncClient(transport=transport, headers=headers, timeout=None)
 
 
 class _Confined(httpx.AsyncHTTPTransport):
-    def __init__(self, home: httpx.URL, proxy: str | None) -> None:
-        trusted = ssl.create_default_context() if home.scheme == "https" else _trusting_nobody()
-        super().__init__(verify=trusted, proxy=proxy)
-        self._origin = _origin(home)
+    def __init__(self, url: str, env: Mapping[str, str]) -> None:
+        super().__init__(**httpx_options(httpx, url, env))
+        self._origin = _origin(httpx.URL(url))
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         if (origin := _origin(request.url)) != self._origin:  # a card must not redirect the token
@@ -66,7 +64,3 @@ def _refusal(response: httpx.Response) -> str:
 def _origin(url: httpx.URL) -> str:
     host = "127.0.0.1" if url.host == "localhost" else url.host
     return str(httpx.URL(scheme=url.scheme, host=host, port=url.port))
-
-
-def _trusting_nobody() -> ssl.SSLContext:
-    return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)

@@ -10,6 +10,7 @@ from typing import Any
 from nats.aio.client import Client
 from nats.errors import Error as NatsError
 
+from hub.services.nats.tunnel import make_client
 from tau_core.concurrency import cancel_all, wait_for_event
 from tau_core.errors import TauError, describe
 
@@ -26,6 +27,7 @@ class Offline(TauError):
 class Connection:
     def __init__(self, url: str, env: Mapping[str, str]) -> None:
         self._url = url
+        self._env = env
         self.last_fault: Exception | None = None  # the server reports refusals out of band
         self._credentials: dict[str, Any] = {
             name: env.get(f"NATS_{name.upper()}") or None for name in ("token", "user", "password")
@@ -41,7 +43,7 @@ class Connection:
 
     async def use(self, work: Callable[[Client], Coroutine[Any, Any, None]]) -> None:
         """Connect, and run ``work`` until it or the connection fails. Raises ``Offline``."""
-        client = self._client = Client()
+        client = self._client = await asyncio.to_thread(make_client, self._url, self._env)
         self.last_fault = None
         lost = asyncio.Event()
         tasks: list[asyncio.Task[Any]] = []
