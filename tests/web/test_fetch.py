@@ -105,9 +105,8 @@ ZIPPED = {"Content-Encoding": "gzip"}
         (data(b"%PDF-1.4 and no more", "application/pdf"), "PDF is damaged"),
         (data(b"\x89PNG", "image/png"), "It is image/png"),
         (data(b"\0\1", "application/octet-stream"), "neither text nor"),
-        (data(b"a", "text/plain; charset=klingon"), "'klingon', is unknown"),
-        (data(b"a", "text/plain; charset=hex"), "character set that it declares"),
-        (data(b"<meta charset=utf-32><p>a", "text/html"), "character set that it declares"),
+        (data(b"\xe7", "text/plain; charset=klingon"), "'klingon', is unknown"),
+        (data(b"<meta charset=hex><p>\xe7", "text/html"), "'hex', is unknown"),
     ],
 )
 async def test_a_failure_names_its_cause(chat, web, handler, cause):
@@ -135,13 +134,14 @@ async def test_a_page_that_would_take_minutes_to_parse_is_given_up(chat, web, mo
     assert "was stopped" in (await chat.fetch(URL)).text
 
 
-async def test_no_cookie_referrer_or_credential_is_sent(chat, web, tmp_path, monkeypatch):
+async def test_no_referrer_or_credential_is_sent(chat, web, tmp_path, monkeypatch):
     (tmp_path / "netrc").write_text("default login me password word")
     monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
     web.pages["/"] = redirect("/next")
     await chat.fetch(URL)
     sent = [set(visit.headers) for visit in web.visits]
-    assert sent == [{"Host", "User-Agent", "Accept", "Accept-Encoding"}] * 2
+    usual = {"Host", "User-Agent", "Accept", "Accept-Encoding"}
+    assert sent == [usual, usual | {"Cookie"}]  # the one that the redirect set
 
 
 def test_the_tools_cost_a_request_under_900_bytes():

@@ -46,7 +46,7 @@ async def test_results_are_shown_and_free_to_fetch(chat, web, engine):
     result = await chat.search("çay & cake")
     assert result.text == "Tea & cake <http://tea.test/a?b=1&c=2>\nAt five."
     [visit] = web.visits
-    assert (visit.form if engine == "duckduckgo" else visit.query)["q"] == "çay & cake"
+    assert (visit.form | visit.query)["q"] == "çay & cake"
     assert visit.query.get("format") == ("json" if engine == "searxng" else None)
     assert visit.headers.get("X-Subscription-Token") == (KEY if engine == "brave" else None)
     assert await chat.is_asked_about("http://tea.test/other")

@@ -1,31 +1,18 @@
 """HTTPS through a tunnel that leads to the test's own server, whatever address it is asked for."""
 
 import asyncio
-import ssl
-import subprocess
 
-import aiohttp.connector
 import pytest
 
+from tests.support.network import make_certificate
 from tests.web.rig import PUBLIC
 
 
 @pytest.fixture
-def certificate(tmp_path, monkeypatch):
+def certificate(tmp_path, home):
     """A server's context for news.test, which the client trusts."""
-    file, key = tmp_path / "cert.pem", tmp_path / "key.pem"
-    (tmp_path / "req.cnf").write_text(
-        "[req]\nprompt=no\ndistinguished_name=dn\nx509_extensions=ext\n"
-        "[dn]\nCN=news.test\n[ext]\nsubjectAltName=DNS:news.test\n"
-    )
-    command = "openssl req -x509 -newkey rsa:2048 -nodes -config req.cnf -keyout key.pem -out"
-    subprocess.run([*command.split(), file], cwd=tmp_path, check=True, capture_output=True)
-    trusting = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    trusting.load_verify_locations(file)
-    monkeypatch.setattr(aiohttp.connector, "_SSL_CONTEXT_VERIFIED", trusting)
-    serving = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    serving.load_cert_chain(file, key)
-    return serving
+    (home / ".env").write_text(f"SSL_CERT_FILE={tmp_path}/cert.pem")
+    return make_certificate(tmp_path, "news.test")
 
 
 async def test_the_tunnel_goes_to_the_address_and_the_certificate_must_fit_the_name(

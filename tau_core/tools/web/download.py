@@ -1,6 +1,5 @@
 """A GET that connects only to addresses that it has checked, at every redirect."""
 
-import asyncio
 import socket
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,15 +10,15 @@ from aiohttp.abc import AbstractResolver, ResolveResult
 from yarl import URL
 
 from tau_core.hosts import as_address, is_private
-from tau_core.http import is_loopback, proxy_for
+from tau_core.http import MAX_HEADER_BYTES, is_loopback, proxy_for, trust
 from tau_core.tools.tool import ToolError
 from tau_core.tools.web.addresses import host_of, parse_url
+from tau_core.tools.web.names import is_neighbour, look_up
 from tau_core.tools.web.settings import WebSettings
 from tau_core.tools.web.transfer import HEADERS, MAX_TEXT_BYTES, MEGABYTE, reaching, read_body
 
 MAX_REDIRECTS = 10
 MAX_PDF_BYTES = 20 * MEGABYTE
-PDF_TYPES = ("application/pdf", "application/octet-stream")  # the second if it starts like one
 
 _REDIRECTS = (301, 302, 303, 307, 308)
 _TEXT_ENDINGS = ("json", "xml", "javascript", "yaml", "toml")
@@ -80,6 +79,7 @@ class Downloader:
 
     async def get(self, url: URL, approved: bool) -> Download:
         """An approval opens a private host until the first redirect away from it."""
+        cookies = aiohttp.CookieJar(unsafe=True, quote_cookie=False)  # for these redirects only
         async with reaching(host_of(url), self.settings.timeout_s):
             for _ in range(MAX_REDIRECTS + 1):
                 route = await self._route(url)
@@ -88,7 +88,7 @@ class Downloader:
                         f"This leads to {url}, which may be a private address, so nothing was sent "
                         "there. To ask the owner, call web_fetch with that URL and private=true."
                     )
-                answer = await _request(route)
+                answer = await _request(route, cookies, self.env)
                 if isinstance(answer, Download):
                     return answer
                 approved = route.is_private and _is_same_server(url, answer)
@@ -99,23 +99,15 @@ class Downloader:
         host, proxy = host_of(url), proxy_for(str(url), self.env)
         if proxy and self.settings.trust_proxy and not is_private(host):
             return Route(url, proxy, [], is_private=False)
-        addresses = [host] if as_address(host) else await _look_up(host)
+        dns_url = self.settings.dns_url
+        addresses = [host] if as_address(host) else await look_up(host, dns_url, self.env)
         if not (addresses or proxy):
             raise ToolError(f"The name {host} was not found.")
         if any(map(is_loopback, addresses)):
             proxy = None
         # What a proxy would make of a name that has no address here is unknown.
-        return Route(
-            url, proxy, addresses, not addresses or any(map(is_private, [host, *addresses]))
-        )
-
-
-async def _look_up(host: str) -> list[str]:
-    try:
-        found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
-    except socket.gaierror:
-        return []
-    return [str(address[0]) for *_, address in found]
+        is_closed = not addresses or any(map(is_private, [host, *addresses]))
+        return Route(url, proxy, addresses, is_closed or any(map(is_neighbour, addresses)))
 
 
 def _is_same_server(url: URL, target: URL) -> bool:
@@ -124,18 +116,28 @@ def _is_same_server(url: URL, target: URL) -> bool:
     )
 
 
-async def _request(route: Route) -> Download | URL:
+async def _request(
+    route: Route, cookies: aiohttp.CookieJar, env: Mapping[str, str]
+) -> Download | URL:
     """The body, or where a redirect points."""
     url = target = route.url
     if route.proxy and route.addresses:
         # Given the name, the proxy would look it up again. IPv4 is what every proxy can reach.
         target = url.with_host(min(route.addresses, key=lambda address: ":" in address))
     resolver = None if route.proxy else _Pinned(route.addresses)
+    headers = HEADERS | _ACCEPT | {"Host": url.host_port_subcomponent or ""}
+    # By hand, since the client would file them under the address that a proxy is given.
+    if own := cookies.filter_cookies(url):
+        headers["Cookie"] = "; ".join(f"{name}={own[name].coded_value}" for name in own)
     async with (
-        aiohttp.ClientSession(connector=aiohttp.TCPConnector(resolver=resolver)) as client,
+        aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(resolver=resolver, ssl=trust(env)),
+            max_line_size=MAX_HEADER_BYTES,
+            max_field_size=MAX_HEADER_BYTES,
+        ) as client,
         client.get(
             target,
-            headers=HEADERS | _ACCEPT | {"Host": url.host_port_subcomponent or ""},
+            headers=headers,
             proxy=route.proxy,
             server_hostname=host_of(url) if url.scheme == "https" else None,
             allow_redirects=False,
@@ -143,6 +145,7 @@ async def _request(route: Route) -> Download | URL:
         ) as response,
     ):
         if response.status in _REDIRECTS and "Location" in response.headers:
+            cookies.update_cookies_from_headers(response.headers.getall("Set-Cookie", []), url)
             return _redirected(url, response.headers["Location"])
         if response.status >= 300:
             raise ToolError(f"{host_of(url)} answered HTTP {response.status}.")
@@ -157,9 +160,14 @@ def _redirected(url: URL, location: str) -> URL:
         raise ToolError(f"{host_of(url)} redirects to a URL that is refused. {error}") from None
 
 
+def is_text_type(media_type: str) -> bool:
+    return media_type.startswith("text/") or media_type.endswith(_TEXT_ENDINGS)
+
+
 def _size_limit(media_type: str) -> int:
-    if media_type in PDF_TYPES:
-        return MAX_PDF_BYTES
-    if media_type.startswith("text/") or media_type.endswith(_TEXT_ENDINGS):
+    """Servers have many names for "some file", so any other type is judged by its content."""
+    if is_text_type(media_type):
         return MAX_TEXT_BYTES
-    raise ToolError(f"It is {media_type}; only pages, text, JSON and PDF can be read.")
+    if media_type.startswith(("image/", "audio/", "video/", "font/")):
+        raise ToolError(f"It is {media_type}; only pages, text, JSON and PDF can be read.")
+    return MAX_PDF_BYTES

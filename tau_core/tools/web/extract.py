@@ -1,26 +1,23 @@
 """From downloaded bytes to pages of text."""
 
-import codecs
-
 from tau_core.tools.files.pdf import is_pdf, pdf_to_text
 from tau_core.tools.files.worker import in_worker
-from tau_core.tools.tool import ToolError
-from tau_core.tools.web.download import PDF_TYPES, Download
-from tau_core.tools.web.readable import MAX_CHARS, to_text
+from tau_core.tools.web.decoding import read_text
+from tau_core.tools.web.download import Download, is_text_type
+from tau_core.tools.web.readable import MAX_CHARS
 
 
 async def extract_text(download: Download) -> tuple[str, frozenset[str]]:
     """The text, and the links that take part of their path or query from its own URL."""
     if is_pdf(download.body[:1024]):
         return await in_worker(pdf_to_text, download.body, MAX_CHARS), frozenset()
-    if download.media_type in PDF_TYPES:
-        raise ToolError(f"It is {download.media_type}, and neither text nor a valid PDF.")
-    try:
-        charset = codecs.lookup(download.charset).name if download.charset else ""
-    except (LookupError, ValueError):
-        raise ToolError(f"Its character set, {download.charset!r}, is unknown.") from None
     text, inherited = await in_worker(
-        to_text, download.body, str(download.url), download.media_type, charset
+        read_text,
+        download.body,
+        str(download.url),
+        download.media_type,
+        download.charset or "",
+        is_text_type(download.media_type),
     )
     return text, frozenset(inherited)
 

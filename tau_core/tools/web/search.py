@@ -10,8 +10,11 @@ from urllib.parse import parse_qs
 from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
 from tau_core.errors import ConfigError
-from tau_core.http import open_client
+from tau_core.http import open_client, proxy_for
+from tau_core.tls import bundle_file
+from tau_core.tools.files.worker import in_worker
 from tau_core.tools.tool import ToolContext, ToolError
+from tau_core.tools.web import duckduckgo
 from tau_core.tools.web.addresses import as_url
 from tau_core.tools.web.provenance import Echo, refuse_secrets
 from tau_core.tools.web.settings import WebSettings, web_settings
@@ -51,7 +54,6 @@ class Engine:
     read: Callable[[bytes], list[Result]]
     advice: dict[int, str]  # by HTTP status
     params: dict[str, str] = field(default_factory=dict)
-    form: dict[str, str] | None = None
     headers: dict[str, str] = field(default_factory=dict)
 
 
@@ -77,8 +79,7 @@ def _engine_for(query: str, settings: WebSettings, env: Mapping[str, str]) -> En
                 f"{settings.search_url or DUCKDUCKGO_URL}/html/",
                 _read_duckduckgo,
                 dict.fromkeys((202, 403, 418), _BLOCKED),
-                form={"q": query, "b": ""},
-                headers={"Referer": f"{DUCKDUCKGO_URL}/"},
+                params={"q": query},
             )
         case "searxng":
             if not settings.search_url:
@@ -104,27 +105,41 @@ def _engine_for(query: str, settings: WebSettings, env: Mapping[str, str]) -> En
 
 
 async def _ask(engine: Engine, settings: WebSettings, env: Mapping[str, str]) -> list[Result]:
-    async with (
-        reaching(engine.name, settings.timeout_s),
-        open_client(engine.url, env) as client,
-        client.request(
-            "POST" if engine.form else "GET",
-            engine.url,
-            params=engine.params,
-            data=engine.form,
-            headers=HEADERS | engine.headers,
-            allow_redirects=False,  # a "!bang" would take the query, and the key, anywhere
-        ) as response,
-    ):
-        if response.status != 200:
-            advice = {429: "Its rate limit is reached. Try later.", **engine.advice}
-            problem = f"{engine.name} answered HTTP {response.status}."
-            raise ToolError(f"{problem} {advice.get(response.status, '')}".strip())
-        body = await read_body(response, MAX_TEXT_BYTES)
+    async with reaching(engine.name, settings.timeout_s):
+        if settings.search == "duckduckgo":
+            status, body = await _get_as_a_browser(engine, settings.timeout_s, env)
+        else:
+            status, body = await _get(engine, env)
+    if status != 200:
+        advice = {429: "Its rate limit is reached. Try later.", **engine.advice}
+        raise ToolError(f"{engine.name} answered HTTP {status}. {advice.get(status, '')}".strip())
     try:
         return await asyncio.to_thread(engine.read, body)
     except ValidationError:
         raise ToolError(f"{engine.name} sent something other than search results.") from None
+
+
+async def _get(engine: Engine, env: Mapping[str, str]) -> tuple[int, bytes]:
+    async with (
+        open_client(engine.url, env) as client,
+        client.get(
+            engine.url,
+            params=engine.params,
+            headers=HEADERS | engine.headers,
+            allow_redirects=False,  # a "!bang" would take the query, and the key, anywhere
+        ) as response,
+    ):
+        return response.status, await read_body(response, MAX_TEXT_BYTES)
+
+
+async def _get_as_a_browser(
+    engine: Engine, timeout_s: float, env: Mapping[str, str]
+) -> tuple[int, bytes]:
+    proxy, bundle = proxy_for(engine.url, env), await asyncio.to_thread(bundle_file, env)
+    status, text = await in_worker(
+        duckduckgo.ask, engine.params["q"], engine.url, proxy, bundle, timeout_s
+    )
+    return status, text.encode()
 
 
 def _read_duckduckgo(body: bytes) -> list[Result]:

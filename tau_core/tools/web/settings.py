@@ -13,6 +13,7 @@ class WebSettings(Table):
     search_url: Url | None = None
     timeout_s: Annotated[float, Field(gt=0, le=600)] = 30
     trust_proxy: bool = False  # the proxy looks names up, and keeps private addresses out itself
+    dns_url: Url = "https://1.1.1.1/dns-query"  # asked only when the system gives a placeholder
 
 
 def web_settings(config: Config) -> WebSettings:
