@@ -28,7 +28,7 @@ from tests.support.waiting import until
 SMALL, LARGE = (5, 20, 50), (500, 200, 7000)  # sessions, entries in each, journalled messages
 REPEATS, STREAMS = 5, 100
 QUERIES = {"/search": "?q=next", "/sessions/records": "?session=main"}
-NOT_TIMED = ("/events", "/mcp")  # streams
+NOT_TIMED = ("/events", "/mcp", "/web/launch/{ticket}")  # streams, and a redirect
 
 
 async def fill(hub: HubProcess, sessions: int, entries: int, messages: int) -> None:

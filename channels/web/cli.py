@@ -23,8 +23,6 @@ GRACE_S = 2  # for one that has yet to take the home's lock
 @click.option("--log-out", is_flag=True, help="Log every browser out, and void unused links.")
 def open_page(only_print: bool, log_out: bool) -> None:
     """Open tau's web page, with a one-time link that logs the browser in."""
-    import webbrowser
-
     if only_print and _output_is_kept():
         raise TauError("A login link is not written to a log. Run `tau open` in a terminal.")
     client = _reach_page(Home.locate())
@@ -35,7 +33,7 @@ def open_page(only_print: bool, log_out: bool) -> None:
     offer = client.post("/web/links")
     if only_print:
         click.echo(offer["link"])
-    elif webbrowser.open(offer["link"]):
+    elif _open_browser(offer["link"], offer["launch"]):
         click.echo("Opened tau in your browser. If nothing came up, run `tau open --print`.")
     elif _output_is_kept():
         raise TauError("No browser was found. Run `tau open --print` in a terminal.")
@@ -43,6 +41,18 @@ def open_page(only_print: bool, log_out: bool) -> None:
         minutes = offer["expires_in_s"] // 60
         click.echo(f"No browser was found. This link works once, within {minutes} minutes:\n")
         click.echo(f"    {offer['link']}")
+
+
+def _open_browser(link: str, launch: str) -> bool:
+    """Every user can read a process's arguments, so the link is never one."""
+    if sys.platform == "darwin":
+        import subprocess
+
+        script = f'open location "{link}"'.encode()
+        return subprocess.run(["osascript"], input=script, capture_output=True).returncode == 0
+    import webbrowser
+
+    return webbrowser.open(launch)  # a file would not do: snaps and flatpaks cannot read it
 
 
 def _output_is_kept() -> bool:

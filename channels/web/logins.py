@@ -8,6 +8,7 @@ its own origin's storage and sends in a header. Only the hash of the two togethe
 import asyncio
 import contextlib
 import hashlib
+import os
 import secrets
 import time
 from collections.abc import Iterable
@@ -15,6 +16,7 @@ from weakref import WeakSet
 
 from aiohttp import web
 
+from channels.web.peers import user_at
 from hub.channel import Sender
 from hub.control_api.endpoints import OWNER
 from hub.journal.state import StateStore
@@ -33,17 +35,29 @@ class Logins:
         self._port = port
         self._cookie = f"tau_{port}"  # two hubs on one machine share a cookie jar
         self._links: dict[str, float] = {}  # expiry by hash, as below
+        self._tickets: dict[str, float] = {}
         self._logins: dict[str, int] | None = None  # read when a browser first asks
         self._connections: dict[str, WeakSet[asyncio.Transport]] = {}
 
     async def make_link(self, request: web.Request) -> web.Response:
-        code = secrets.token_urlsafe(24)
-        self._links[_digest(code)] = time.time() + LINK_LIFETIME_S
-        if len(self._links) > MAX_LINKS:
-            del self._links[next(iter(self._links))]
-        # A fragment is sent to no server, so it reaches no access log and no Referer.
-        link = f"http://127.0.0.1:{self._port}/#login={code}"
-        return web.json_response({"link": link, "expires_in_s": LINK_LIFETIME_S}, status=201)
+        """``launch`` may stand in a browser's arguments, which every user can read."""
+        offer = {
+            "link": self._new_link(),
+            "launch": f"http://127.0.0.1:{self._port}/web/launch/{_issue(self._tickets)}",
+            "expires_in_s": LINK_LIFETIME_S,
+        }
+        return web.json_response(offer, status=201)
+
+    async def launch(self, request: web.Request) -> web.Response:
+        """Lead a browser to a link, if the kernel says that it is the hub's own user's."""
+        ends = [request.get_extra_info(end) for end in ("peername", "sockname")]
+        if not all(ends) or await asyncio.to_thread(user_at, *ends) != os.getuid():
+            raise web.HTTPForbidden(
+                text="This browser is not known to be yours. Use the link of `tau open --print`."
+            )
+        is_valid = self._tickets.pop(_digest(request.match_info["ticket"]), 0) >= time.time()
+        target = self._new_link() if is_valid else "/#login="  # the page says that it has expired
+        return web.Response(status=303, headers={"Location": target, "Cache-Control": "no-store"})
 
     async def log_in(self, request: web.Request) -> web.Response:
         """The link's code comes in the key's header, which no other origin can set."""
@@ -71,6 +85,7 @@ class Logins:
         logins, now = await self._known(), time.time()
         count = sum(expiry > now for expiry in logins.values())
         self._links.clear()
+        self._tickets.clear()
         await self._revoke(list(logins), request)
         return web.json_response({"revoked": count})
 
@@ -87,6 +102,10 @@ class Logins:
         if request.transport:
             self._connections[name].add(request.transport)
         return OWNER
+
+    def _new_link(self) -> str:
+        # A fragment is sent to no server, so it reaches no access log and no Referer.
+        return f"http://127.0.0.1:{self._port}/#login={_issue(self._links)}"
 
     def _name_in(self, request: web.Request) -> str:
         cookie, key = request.cookies.get(self._cookie), request.headers.get(KEY_HEADER)
@@ -116,6 +135,14 @@ class Logins:
         for connection in list(self._connections.pop(name, ())):
             if connection is not spared:
                 connection.abort()
+
+
+def _issue(codes: dict[str, float]) -> str:
+    code = secrets.token_urlsafe(24)
+    codes[_digest(code)] = time.time() + LINK_LIFETIME_S
+    if len(codes) > MAX_LINKS:
+        del codes[next(iter(codes))]
+    return code
 
 
 def _digest(secret: str) -> str:

@@ -32,6 +32,7 @@ class WebService:
         api.add_route("DELETE", "/web/login", logins.log_out)
         api.add_route("DELETE", "/web/logins", logins.log_out_all)
         api.add_route("POST", "/web/links", logins.make_link)
+        api.add_route("GET", "/web/launch/{ticket}", logins.launch, public=True)
         api.add_route("GET", "/web/draft", draft.show)
         api.add_route("GET", "/web/setup", setup.show)
         api.add_route("POST", "/web/setup/model", setup.save_key)

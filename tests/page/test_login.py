@@ -1,17 +1,21 @@
 """Links, logins and the page's files, over plain HTTP."""
 
 import asyncio
+import json
+import os
 import re
 import sqlite3
+import sys
 import time
 from contextlib import closing, suppress
+from urllib.parse import urlsplit
 
 import aiohttp
 import pytest
-from aiohttp.test_utils import make_mocked_request
-from aiohttp.web import HTTPUnauthorized
+from aiohttp.test_utils import TestClient, TestServer, make_mocked_request
+from aiohttp.web import Application, HTTPUnauthorized
 
-from channels.web import logins
+from channels.web import cli, logins
 from tests.page.browsing import new_link
 from tests.support.hub_process import TAU
 
@@ -99,7 +103,8 @@ async def test_an_old_link_is_refused(monkeypatch):
         await keeper.log_in(make_mocked_request("POST", "/", headers={"X-Tau-Key": code}))
 
 
-async def test_tau_open_hands_the_link_to_a_browser_and_never_to_a_log(hub, tmp_path):
+@pytest.mark.skipif(sys.platform == "darwin", reason="it would open a real browser")
+async def test_tau_open_puts_the_link_in_no_argument_and_no_log(hub, tmp_path):
     assert "not running" in (await hub.tau("open", "--print")).err
     await hub.start()
     browser = tmp_path / "browser"
@@ -107,7 +112,13 @@ async def test_tau_open_hands_the_link_to_a_browser_and_never_to_a_log(hub, tmp_
     browser.chmod(0o700)
     hub.env["BROWSER"] = str(browser)
     assert "login" not in (await hub.tau("open")).out
-    assert (await redeem(hub, browser.with_suffix(".got").read_text())).status == 200
+    argument = browser.with_suffix(".got").read_text().strip()
+    assert "#login" not in argument
+    code = argument.rpartition("/")[2]
+    assert (await redeem(hub, f"#login={code}")).status == 401
+    for status in (200, 401):
+        async with aiohttp.request("GET", argument, allow_redirects=False) as response:
+            assert (await redeem(hub, response.headers["Location"])).status == status
 
     log = tmp_path / "service.log"
     with log.open("w") as file:
@@ -117,6 +128,28 @@ async def test_tau_open_hands_the_link_to_a_browser_and_never_to_a_log(hub, tmp_
         assert await child.wait() != 0
     assert "not written to a log" in log.read_text()
     assert "#login" not in log.read_text()
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="there the link goes through a pipe")
+async def test_a_browsers_argument_is_of_no_use_to_another_user(monkeypatch):
+    keeper, app = logins.Logins(None, 1), Application()
+    app.router.add_get("/web/launch/{ticket}", keeper.launch)
+    path = urlsplit(json.loads((await keeper.make_link(None)).text)["launch"]).path
+    async with TestClient(TestServer(app)) as client:
+        with monkeypatch.context() as patch:
+            patch.setattr(os, "getuid", lambda: os.geteuid() + 1)
+            assert (await client.get(path, allow_redirects=False)).status == 403
+        assert code_in((await client.get(path, allow_redirects=False)).headers["Location"])
+
+
+async def test_on_a_mac_the_link_goes_through_a_pipe(tmp_path, monkeypatch):
+    program = tmp_path / "osascript"
+    program.write_text('#!/bin/sh\necho "arguments: $*" > "$0.got"; cat >> "$0.got"\n')
+    program.chmod(0o700)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    monkeypatch.setattr(sys, "platform", "darwin")
+    assert cli._open_browser("LINK", "LAUNCH")
+    assert program.with_suffix(".got").read_text() == 'arguments: \nopen location "LINK"'
 
 
 async def test_only_the_pages_own_files_are_served_and_uploads_are_inert(hub):

@@ -115,6 +115,7 @@ async def test_real_answers_fit_the_description(hub, telegram):
     await call("DELETE /memory/{id}", id=fact["id"].lstrip("#"))
     await call("GET /web/static/{file}", file="index.html")
     code = (await call("POST /web/links"))["link"].rpartition("=")[2]
+    await call("GET /web/launch/{ticket}", options={"allow_redirects": False}, ticket="used")
     await call("POST /web/login", options={"headers": {"X-Tau-Key": code}})
     await call("POST /web/setup/model", 400, body={"provider": "none", "key": ""})
     await call("POST /web/setup/telegram", 400, body={"token": ""})

@@ -158,7 +158,15 @@ OPERATIONS = {
     "GET /web/texts": Operation(
         "The page's translations", record(language=TEXT, texts=map_of(TEXT))
     ),
-    "POST /web/links": Operation("Get a login link", record(link=TEXT, expires_in_s=NUMBER), 201),
+    "POST /web/links": Operation(
+        "Get a login link", record(link=TEXT, launch=TEXT, expires_in_s=NUMBER), 201
+    ),
+    "GET /web/launch/{ticket}": Operation(
+        "Lead a browser of the hub's own user to a login link",
+        gives="*/*",
+        status=303,
+        refusals={403: "The connection is not known to be that user's."},
+    ),
     "POST /web/login": Operation(
         "Log in with a link's code, sent as X-Tau-Key",
         record(key=TEXT),
