@@ -13,7 +13,7 @@ class Assistant:
 
     def __init__(self, home, backend):
         self.model = ScriptedModel()
-        self.told = []
+        self.effects = []
         self._home = home
         self._settings = f"""
             sessions.backend = "{backend}"
@@ -26,12 +26,13 @@ class Assistant:
         self._build()
 
     async def say(self, text, *steps, session="main", trace=None, **caller):
-        async def tell(key, text, file=None):
-            self.told.append(text)
+        async def record(key, effect, make):
+            await make()
+            self.effects.append(f"{effect.action} {effect.subject}")
 
         self.model.steps = list(steps)
         turn = Turn(await Session.open(self.agent.store, session), caller=Caller(**caller))
-        turn.inputs, turn.tell = [Input(new_id(), (Text(text),), trace)], tell
+        turn.inputs, turn.record = [Input(new_id(), (Text(text),), trace)], record
         await self.agent.run(turn)
         return turn.session.path
 

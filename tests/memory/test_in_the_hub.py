@@ -8,8 +8,8 @@ async def test_what_did_i_tell_you_about_the_boiler(hub, telegram, model):
     await hub.start()
     model.script = [Call("remember", {"text": "The boiler is a Vaillant"}), "Noted."]
     telegram.say("Our boiler is a Vaillant, and its red valve drips.")
-    await telegram.sees("Noted.")
-    assert telegram.texts() == ["Remembered: The boiler is a Vaillant", "Noted."]
+    receipt = await telegram.sees("Remembered “The boiler is a Vaillant”")
+    assert telegram.texts() == ["Noted.", receipt.text]
     telegram.say("/new")
     await telegram.sees("fresh conversation")
     await hub.stop()
