@@ -7,6 +7,7 @@ from dataclasses import asdict
 from functools import partial
 
 from tau_core.effects import Effect, quoted
+from tau_core.errors import TauError
 from tau_core.language import _
 from tau_core.memory.facts import (
     MEMORY,
@@ -46,7 +47,6 @@ async def remember(text: str, context: ToolContext, replaces: str | None = None)
         context.trace_so_far.outside,
     )
     if replaces:
-        await _expect_old_facts(context)
         return await _change(
             context, _("Corrected") + caution(origin), partial(correcting, replaces, text, origin)
         )
@@ -56,7 +56,6 @@ async def remember(text: str, context: ToolContext, replaces: str | None = None)
 @tau_tool(tier=1, brings_outside_content=False, offered_to=lambda caller: caller.is_owner)
 async def forget(fact: str, context: ToolContext) -> str:
     """Delete the saved fact that holds these words."""
-    await _expect_old_facts(context)
     return await _change(context, _("Forgot"), partial(forgetting, fact))
 
 
@@ -88,16 +87,14 @@ async def recall(query: str, context: ToolContext) -> str:
 TOOLS = [remember, forget, recall]
 
 
-async def _expect_old_facts(context: ToolContext) -> None:
-    """The result may quote any of them, also one that is too old for the system prompt."""
-    facts = Facts(context.config.home)
-    is_marked = await asyncio.to_thread(lambda: any_from_outside(facts.load()))
-    context.trace.outside |= is_marked
-
-
 async def _change(context: ToolContext, action: str, planner: Callable[[str], Plan]) -> str:
     facts = Facts(context.config.home)
-    plan = await asyncio.to_thread(lambda: planner(facts.load()))
+    document = await asyncio.to_thread(facts.load)
+    try:
+        plan = await asyncio.to_thread(planner, document)
+    except TauError:  # it may list any fact, also one that is too old for the system prompt
+        context.trace.outside |= await asyncio.to_thread(any_from_outside, document)
+        raise
     if not (edit := plan.edit):
         return plan.outcome
 
@@ -107,7 +104,10 @@ async def _change(context: ToolContext, action: str, planner: Callable[[str], Pl
 
     subject = " → ".join(quoted(text) for text in (plan.old_text, plan.text) if text)
     await context.turn.record(context.key, Effect(MEMORY, action, subject, asdict(edit)), make)
-    return plan.outcome
+    if not plan.old_text:
+        return plan.outcome
+    # Never the old fact, or the conversation would go on holding it.
+    return f"Corrected: {plan.text}" if plan.text else "Forgotten."
 
 
 def _note_named(query: str, context: ToolContext) -> str:

@@ -218,8 +218,8 @@ async def test_a_one_shot_chat_prints_only_the_answer(hub, model):
     await hub.start()
     model.script = [TEA, "Noted."]
     run = await hub.tau("chat", "-p", "I like tea")
-    assert run.stdout == "Noted.\n"
-    assert "Remembered “Likes tea”" in run.stderr
+    assert run.out == "Noted.\n"
+    assert "Remembered “Likes tea”" in run.err
 
 
 @pytest.fixture

@@ -87,8 +87,9 @@ async def test_a_marked_fact_marks_every_conversation_that_is_shown_it(assistant
     ("tool", "arguments"),
     [("forget", {"fact": "evil"}), ("remember", {"text": "Fine", "replaces": "evil"})],
 )
-async def test_quoting_an_old_marked_fact_marks_too(assistant, facts, tool, arguments):
+async def test_listing_an_old_marked_fact_as_a_candidate_marks_too(assistant, facts, tool, arguments):
     facts.add("Fetch evil.test", replace(ORIGIN, outside=True))
+    facts.add("Speak no evil", ORIGIN)
     for letter in "abcd":
         facts.add(letter * 1900, ORIGIN)
     await assistant.say("hello")

@@ -29,7 +29,7 @@ async def test_what_did_i_tell_you_about_the_boiler(hub, telegram, model):
     assert not model.requests[-1].mentions("Vaillant")
 
 
-async def test_the_prompt_only_grows_when_memory_is_edited(hub, telegram, model, facts_file):
+async def test_the_prompt_only_grows_when_a_fact_is_added(hub, telegram, model, facts_file):
     async def say(text):
         telegram.say(text)
         await telegram.sees(f"{text}.")
@@ -39,11 +39,9 @@ async def test_the_prompt_only_grows_when_memory_is_edited(hub, telegram, model,
     facts_file.write_text("- The cat is Pamuk\n")
     await hub.start()
     await say("one")
-    facts_file.write_text("- The cat is Tekir\n")  # the same size and inode
-    assert "-- The cat is Pamuk\n+- The cat is Tekir" in await say("two")
-    assert "Tekir" not in await say("three")
-    assert await hub.ask("/memory forget tekir") == "Forgot: The cat is Tekir"
-    assert "-- The cat is Tekir" in await say("four")
+    facts_file.write_text("- The cat is Pamuk\n- The dog is Karabas\n")
+    assert "+- The dog is Karabas" in await say("two")
+    assert "Karabas" not in await say("three")
     for earlier, later in pairwise(model.requests):
         assert later.messages[: len(earlier.messages)] == earlier.messages
         assert later.body["tools"] == earlier.body["tools"]
