@@ -10,7 +10,7 @@ from hub.journal import Journal, inbox
 from hub.journal import effects as table
 from hub.journal.effects import Row
 from hub.journal.inbox import Accepted
-from hub.programs import NO_WINDOW, Program
+from hub.programs import Program
 from tau_core.concurrency import uninterrupted
 from tau_core.effects import Effect, Reverter
 from tau_core.errors import DamagedRecordError, NotFoundError, StorageError, TauError
@@ -129,9 +129,9 @@ class Receipts:
             try:
                 self._count_notice(Program(sender.name))
             except TauError:  # it has written to the phone too often
-                await self._post(UNASKED + key, MAIN, NO_WINDOW, reply, "")
+                await self._post(UNASKED + key, MAIN, message.address, reply, "")
             else:
-                await self._reach(UNASKED + key, NO_WINDOW, reply, "")
+                await self._reach(UNASKED + key, message.address, reply, "")
 
     async def _rows_of(self, turns: Iterable[str], since: float = 0) -> list[tuple[Row, Effect]]:
         found = []
