@@ -6,6 +6,7 @@ from aiohttp.test_utils import RawTestServer
 from playwright.async_api import expect
 
 from tests.page.browsing import button, field, log_in, new_link, say, visit
+from tests.page.wide_font import use_wide_font
 from tests.support.telegram import TOKEN
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
@@ -98,13 +99,14 @@ async def test_a_turkish_phone_without_other_services(page, hub):
     await page.set_viewport_size({"width": 340, "height": 700})
     await log_in(page, hub)
     await expect(page.locator("html")).to_have_attribute("lang", "tr")
+    await use_wide_font(page)
     await say(page, "uzun" * 100)
     await expect(page.locator(".reply")).to_be_visible()
     for view in ("Sohbet", "Geçmiş", "Kurulum", "Durum"):
         await visit(page, view)
         await expect(page).to_have_title(f"{view} · tau")
         too_wide = "(all) => all.filter((node) => node.scrollWidth > node.clientWidth).length"
-        assert await page.locator("html, .scroller").evaluate_all(too_wide) == 0
+        assert await page.locator("html, .scroller, .button").evaluate_all(too_wide) == 0
     for title in ("Takvim", "Bellek"):
         await expect(card(page, title)).to_have_text("Bu hizmet çalışmıyor.")
 
