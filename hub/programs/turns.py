@@ -1,6 +1,7 @@
 """Run a turn for a program, and follow it. The journal holds its state, so it survives restarts."""
 
 import asyncio
+import contextlib
 import hashlib
 import re
 from collections.abc import AsyncIterator, Sequence
@@ -12,9 +13,11 @@ from hub.conversations import GUESTS
 from hub.events import Event
 from hub.journal import inbox
 from hub.journal.inbox import Accepted
-from hub.programs import CHANNEL, Program
+from hub.programs import CHANNEL, OWNERS_SCRIPT, Program
+from hub.programs.admission import RECHECK_S
+from hub.programs.tokens import Tokens
 from tau_core.codec import well_formed
-from tau_core.errors import NotFoundError, TauError
+from tau_core.errors import NotFoundError, StorageError, TauError
 from tau_core.sessions.entries import new_id
 
 if TYPE_CHECKING:
@@ -50,6 +53,7 @@ class _Feed:
     """The events of an open message, kept so that a follower may come at any time."""
 
     caller: str
+    conversation: str = ""
     events: list[Event] = field(default_factory=list)
     news: asyncio.Event = field(default_factory=asyncio.Event)
     is_over: bool = False
@@ -103,6 +107,7 @@ class ProgramTurns:
         self._hub = hub
         self._feeds: dict[str, _Feed] = {}
         self._admitting = asyncio.Lock()  # or a burst would pass the count before any is stored
+        self._any_open = asyncio.Event()
         hub.events.subscribe(self._record)
 
     async def start(
@@ -149,6 +154,20 @@ class ProgramTurns:
         """Someone else's message is as unknown as one that never was."""
         return await self._turn(f"{via}:{program.name}", message_id)
 
+    async def stop_revoked(self, via: str, tokens: Tokens) -> None:
+        """For a protocol whose turns outlast their requests. It sleeps while none is open."""
+        while await self._any_open.wait():
+            await asyncio.sleep(RECHECK_S)
+            feeds = [item for item in self._feeds.items() if item[1].caller.startswith(f"{via}:")]
+            if not feeds:
+                self._any_open.clear()
+                continue
+            with contextlib.suppress(StorageError):  # the next round tries again
+                names = {OWNERS_SCRIPT.name, *await asyncio.to_thread(tokens.names)}
+                for message_id, feed in reversed(feeds):  # or each that waits would begin
+                    if feed.caller.removeprefix(f"{via}:") not in names:
+                        await self._hub.conversations.withdraw(feed.conversation, message_id)
+
     async def _turn(self, caller: str, message_id: str) -> ProgramTurn:
         feed = self._feeds.get(message_id)  # first, or a quick turn could end during the read
         item = await self._hub.journal.read(inbox.by_id, well_formed(message_id))
@@ -159,7 +178,8 @@ class ProgramTurns:
     def _record(self, event: Event) -> None:
         if event.type == "message" and event.address and event.address.channel == CHANNEL:
             via_and_name = event.conversation.removeprefix(GUESTS).split(":")[:2]
-            self._feeds[event.turn] = _Feed(":".join(via_and_name))
+            self._feeds[event.turn] = _Feed(":".join(via_and_name), event.conversation)
+            self._any_open.set()
         about = event.data["messages"] if event.type in ("waiting", "done") else [event.turn]
         for message_id in about:
             if feed := self._feeds.get(message_id):

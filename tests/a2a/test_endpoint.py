@@ -146,6 +146,20 @@ async def test_revoking_ends_a_stream_and_spares_the_others(hub, model, connect)
     assert assembled([response async for response in bob]) == "echo: hi"
 
 
+@pytest.mark.parametrize("while_down", [False, True])
+async def test_revoking_stops_the_tasks_that_nobody_follows(hub, model, connect, while_down):
+    await hub.start()
+    model.gate.clear()
+    ada = await connect("ada")
+    tasks = [await ada.begin("job", context_id="c") for _ in range(3)]
+    if while_down:
+        await hub.kill()
+    Tokens(Home(hub.home)).revoke("ada")
+    if while_down:
+        await hub.start()
+    assert [(await hub.finished(task.id))["state"] for task in tasks] == ["stopped"] * 3
+
+
 async def test_the_public_card_holds_nothing_private_and_loads_no_sdk(hub, model, connect):
     (hub.home / "prompts").mkdir()
     (hub.home / "prompts/diary.md").write_text("Write about Ada.")

@@ -14,6 +14,7 @@ from hub.channel import Sender
 from hub.handle import HubHandle
 from hub.programs.asgi import App, serve_asgi
 from hub.programs.json_values import MAX_FREE_VALUES, limit_values
+from hub.programs.tokens import Tokens
 from hub.services.a2a import CARD_ROUTE, NAME, ROUTE
 from hub.services.a2a.card import agent_card
 from hub.services.a2a.settings import Agent, Settings
@@ -42,6 +43,7 @@ class A2aService:
         api = hub.find_service(CONTROL_API)
         api.add_route("GET", CARD_ROUTE, partial(_serve_card, hub), public=True)
         api.add_route("POST", ROUTE, partial(self._serve, hub), scopes=["ask"])
+        hub.spawn(hub.program_turns.stop_revoked(NAME, Tokens(hub.config.home)))
         for name, agent in self._agents.items():
             ref = EntityRef("agent", name)
             REGISTRY.register(ref, url=agent.url, protocol=NAME)
