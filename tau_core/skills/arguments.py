@@ -13,7 +13,8 @@ _ARGUMENT = re.compile(
 )
 _PLACEHOLDER = re.compile(
     r"""(?P<escape>\\)? \$(?:
-        (?P<bare> [1-9][0-9]{0,5}(?![0-9]) | @ | ARGUMENTS(?![A-Za-z0-9_]) )
+        (?P<bare> (?(escape) [1-9] | [1-9](?![.,]?[0-9]) )  # $100 and $2.50 are prices
+                | @ | ARGUMENTS(?![A-Za-z0-9_]) )
       | \{ (?P<braced> [1-9][0-9]{0,5} | @ | ARGUMENTS ) (?: :- (?P<default>[^}]{0,2000}) )? \}
       | \{ @ : (?P<start>[0-9]{1,6}) (?: : (?P<count>[0-9]{1,6}) )? \}
     )""",
