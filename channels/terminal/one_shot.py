@@ -29,6 +29,7 @@ class OneShot:
         self._board: list[str] = []  # of subtasks, as last told
         self._question: TtyQuestion | None = None
         self._interrupted = False
+        self._is_cut_off = False
 
     def ask(self, message: Message) -> int:
         """Return the exit status, or raise the reason why there is no answer."""
@@ -47,7 +48,7 @@ class OneShot:
         if ending["state"] == "answered":
             if self._replies and not self._as_json:
                 self._print_answer()
-            return 0
+            return 1 if self._is_cut_off else 0
         if ending["state"] == "stopped":
             _remark(_("Stopped."))
             return INTERRUPTED if self._interrupted else 1
@@ -89,6 +90,8 @@ class OneShot:
                 _remark(event["text"])
             case "reply":
                 self._replies.append(event)
+            case "model_end":
+                self._is_cut_off = event["stop_reason"] in ("length", "cap")
             case "tool_progress" if event["tool"] == DELEGATE:
                 self._tell_progress(event["text"].splitlines())
             case "approval":

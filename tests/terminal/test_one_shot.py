@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pytest
+from aiohttp import web
 
 from hub.channel import MAX_TEXT_CHARS
 from tests.support.hub_process import Finished
@@ -227,3 +228,19 @@ async def test_a_turn_that_summarises_is_answered(hub, model, options):
     assert model.requests[-1].mentions("A summary.")
     assert ('"compaction"' in result.out) if options else (result.out == "Short.\n")
     assert (await hub.tau("chat", "-p", *options, "/compact")).code == 0
+
+
+async def test_an_answer_that_is_cut_off_is_no_success(hub, aiohttp_server):
+    async def cut_off(request):
+        choice = {"index": 0, "delta": {"content": "Half"}, "finish_reason": "length"}
+        stream = f"data: {json.dumps({'choices': [choice]})}\n\ndata: [DONE]\n\n"
+        return web.Response(text=stream, content_type="text/event-stream")
+
+    app = web.Application()
+    app.router.add_post("/v1/chat/completions", cut_off)
+    server = await aiohttp_server(app)
+    hub.settings["models"]["roles"]["brain"]["base_url"] = str(server.make_url("/v1"))
+    await hub.start()
+    result = await hub.tau("chat", "-p", "Write it all.")
+    assert (result.code, result.out) == (1, "Half\n")
+    assert "cut off" in result.err
