@@ -61,6 +61,14 @@ def test_variables_as_other_programs_write_them(variable):
         parse_entry(far, {})
 
 
+async def test_a_result_that_cannot_be_read_is_not_taken_for_a_call_that_failed(hub, model):
+    write_servers(hub, toy=toy())
+    trust(hub, "toy")
+    await hub.start()
+    await server_in(hub, "toy", "running")
+    assert "may have taken effect" in await use(hub, model, "mcp__toy__give", content="sent")
+
+
 async def test_an_odd_tool_costs_at_most_itself(hub, model):
     lists = {"a": {"type": "array"}, "b": {"anyOf": [{"type": ["array", "null"]}]}}
     either = [{"properties": {"a": {}}, "required": [name]} for name in "ab"]

@@ -32,7 +32,7 @@ async def test_forget_holds_within_its_turn_and_drops_signed_thinking(assistant,
     thought = Thinking("The code is 4711.", {"signature": "s"})
     await assistant.say("Forget the code", [thought, call("forget", fact="gate")])
     request = assistant.model.requests[-1]
-    assert "4711" not in request.system
+    assert "4711" not in repr(request)
     assert thought not in [block for message in request.messages for block in message.content]
 
 

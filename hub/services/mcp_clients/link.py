@@ -10,6 +10,7 @@ import httpx2
 from mcp import Client, MCPError, SessionNotFoundError, types
 from mcp.shared.exceptions import ConnectionClosedError
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
+from pydantic import ValidationError
 
 from hub.services.mcp_clients.entries import Program, Remote
 from hub.services.mcp_clients.listing import list_tools
@@ -96,6 +97,8 @@ class Link:
                 raise ToolError(f"{subject} gave no answer in {limit_s:g} s. {unknown}") from None
             if isinstance(error, ConnectionClosedError):
                 raise ToolError(f"{subject} went away during the call. {unknown}") from None
+            if isinstance(error, ValidationError):
+                raise ToolError(f"{subject} gave a malformed result. {unknown}") from None
             raise ToolError(f"{subject} failed: {self._explain(error)}") from None
         self._forgive()
         return await content_of(result)
