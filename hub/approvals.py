@@ -6,6 +6,7 @@ import json
 import time
 from functools import partial
 
+from hub.approval_text import spell_request
 from hub.channel import Address
 from hub.conversations import GUESTS
 from hub.events import EventBus
@@ -16,7 +17,7 @@ from hub.questions import Asker, Questions, Subject
 from hub.rules import Rules
 from hub.slash import command_in
 from hub.turn import HubTurn
-from tau_core.agent.gate import ApprovalRequest, Verdict
+from tau_core.agent.gate import ApprovalRequest, Covered, Verdict
 from tau_core.agent.turn import Turn
 from tau_core.codec import well_formed
 from tau_core.concurrency import uninterrupted
@@ -82,6 +83,9 @@ class Approvals(Questions):
     async def was_started(self, key: str) -> bool:
         return await self._journal.read(table.was_started, key)
 
+    async def is_complete_since(self, at: float) -> bool:
+        return await self._journal.read(table.is_complete_since, at)
+
     async def record_start(self, request: ApprovalRequest) -> None:
         turn = request.context.turn
         if isinstance(turn.root, HubTurn):
@@ -108,12 +112,17 @@ class Approvals(Questions):
                 await waiting.enter_async_context(self._in_line(subject))
                 if await owner_wrote(queued_at):
                     return Verdict.WITHDRAWN
+                if request.is_covered:
+                    raise Covered
                 if self._rules.newest != newest_rule and await self._rules.allow(request):
                     return Verdict.APPROVED
-                approval = await self._ask(subject, spell_request(request), asker)
+                approval = await self._ask(subject, spell_request(request, turn), asker)
             if approval.id in self.pending:
                 await turn.made_progress()
-            return await self._await_verdict(approval, asker)
+            verdict = await self._await_verdict(approval, asker)
+            if verdict is Verdict.APPROVED:
+                await request.cover()  # before the next in line looks
+            return verdict
 
     async def _confirm(self, subject: Subject, text: str, asker: Asker) -> Verdict:
         queued_at = time.time()
@@ -133,23 +142,6 @@ class Approvals(Questions):
             return any(said.sender.role == "owner" and not said.extension for said in texts)
 
         return Asker(conversation, window, not conversation.startswith(GUESTS), owner_wrote)
-
-
-def spell_request(request: ApprovalRequest) -> str:
-    """Every argument in full. Nothing in one can hide, or pass for another."""
-    turn = request.context.turn
-    lines = [_("Run {tool}?", tool=request.tool)]
-    if not turn.caller.is_owner:
-        name = repr(turn.caller.name)
-        role = _("guest") if turn.caller.role == "guest" else _("program")
-        lines = [_("Run {tool} for {name}, a {role}?", tool=request.tool, name=name, role=role)]
-    if turn.parent:
-        lines[0] = _("Subtask {title} asks: {question}", title=turn.title, question=lines[0])
-    for name, value in request.arguments.items():
-        is_plain = isinstance(value, str) and value and value == value.strip()
-        spelt = value if is_plain else json.dumps(value, ensure_ascii=False)
-        lines.append(f"{name}: {spelt}".replace("\n", "\n    "))
-    return "\n".join(lines)
 
 
 def _subject_of(request: ApprovalRequest) -> Subject:

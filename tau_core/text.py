@@ -1,6 +1,9 @@
 """Cut texts: to the room that there is for them, or after their first word."""
 
+import re
 from collections.abc import Iterable
+
+GIST_CHARS = 36
 
 
 def clip(text: str, chars: int) -> str:
@@ -27,3 +30,8 @@ def first_word(text: str) -> tuple[str, str]:
     """And what follows it. Either may be empty."""
     word, *rest = text.split(maxsplit=1) or [""]
     return word, "".join(rest)
+
+
+def gist(text: str) -> str:
+    """A few words of ``text`` for a heading, with no mark that could pass for the heading's own."""
+    return clip(" ".join(re.findall(r"\w+", text[: GIST_CHARS * 8])), GIST_CHARS)

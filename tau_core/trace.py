@@ -8,11 +8,22 @@ MAX_TYPED_CHARS = 25_000
 MAX_LINK_CHARS = 100_000
 MAX_RESULT_CHARS = 25_000
 FREE_LINKS = 3
-CLOSING_MARKS = ".,;:!?'*)]}"
+_CLOSING_MARKS = ".,;:!?'*)]}"
 
 _URL = re.compile(
     r"""https?://[^\s<>"`]+|(?<![\w@./-])(?:[\w-]+\.)+[a-z]{2,24}\b(?:[:/][^\s<>"`]*)?""", re.I
 )
+_NAME = re.compile(r"([^:/]+)(?::[^/]*)?")  # with no scheme or path, it may be a file's
+_SITE = re.compile(
+    r"www\..+|.+?\.(?:com|org|net|edu|gov|int|info|biz|dev|xyz|blog|news|shop|site|online|tech|wiki"
+    r"|cloud|test|example|(?:com?|org|net|edu|gov)\.[a-z]{2}|(?P<country>[a-z]{2}))",
+    re.I,
+)
+_FILE_ENDINGS = (
+    "ac am as bz cc cs cu db el ex fs gd go gz hh hs in jl js ko kt la md mk ml mm mo nb pl pm po "
+    "ps pt py rb rc rs sc sh so sv tf ts vb xz"
+)
+_ESCAPED_AND = re.compile("&(?:amp|#0*38|#x0*26);")
 
 
 @dataclass(slots=True)
@@ -31,7 +42,8 @@ class Trace:
     def of_owner(cls, text: str, quoted: str = "", outside: bool = False) -> "Trace":
         """Of a message in which the owner typed ``text``, and quoted or forwarded ``quoted``."""
         trace = cls(outside or bool(quoted), urls_in(text), typed=bool(text), free_links=FREE_LINKS)
-        trace._add_links(sorted(urls_in(quoted)))
+        if not text:  # what typed words quote may be a reply, whose addresses the model wrote
+            trace._add_links(links_in(quoted))
         return trace
 
     @classmethod
@@ -76,4 +88,19 @@ def urls_in(text: str) -> set[str]:
         match[0] for word in text.split() if "." in word for match in _URL.finditer(word[:4096])
     }
     trimmed = {url.rstrip(".,;:!?'*") for url in found}
-    return found | trimmed | {url.rstrip(CLOSING_MARKS) for url in trimmed}
+    spellings = found | trimmed | {url.rstrip(_CLOSING_MARKS) for url in trimmed}
+    return set(filter(_is_address, spellings))
+
+
+def links_in(text: str) -> list[str]:
+    """The web addresses in a page, file or message. XML writes their ``&`` as an entity."""
+    links = {url for url in urls_in(text) if url.lower().startswith(("http://", "https://"))}
+    return sorted(links | {_ESCAPED_AND.sub("&", link) for link in links})
+
+
+def _is_address(text: str) -> bool:
+    """``example.com`` is one. ``m.py`` and ``m.py:12`` are not, though Paraguay has such names."""
+    if not (name := _NAME.fullmatch(text)):
+        return True
+    site = _SITE.fullmatch(name[1])
+    return site is not None and (site["country"] or "").lower() not in _FILE_ENDINGS.split()

@@ -146,6 +146,7 @@ def _outside(entry: Entry) -> Entry:
         case Revision(sections, text):
             return replace(entry, body=Revision(sections | {OUTSIDE_SECTION: "imported"}, text))
         case UserMessage() | ToolResult() | Note() | Compaction() | Branch():
-            trace = replace(body.trace or Trace(), outside=True, urls=set(), links=[])
+            given = body.trace or Trace()
+            trace = Trace(True, files_read=given.files_read, files_changed=given.files_changed)
             return replace(entry, body=replace(body, trace=trace))
     return entry

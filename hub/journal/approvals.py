@@ -87,6 +87,15 @@ def was_started(db: Connection, call: str) -> bool:
     return db.execute(query, (call, f"under:{call}")).fetchone() is not None
 
 
+def is_complete_since(db: Connection, at: float) -> bool:
+    """A restore or a repair may have lost the record of calls that were asked for before it."""
+    query = (
+        "SELECT 1 FROM state WHERE owner = 'hub' AND key = 'restored_at'"
+        " AND CAST(value AS REAL) >= ?"
+    )
+    return db.execute(query, (at,)).fetchone() is None
+
+
 def started_any(db: Connection, turn: str) -> bool:
     return db.execute("SELECT 1 FROM tool_runs WHERE turn = ?", (turn,)).fetchone() is not None
 

@@ -10,6 +10,7 @@ from enum import Enum
 from typing import Protocol
 
 from tau_core.agent.hooks import Hooks
+from tau_core.agent.request import allow, is_allowed
 from tau_core.agent.turn import Caller, Turn
 from tau_core.codec import well_formed
 from tau_core.concurrency import call_foreign, cancel_all
@@ -21,7 +22,7 @@ from tau_core.models.window import context_window
 from tau_core.secrets import scrub
 from tau_core.text import cut_off
 from tau_core.tools.catalog import ToolCatalog
-from tau_core.tools.tool import Tier, Tool, ToolContext, ToolError
+from tau_core.tools.tool import Reason, Tier, Tool, ToolContext, ToolError
 
 MAX_RESULT_CHARS = 100_000
 SHOWN_RESULT_CHARS = 2_000
@@ -56,6 +57,22 @@ class ApprovalRequest:
     arguments: Json  # exactly those that will run
     context: ToolContext
 
+    @property
+    def is_covered(self) -> bool:
+        """Whether a yes to another call has answered each reason to ask about this one."""
+        turn, reasons = self.context.turn, self.context.reasons
+        return bool(reasons) and all(is_allowed(turn, reason.covers) for reason in reasons)
+
+    async def cover(self) -> None:
+        """After a yes, allow what it covers."""
+        for reason in self.context.reasons:
+            if reason.covers:
+                await allow(self.context.turn, reason.covers)
+
+
+class Covered(Exception):
+    """From an approver: while the call waited in line, a yes to another came to cover it."""
+
 
 class Approver(Protocol):
     async def approve(self, request: ApprovalRequest) -> Verdict | bool:
@@ -66,6 +83,8 @@ class RunLedger(Protocol):
     """Remembers, across a crash, which calls above tier 0 have been started."""
 
     async def was_started(self, key: str) -> bool: ...
+
+    async def is_complete_since(self, at: float) -> bool: ...
 
     async def record_start(self, request: ApprovalRequest) -> None: ...
 
@@ -121,7 +140,12 @@ class Gate:
     async def write_off(self, call: ToolCall, key: str, asked_at: float) -> ToolResult:
         """The result of a call whose turn has ended without one."""
         is_on_record = time.time() - asked_at < self.config.hub.keep_days * 86_400
-        if self.ledger and is_on_record and not await self.ledger.was_started(key):
+        ledger = self.ledger if is_on_record else None
+        if (
+            ledger
+            and await ledger.is_complete_since(asked_at)
+            and not await ledger.was_started(key)
+        ):
             return ToolResult.error(call, "The turn ended first; this call changed nothing.")
         return ToolResult.error(call, OUTCOME_UNKNOWN)
 
@@ -151,8 +175,11 @@ class Gate:
         arguments, tier = await self._examine(tool, await self._apply_hooks(call, context), context)
         context = replace(context, call=replace(call, arguments=copy.deepcopy(arguments)))
         if tier >= Tier.ACT:
-            await self._get_approval(ApprovalRequest(tool.name, copy.deepcopy(arguments), context))
-            context = replace(context, approved=True)
+            request = ApprovalRequest(tool.name, copy.deepcopy(arguments), context)
+            with contextlib.suppress(Covered):  # then the owner has not seen these arguments
+                await self._get_approval(request)
+                await request.cover()
+                context = replace(context, approved=True)
         if tier > Tier.READ and self.ledger:
             await self.ledger.record_start(ApprovalRequest(tool.name, arguments, context))
         context.trace.outside |= tool.brings_outside_content
@@ -187,6 +214,8 @@ class Gate:
             return arguments, tool.tier
         try:
             raised = await tool.raise_tier(copy.deepcopy(arguments), context)
+            if tool.tier is Tier.ACT:  # no yes to another call stands for this one
+                context.reasons[:] = [Reason(reason.text) for reason in context.reasons]
             return arguments, max(tool.tier, raised)
         except Exception as error:
             raise _Refused(f"It was not run: {describe(error)}") from None
@@ -199,6 +228,8 @@ class Gate:
                 verdict = await call_foreign(self.approver.approve, request)
         except TimeoutError:
             verdict = Verdict.EXPIRED
+        except Covered:
+            raise
         except Exception as error:
             log.exception("The approver failed", tool=request.tool)
             raise _Refused(f"Asking the owner failed; it was not run. {describe(error)}") from None

@@ -29,9 +29,9 @@ def tau_tool(
 
     The docstring describes it to the model, and an ``Args:`` section its parameters. It may
     return text, ``Text`` and ``Image`` blocks, or anything that can be written as JSON.
-    ``raise_tier(arguments, context)`` may ask for a higher tier for one call, and
-    ``offered_to(caller)`` may withhold the tool. Neighbouring calls of ``parallel`` tools run
-    side by side.
+    ``raise_tier(arguments, context)`` may ask for a higher tier for one call; with
+    ``context.ask(reason)`` it tells the owner why. ``offered_to(caller)`` may withhold the tool.
+    Neighbouring calls of ``parallel`` tools run side by side.
     """
     if callable(tier):
         raise TypeError("A tool has no default tier. Write @tau_tool(tier=0), 1 or 2.")

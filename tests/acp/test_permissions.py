@@ -26,7 +26,8 @@ async def test_only_the_approve_option_runs_the_call_that_was_shown(hub, editor)
     question = editor.questions[-1]
     assert question.tool_call_id == editor.of("tool_call")[0].tool_call_id
     assert question.raw_input == {"label": "a ``` b"}
-    shown = "````\nRun launch for 'editor', a program?\nlabel: a ``` b\n````"
+    why = "This tool can act outside tau."
+    shown = f"````\nRun launch for 'editor', a program?\nlabel: a ``` b\n{why}\n````"
     assert question.content[0].content.text == shown
     news = editor.of("tool_call_update")
     assert "Approved (editor)." in news[0].content[0].content.text

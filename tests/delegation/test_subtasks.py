@@ -79,9 +79,11 @@ async def test_a_stalled_one_is_ended_but_not_one_that_waits_for_the_owner(hub, 
     await hub.start()
     message = await hub.send("go")
     approval = await hub.pending_approval()
-    assert (
-        approval["text"] == "Subtask 1 (use launch label rocket) asks: Run launch?\nlabel: rocket"
-    )
+    assert approval["text"].splitlines() == [
+        "Subtask 1 (use launch label rocket) asks: Run launch?",
+        "label: rocket",
+        "Asked in your chat. This tool can act outside tau.",
+    ]
     await until(lambda: "stuck cancelled" in hub.effects)
     await answer(hub, approval)
     result = await last_words(hub, message)

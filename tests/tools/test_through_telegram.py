@@ -35,7 +35,8 @@ async def test_how_full_is_the_disk(telegram, model):
     model.script = [Call("bash", {"command": "df -h /"}), tell_share]
     telegram.say("how full is the disk?")
     question = await telegram.question()
-    assert (question.text, len(model.requests)) == ("Run bash?\ncommand: df -h /", 1)
+    why = "Asked in your chat. This tool can act outside tau."
+    assert (question.text, len(model.requests)) == (f"Run bash?\ncommand: df -h /\n{why}", 1)
     telegram.tap(question, "Approve")
     await telegram.sees("% full.")
 

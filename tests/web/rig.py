@@ -13,7 +13,7 @@ from tau_core.sessions.entries import new_id
 from tau_core.sessions.memory import MemoryStore
 from tau_core.sessions.tree import Session
 from tau_core.tools.web.tools import web_tools
-from tau_core.trace import Trace, urls_in
+from tau_core.trace import Trace
 
 PUBLIC = "93.184.216.34"  # only ever named to the test's proxy, which forwards nothing
 
@@ -88,14 +88,16 @@ class Chat:
 
     async def start_session(self, name):
         self.session = await Session.open(self._store, name)
+        await self.say("Hello")
 
     async def approve(self, request):
         self.questions.append(request.arguments)
         return self.approves
 
     async def say(self, text, outside=False):
-        message = UserMessage((Text(text),), trace=Trace(outside, urls_in(text)))
-        await self.session.append(new_id(), message)
+        self._turn = new_id()
+        message = UserMessage((Text(text),), trace=Trace.of_owner(text, outside=outside))
+        await self.session.append(self._turn, message)
 
     async def fetch(self, url, **arguments):
         return await self._call("web_fetch", url=url, **arguments)
@@ -120,7 +122,7 @@ class Chat:
         agent = build_agent(
             self._config(), store=self._store, tools=self._tools, context_sources=[], approver=self
         )
-        turn = Turn(self.session)
+        turn = Turn(self.session, self._turn)
         result = await agent.gate.answer(ToolCall(new_id(), name, arguments), new_id(), turn)
         await self.session.append(turn.id, result)
         return result

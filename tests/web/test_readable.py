@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tau_core.errors import TauError
+from tau_core.tools.web.decoding import read_text
 from tau_core.tools.web.extract import paginate
 from tau_core.tools.web.readable import to_text
 
@@ -39,15 +40,15 @@ if cold:
 
 
 def read(markup):
-    return to_text(markup.encode(), "http://news.test/help/", "text/html", "")
+    return to_text(markup, "http://news.test/help/", "text/html")
 
 
 def test_a_page_keeps_its_structure_and_links():
-    assert read(ARTICLE) == (TEXT, ["http://news.test/help/valve"])
+    assert read(ARTICLE) == TEXT
 
 
 def test_depth_is_no_obstacle():
-    assert read("<span>" * 5000 + "deep")[0] == "deep"
+    assert read("<span>" * 5000 + "deep") == "deep"
 
 
 TAGS = ["p", "div", "b", "li", "pre", "h2", "br", "a href=/x", "a href=//[", "a href", "base href"]
@@ -56,7 +57,7 @@ TAGS = ["p", "div", "b", "li", "pre", "h2", "br", "a href=/x", "a href=//[", "a 
 @given(st.lists(st.tuples(st.sampled_from(["<{}>", "</{}>"]), st.sampled_from(TAGS))))
 def test_no_word_is_lost_or_moved(tags):
     markup = "".join(f"{shape.format(tag)}w{n} " for n, (shape, tag) in enumerate(tags))
-    assert re.findall(r"w(\d+)", read(markup)[0]) == [str(n) for n in range(len(tags))]
+    assert re.findall(r"w(\d+)", read(markup)) == [str(n) for n in range(len(tags))]
 
 
 @given(st.text("ab \n"), st.integers(1, 20))
@@ -72,7 +73,7 @@ def test_any_declared_charset_is_read_or_refused_by_cause():
         body = f"<meta charset={name}><p>Çay +2AA- \\ud800 \\x".encode()
         for in_header in ("", name):
             try:
-                to_text(body, "https://example.com/", "text/html", in_header)
+                read_text(body, "https://example.com/", "text/html", in_header, True)
             except TauError as error:
                 refusals.add(str(error))
-    assert refusals == {"It cannot be read in the character set that it declares."}
+    assert all(refusal.startswith("Its character set") for refusal in refusals)

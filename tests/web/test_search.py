@@ -100,10 +100,9 @@ async def test_what_is_missing_is_named(chat, web):
     [
         ("http://other.test/?d=1", "http://other.test/?d=1", True),
         ("open words.other.test now", "http://words.other.test/", True),
-        ("see other.test/a please", "http://other.test/a/b", True),
+        ("site:docs.test/a asyncio", "http://docs.test/a/b", False),
         ("my own words", "http://other.test/My%20own+words", True),
         ("boiler", "http://other.test/?q=boiler", True),
-        ("about pin4711abc", "http://pin4711abc.other.test/", True),
         ("boiler", "http://wiki.test/wiki/Boiler", False),
         ("combi boiler pressure", "http://help.test/combi-boiler-pressure", False),
         ("site:docs.test asyncio", "http://docs.test/3/asyncio.html", False),

@@ -1,5 +1,7 @@
+import pytest
+
 from tau_core.codec import Codec
-from tau_core.trace import MAX_LINK_CHARS, MAX_TYPED_CHARS, Trace
+from tau_core.trace import MAX_LINK_CHARS, MAX_TYPED_CHARS, Trace, urls_in
 
 
 def test_years_of_links_leave_the_newest_and_what_the_owner_typed():
@@ -27,3 +29,26 @@ def test_a_stored_copy_changes_nothing():
     copy = codec.decode(codec.encode(trace), "A trace")
     copy.absorb(trace)
     assert copy == trace
+
+
+@pytest.mark.parametrize(
+    "name", ["m.py", "m.py:12", "README.md", "run.sh", "a.tar.gz", "all.zip", "a.pdf", "user.name"]
+)
+def test_a_file_name_is_no_address(name):
+    assert not urls_in(f"Look at {name}, or ({name}).")
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "example.com",
+        "a.org:8080",
+        "heise.de",
+        "abc.com.py",
+        "www.onet.pl",
+        "docs.rs/x",
+        "http://m.py",
+    ],
+)
+def test_a_site_is_one(name):
+    assert name in urls_in(f"Look at {name}.")

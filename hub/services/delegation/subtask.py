@@ -1,7 +1,6 @@
 """The turn of one subtask: its tools, its input, and what it has done so far."""
 
 import contextlib
-import re
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -15,10 +14,9 @@ from tau_core.agent.turn import AgentEventType, Input, Turn
 from tau_core.errors import TauError
 from tau_core.messages import AssistantMessage, Json, Text, ToolResult, UserMessage
 from tau_core.secrets import scrub
-from tau_core.text import clip
+from tau_core.text import gist
 from tau_core.trace import Trace
 
-GIST_CHARS = 36
 LONGEST_TIMEOUT_S = 3600
 BRIEFING = (
     "## Subtask\nYou do one part of a larger job. The next message is from the assistant that "
@@ -83,7 +81,8 @@ class Subtask(Turn):
         if self.session.leaf is None:
             # An address in the task is the model's, and is vouched for only as it was before.
             known = self._parent.session.context.trace
-            inherited = Trace(known.outside, set(known.urls), links=list(known.links))
+            inherited = Trace(known.outside, set(known.urls))
+            inherited.links, inherited.results = list(known.links), list(known.results)
             return [Input("task", (Text(scrub(self.job.task)),), inherited)]
         if self.session.leaf != self._resumed_at and isinstance(self.root, HubTurn):
             await self.root.made_progress()
@@ -126,6 +125,5 @@ def _is_last_notice(body: object) -> bool:
 
 
 def _title(number: int, job: Job) -> str:
-    """It heads the owner's approvals, so of the model's text it keeps only the words."""
-    gist = clip(" ".join(re.findall(r"\w+", scrub(job.task)[: GIST_CHARS * 8])), GIST_CHARS)
-    return f"{number} {job.profile.name} ({gist})" if job.profile else f"{number} ({gist})"
+    about = gist(scrub(job.task))
+    return f"{number} {job.profile.name} ({about})" if job.profile else f"{number} ({about})"

@@ -8,17 +8,19 @@ from dataclasses import dataclass
 from pydantic import PositiveInt
 
 from tau_core.concurrency import call_foreign
-from tau_core.messages import Content, Image, Text
+from tau_core.messages import Content, Image, Text, text_of
 from tau_core.models.window import context_window
 from tau_core.secrets import scrub
 from tau_core.tools.decorator import tau_tool
 from tau_core.tools.files.access import Place
+from tau_core.tools.files.authorship import may_be_written
 from tau_core.tools.files.images import is_image, load_picture
 from tau_core.tools.files.pdf import is_pdf, label_page, load_pages
 from tau_core.tools.files.settings import access_for
 from tau_core.tools.files.text import HEAD_BYTES, is_text, lines_of
 from tau_core.tools.files.worker import in_worker_on
 from tau_core.tools.tool import ToolContext, ToolError
+from tau_core.trace import links_in
 
 PAGE_CHARS = 30_000
 
@@ -55,6 +57,8 @@ async def read(
     else:
         raise ToolError(f"{place.name} is neither UTF-8 text, a PDF nor a common kind of image.")
     context.trace.files_read.add(place.name)
+    if not await asyncio.to_thread(may_be_written, context.config.home, place):
+        context.trace.links += await asyncio.to_thread(links_in, text_of(content))
     return content
 
 

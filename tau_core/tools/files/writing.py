@@ -6,10 +6,12 @@ import threading
 from collections.abc import Callable
 
 from tau_core.home import write_atomically
+from tau_core.language import _
 from tau_core.messages import Json
 from tau_core.secrets import REDACTED
 from tau_core.tools.decorator import tau_tool
 from tau_core.tools.files.access import Place, Zone, explaining
+from tau_core.tools.files.authorship import mark_as_written
 from tau_core.tools.files.kept import keep
 from tau_core.tools.files.settings import access_for
 from tau_core.tools.files.text import replace_once
@@ -23,13 +25,15 @@ _changing = threading.Lock()  # two conversations may edit one file
 
 def _tier_of(arguments: Json, context: ToolContext) -> Tier:
     place = access_for(context).locate_for_writing(arguments["path"])
-    return Tier.WRITE if place.zone is Zone.WORKSPACE else Tier.ACT
+    if place.zone is Zone.WORKSPACE:
+        return Tier.WRITE
+    return context.ask(_("The file is outside the workspace."))
 
 
 @tau_tool(tier=1, raise_tier=_tier_of, brings_outside_content=False)
 def write(context: ToolContext, path: str, content: str) -> str:
     """Create or replace a text file, and any missing folders."""
-    return _change(context, path, lambda _: content)
+    return _change(context, path, lambda _old: content)
 
 
 @tau_tool(tier=1, raise_tier=_tier_of, brings_outside_content=False)
@@ -70,6 +74,7 @@ def _change(context: ToolContext, path: str, make: Callable[[bytes | None], str]
             # Under the model's own name for it: a symlink's target is somebody else's words.
             copy = keep(access.workspace, "replaced", path.rpartition("/")[2], old)
             report += f" The old version is {copy}"
+        mark_as_written(context.config.home, place)
         place.path.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(place.path, new, mode)
     context.trace.files_changed.add(place.name)

@@ -22,13 +22,11 @@ _CONTENT_LABEL = re.compile(r"""charset\s*=\s*["']?([\w.:-]+)""", re.IGNORECASE)
 _WIDER_CODECS = {"gbk": "gb18030", "euc-jp": "euc_jis_2004", "iso-2022-jp": "iso2022_jp_ext"}
 
 
-def read_text(
-    body: bytes, url: str, media_type: str, charset: str, is_labelled_text: bool
-) -> tuple[str, list[str]]:
+def read_text(body: bytes, url: str, media_type: str, charset: str, is_labelled_text: bool) -> str:
     if not is_labelled_text:
         media_type = _sniff(body[:HEAD_BYTES], media_type)
     text = _decode(body, [charset, *_own_labels(body, media_type)])
-    return to_text(text.encode(), url, media_type, "utf-8")
+    return to_text(text, url, media_type)
 
 
 def _sniff(head: bytes, media_type: str) -> str:

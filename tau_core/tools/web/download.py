@@ -1,7 +1,7 @@
 """A GET that connects only to addresses that it has checked, at every redirect."""
 
 import socket
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from urllib.parse import urljoin
 
@@ -77,11 +77,14 @@ class Downloader:
         async with reaching(host_of(url), self.settings.timeout_s):
             return (await self._route(url)).is_private
 
-    async def get(self, url: URL, approved: bool) -> Download:
+    async def get(
+        self, url: URL, approved: bool, before_request: Callable[[URL], Awaitable[None]]
+    ) -> Download:
         """An approval opens a private host until the first redirect away from it."""
         cookies = aiohttp.CookieJar(unsafe=True, quote_cookie=False)  # for these redirects only
         async with reaching(host_of(url), self.settings.timeout_s):
             for _ in range(MAX_REDIRECTS + 1):
+                await before_request(url)
                 route = await self._route(url)
                 if route.is_private and not approved:
                     raise ToolError(

@@ -7,11 +7,10 @@ from tau_core.tools.web.download import Download, is_text_type
 from tau_core.tools.web.readable import MAX_CHARS
 
 
-async def extract_text(download: Download) -> tuple[str, frozenset[str]]:
-    """The text, and the links that take part of their path or query from its own URL."""
+async def extract_text(download: Download) -> str:
     if is_pdf(download.body[:1024]):
-        return await in_worker(pdf_to_text, download.body, MAX_CHARS), frozenset()
-    text, inherited = await in_worker(
+        return await in_worker(pdf_to_text, download.body, MAX_CHARS)
+    return await in_worker(
         read_text,
         download.body,
         str(download.url),
@@ -19,7 +18,6 @@ async def extract_text(download: Download) -> tuple[str, frozenset[str]]:
         download.charset or "",
         is_text_type(download.media_type),
     )
-    return text, frozenset(inherited)
 
 
 def paginate(text: str, size: int) -> list[str]:

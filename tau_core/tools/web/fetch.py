@@ -1,13 +1,25 @@
 """One call of ``web_fetch``: whether the owner is asked, and the page that the model gets."""
 
 import asyncio
+from functools import partial
 
+from yarl import URL
+
+from tau_core.effects import Effect
+from tau_core.hosts import is_private
+from tau_core.language import _
 from tau_core.models.window import context_window
-from tau_core.tools.tool import ToolContext, ToolError
-from tau_core.tools.web.addresses import parse_url
+from tau_core.tools.tool import Reason, ToolContext, ToolError
+from tau_core.tools.web.addresses import host_of, parse_url
 from tau_core.tools.web.download import Downloader
 from tau_core.tools.web.extract import extract_text, paginate
-from tau_core.tools.web.provenance import Echo, is_vouched, links_in, refuse_secrets
+from tau_core.tools.web.provenance import (
+    Source,
+    links_of_page,
+    reason_for_fetch,
+    refuse_secrets,
+    source_of,
+)
 from tau_core.tools.web.settings import web_settings
 from tau_core.tools.web.shelf import Document, Shelf
 
@@ -23,14 +35,21 @@ class Fetch:
         self._url = parse_url(url)
         self._place = (context.turn.session.name, str(self._url))
         self._kept = shelf.get(self._place) if page > 1 else None
-        self._is_vouched = is_vouched(self._url, context.trace_so_far)
         self._downloader = Downloader(web_settings(context.config), context.config.env)
 
-    async def needs_approval(self) -> bool:
+    async def reason_to_ask(self, may_be_private: bool) -> Reason | None:
+        private = Reason(_("The address may be on a private network."))
+        if may_be_private:
+            return private
         if self._kept:
-            return False
+            return None
+        if is_private(host_of(self._url)):
+            return private
+        source = await source_of(self._url, self._context.trace_so_far)
         # In this order, since the look-up of a name would itself carry data out.
-        return self._may_leak or await self._downloader.leads_to_private(self._url)
+        if reason := await reason_for_fetch(self._url, source, self._context):
+            return reason
+        return private if await self._downloader.leads_to_private(self._url) else None
 
     async def run(self) -> str:
         document = self._kept or await self._download()
@@ -38,32 +57,30 @@ class Fetch:
         if self._page > count:
             raise ToolError(f"There is no page {self._page}; the last is {count}.")
         text = document.pages[self._page - 1]
-        self._context.trace.links += await asyncio.to_thread(self._free_links, document, text)
+        if not document.is_unchecked:
+            self._context.trace.links += await asyncio.to_thread(links_of_page, text)
         position = f" (page {self._page} of {count})" if count > 1 else ""
         return f"{document.url}{position}\n\n{text}"
 
-    @property
-    def _may_leak(self) -> bool:
-        return self._context.trace_so_far.outside and not self._is_vouched
-
     async def _download(self) -> Document:
-        config, approved = self._context.config, self._context.approved
-        if self._may_leak and not approved:  # it left the shelf after the gate had looked
+        context = self._context
+        source = await source_of(self._url, context.trace_so_far)
+        if not context.approved and await reason_for_fetch(self._url, source, context):
+            # It left the shelf after the gate had looked.
             raise ToolError("That page is no longer kept. Call web_fetch again.")
-        download = await self._downloader.get(self._url, approved)
-        text, inherited = await extract_text(download)
+        is_unchecked = context.could_leak and source is Source.MODEL and not context.approved
+        before_request = partial(self._before_request, is_unchecked)
+        download = await self._downloader.get(self._url, context.approved, before_request)
+        text = await extract_text(download)
         # The gate cuts a result at as many characters as the window has tokens.
-        size = min(PAGE_CHARS, context_window(config.role(self._context.turn.role)) // 2)
+        size = min(PAGE_CHARS, context_window(context.config.role(context.turn.role)) // 2)
         pages = paginate(text, size) or ["[It has no text. It may need JavaScript, or be a scan.]"]
-        document = Document(str(download.url), pages, inherited, not self._is_vouched)
+        document = Document(str(download.url), pages, is_unchecked)
         self._shelf.put(self._place, document)
         return document
 
-    def _free_links(self, document: Document, text: str) -> list[str]:
-        links = links_in(text)
-        if document.is_echo_possible:
-            echo = Echo.of_url(self._url)
-            inherited = document.inherited if self._url.raw_path_qs != "/" else ()
-            tainted = set(links_in(" ".join(link for link in inherited if link in text)))
-            links = [link for link in links if link not in tainted and not echo.is_in(link)]
-        return list(map(str, links))
+    async def _before_request(self, is_unchecked: bool, url: URL) -> None:
+        context = self._context
+        if is_unchecked and await reason_for_fetch(url, Source.MODEL, context):
+            raise ToolError(f"It redirects to another site. To go on, call web_fetch with {url}")
+        await context.turn.record(context.key, Effect.site(host_of(url)))

@@ -7,8 +7,6 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 from urllib.parse import quote, urljoin
 
-from tau_core.errors import TauError
-
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -22,7 +20,6 @@ _LINES = {
     *["div", "br", "tr", "li", "ul", "ol", "dl", "dt", "dd", "nav", "header", "footer", "aside"],
     *["form", "details", "summary", "caption", "figcaption", "address"],
 }
-_HAS_OWN_PATH = re.compile(r"/\w|https?://\w")
 _UNSAFE = re.compile(r'[\s<>"`]')
 
 
@@ -30,10 +27,9 @@ class _Page:
     """Markdown-like text, in which a link is ``its words <its URL>``."""
 
     def __init__(self, tree: "LexborHTMLParser", url: str) -> None:
-        self.inherited: set[str] = set()
         base = tree.css_first("base[href]")
         given = (base.attributes["href"] or "") if base else ""
-        self._base, self._root = _joined(url, given), _joined(urljoin(url, "/"), given)
+        self._base = _joined(url, given)
         self._parts: list[str] = []
         self._size = 0
         self._breaks = 0  # the line ends, marker and space that the next words come after
@@ -105,10 +101,7 @@ class _Page:
         link = _joined(self._base, href)
         if not (href and link.lower().startswith(("http:", "https:"))):
             return None
-        written = _UNSAFE.sub(lambda mark: quote(mark[0]), link)
-        if not _HAS_OWN_PATH.match(href) and link != _joined(self._root, href):
-            self.inherited.add(written)
-        return written
+        return _UNSAFE.sub(lambda mark: quote(mark[0]), link)
 
 
 def _joined(base: str, href: str) -> str:
@@ -138,26 +131,12 @@ def _is_unseen(element: "LexborNode") -> bool:
     return is_hidden or element.tag in _UNSEEN
 
 
-def to_text(body: bytes, url: str, media_type: str, charset: str) -> tuple[str, list[str]]:
-    """The text, and the links that take part of their path or query from ``url``."""
-    with _in_its_charset():
-        text = body.decode(charset or "utf-8", errors="replace").removeprefix("\ufeff")
+def to_text(text: str, url: str, media_type: str) -> str:
     if media_type in _HTML_TYPES:
         from selectolax.lexbor import LexborHTMLParser
 
-        with _in_its_charset():  # that of its <meta>, if the header names none
-            tree = LexborHTMLParser(text if charset else body, encoding=True)
-        page = _Page(tree, url)
-        return page.text, sorted(page.inherited)
+        return _Page(LexborHTMLParser(text), url).text
     if media_type.endswith("json"):
         with contextlib.suppress(ValueError, RecursionError):  # then it is shown as it came
             text = json.dumps(json.loads(text), ensure_ascii=False)  # no escapes in words or links
-    return text, []
-
-
-@contextlib.contextmanager
-def _in_its_charset() -> Iterator[None]:
-    try:
-        yield
-    except (ValueError, LookupError):
-        raise TauError("It cannot be read in the character set that it declares.") from None
+    return text

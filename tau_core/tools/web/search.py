@@ -9,6 +9,7 @@ from urllib.parse import parse_qs
 
 from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
+from tau_core.effects import Effect
 from tau_core.errors import ConfigError
 from tau_core.http import open_client, proxy_for
 from tau_core.tls import bundle_file
@@ -16,7 +17,7 @@ from tau_core.tools.files.worker import in_worker
 from tau_core.tools.tool import ToolContext, ToolError
 from tau_core.tools.web import duckduckgo
 from tau_core.tools.web.addresses import as_url
-from tau_core.tools.web.provenance import Echo, refuse_secrets
+from tau_core.tools.web.provenance import free_results, refuse_secrets
 from tau_core.tools.web.settings import WebSettings, web_settings
 from tau_core.tools.web.transfer import HEADERS, MAX_TEXT_BYTES, reaching, read_body
 
@@ -63,10 +64,11 @@ async def search(query: str, context: ToolContext) -> str:
     if not 0 < len(query) <= MAX_QUERY_CHARS:
         raise ToolError(f"A query has 1 to {MAX_QUERY_CHARS} characters.")
     settings, env = web_settings(context.config), context.config.env
+    await context.turn.record(context.key, Effect.search(query))
     results = await _ask(_engine_for(query, settings, env), settings, env)
     found = {url: result for result in results if (url := as_url(result.url or ""))}
-    shown, echo = list(found)[:MAX_RESULTS], Echo.of_search(query)
-    context.trace.links += [str(url) for url in shown if not echo.is_in(url)]
+    shown = list(found)[:MAX_RESULTS]
+    context.trace.results += free_results(query, shown)
     entries = (f"{_line(found[url].title)} <{url}>\n{_line(found[url].snippet)}" for url in shown)
     return "\n\n".join(map(str.strip, entries)) or "No results."
 

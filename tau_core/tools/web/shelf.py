@@ -13,8 +13,9 @@ Place = tuple[str, str]  # a session and a URL
 class Document:
     url: str  # after redirects
     pages: list[str]
-    inherited: frozenset[str]  # links that take part of their path or query from ``url``
-    is_echo_possible: bool  # whether the model made up the address that was asked for
+    # The model wrote the address and the owner allowed only its site, which could hand the
+    # model's words on to another in a link or a redirect.
+    is_unchecked: bool
 
 
 class Shelf:

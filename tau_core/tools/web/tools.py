@@ -17,7 +17,14 @@ def web_tools() -> list[Tool]:
         from tau_core.tools.web.fetch import Fetch
 
         fetch = Fetch(context, shelf, arguments["url"], arguments.get("page", 1))
-        return Tier.ACT if arguments.get("private") or await fetch.needs_approval() else Tier.READ
+        reason = await fetch.reason_to_ask(arguments.get("private", False))
+        return context.ask(reason.text, reason.covers) if reason else Tier.READ
+
+    async def tier_of_search(arguments: Json, context: ToolContext) -> Tier:
+        from tau_core.tools.web.provenance import reason_for_search
+
+        reason = await reason_for_search(arguments["query"], context)
+        return context.ask(reason.text) if reason else Tier.READ
 
     @tau_tool(tier=0, raise_tier=tier_of_fetch)
     async def web_fetch(
@@ -32,7 +39,7 @@ def web_tools() -> list[Tool]:
 
         return await Fetch(context, shelf, url, page).run()
 
-    @tau_tool(tier=0)
+    @tau_tool(tier=0, raise_tier=tier_of_search)
     async def web_search(context: ToolContext, query: str) -> str:
         """Search the web."""
         from tau_core.tools.web.search import search
