@@ -8,6 +8,7 @@ from tau_core.errors import TauError
 from tau_core.trace import Trace
 
 Json = dict[str, Any]  # not imported, since clients load this module and start without pydantic
+Chat = tuple[str, str]  # the channel's name, and its id for the chat
 
 MAIN = "main"  # the owner's one conversation
 # Nothing is pushed to these: they follow the event stream.
@@ -30,6 +31,11 @@ class Address:
     @property
     def is_live(self) -> bool:
         return self.channel in LIVE_CHANNELS
+
+    @property
+    def whole_chat(self) -> Chat:
+        """Threads share their chat's order and flood limits."""
+        return self.channel, self.chat
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,11 +86,12 @@ class Reply:
     text: str
     markdown: bool = False
     turn: str = ""  # the turn whose preview this replaces, if any
-    quiet: bool = False  # arrives without a sound, where the channel can do that
+    quiet: bool = False  # a receipt: shown, but neither the answer, nor spoken, nor worth a ring
     type: Literal["reply"] = "reply"
 
     def to_json(self) -> Json:
-        return {"text": self.text, "markdown": self.markdown, "file": None}
+        quiet = {"quiet": True} if self.quiet else {}
+        return {"text": self.text, "markdown": self.markdown, "file": None, **quiet}
 
 
 @dataclass(frozen=True, slots=True)
@@ -151,6 +158,13 @@ class Undeliverable(TauError):
         self.for_guests = reason if for_guests is None else for_guests
 
 
+class SendInstead(Exception):
+    """From a channel's ``send``: that part cannot go, but these can take its place."""
+
+    def __init__(self, parts: Sequence[Json]) -> None:
+        self.parts = parts
+
+
 class Channel(Protocol):
     name: str
 
@@ -159,7 +173,10 @@ class Channel(Protocol):
         """Where the owner can be reached in private, if there is an owner yet."""
 
     async def split(self, message: Outgoing) -> Sequence[Json]:
-        """The parts to send, in order. The outbox stores them and tracks each one."""
+        """The parts to send, in order. The outbox stores them and tracks each one.
+
+        Later text may pass a file, a voice note, or any part that has ``"upload": True``.
+        """
 
     async def send(self, address: Address, part: Json) -> str:
         """Make one attempt and return a receipt, or raise ``RetryLater`` or ``Undeliverable``."""

@@ -39,11 +39,16 @@ class Slot:
         self.last_progress: float | None = None
         self.running: HubService | None = None
         self.tried = asyncio.Event()  # its first start has ended, one way or another
+        self._reported: tuple[State, str] = ("starting", "")
+        self._send_fault = ""
         self._hub = hub
         self._optional = optional
         self._failure: asyncio.Future[BaseException] = asyncio.get_running_loop().create_future()
 
     def report(self, state: State, reason: str = "") -> None:
+        self._reported = (state, reason)
+        if state == "running" and self._send_fault:
+            state, reason = "degraded", self._send_fault
         reason = scrub(reason)
         if (state, reason) != (self.state, self.reason) and self.state not in ("failed", "stopped"):
             self.state, self.reason = state, reason
@@ -51,6 +56,12 @@ class Slot:
             write = {"failed": log.error, "degraded": log.warning}.get(state, log.info)
             write(f"{self.name}: {state.replace('_', ' ')}" + f" ({reason})" * bool(reason))
             self._hub.events.publish(Event("service", about))
+
+    def report_sends(self, fault: str) -> None:
+        """While its channel's sends fail, a service is degraded, whatever else it gets done."""
+        if fault != self._send_fault:
+            self._send_fault = fault
+            self.report(*self._reported)
 
     def fail(self, error: BaseException) -> None:
         if not self._failure.done():

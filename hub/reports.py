@@ -22,6 +22,8 @@ def spell_state(state: str) -> str:
     return {
         "open": _("open"),
         "answered": _("answered"),
+        "sending": _("not delivered yet"),
+        "undelivered": _("not delivered"),
         "set_aside": _("set aside"),
         "starting": _("starting"),
         "running": _("running"),
@@ -49,7 +51,8 @@ def spell_answers(tool: str) -> tuple[str, str]:
 
 def tell_story(story: dict[str, Any], local_time: LocalTime) -> str:
     began = story["trail"][0]["at"]
-    about = {"id": story["id"], "state": spell_state(story["state"]), "said": quote(story["text"])}
+    state = spell_state(story.get("delivery") or story["state"])
+    about = {"id": story["id"], "state": state, "said": quote(story["text"])}
     lines = [_("Message {id} of {date}, {state}: {said}", date=local_time(began).date(), **about)]
     for step in story["trail"]:
         lines.append(f"{local_time(step['at']):%H:%M:%S} +{step['at'] - began:.3f}s {step['text']}")

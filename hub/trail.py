@@ -119,6 +119,11 @@ def _insert(db: Connection, lines: list[Line]) -> None:
     db.executemany("INSERT INTO trail VALUES (?, ?, ?)", lines)
 
 
+def delivery_of(db: Connection, item: Accepted) -> str:
+    """``sending`` or ``undelivered`` if the answer is written but has not all arrived."""
+    return outbox.progress_of(db, item.turn or item.id) if item.state == "answered" else ""
+
+
 def _story(db: Connection, item: Accepted, unwritten: list[Line]) -> Json:
     return {
         "id": item.id,
@@ -126,6 +131,7 @@ def _story(db: Connection, item: Accepted, unwritten: list[Line]) -> Json:
         "channel": item.message.address.channel,
         "text": item.message.text,
         "state": item.state,
+        "delivery": delivery_of(db, item),
         "reason": item.reason,
         "turn": item.turn or item.id,
         "replies": _replies(db, item),
@@ -150,6 +156,6 @@ def _lines(db: Connection, item: Accepted, unwritten: list[Line]) -> list[tuple[
     lines = [(item.received_at, received)]
     lines += [(at, text) for turn, at, text in noted if turn in turns and at >= item.received_at]
     if item.finished_at:
-        ending = spell_state(item.state)
+        ending = _("answer written") if delivery_of(db, item) else spell_state(item.state)
         lines.append((item.finished_at, f"{ending}: {item.reason}" if item.reason else ending))
     return lines

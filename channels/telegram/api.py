@@ -1,11 +1,13 @@
 """The Bot API as raw JSON, with its errors in the hub's terms and the token kept out of them."""
 
 import asyncio
+import contextlib
 import io
 import json
 import re
 import warnings
-from collections.abc import Awaitable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
+from contextvars import ContextVar
 from datetime import timedelta
 from typing import IO, Any, TypeVar
 
@@ -21,11 +23,16 @@ from tau_core.secrets import scrub
 
 T = TypeVar("T")
 
-TRANSFER_TIMEOUTS = 15  # a file may take this many times as long as a call
+# A transfer may stand still this many times as long as a call may take. Buffers on the way hide
+# its progress for minutes on a slow line.
+TRANSFER_TIMEOUTS = 15
+UPLOADS_AT_ONCE = 8  # apart from other calls, so that text never waits for a place
 CALLS_AT_ONCE = 32  # each takes a socket; Telegram takes about 30 messages a second
 
 # These come as a 400, though the request is sound.
 _PASSING_REFUSAL = re.compile(r"^logged out$|file is temporarily unavailable$", re.IGNORECASE)
+
+_on_progress: ContextVar[Callable[[], None]] = ContextVar("on_progress")  # of the running call
 
 
 class Refused(Undeliverable):
@@ -55,13 +62,14 @@ class BotApi:
         self.username = ""  # until ``identify`` has succeeded
         self._timeout_s = settings.timeout_s
         self._places = asyncio.Semaphore(CALLS_AT_ONCE)
+        self._upload_places = asyncio.Semaphore(UPLOADS_AT_ONCE)
         self._transport = transport = _Transport(url, env)
         self._bot = Bot(token, f"{url}/bot", f"{url}/file/bot", transport, transport)
 
-    async def call(self, method: str, /, *, extra_s: float = 0, **params: Any) -> Any:
+    async def call(self, method: str, /, **params: Any) -> Any:
         """Make one attempt, or raise ``RetryLater`` or ``Undeliverable``."""
         async with self._places:
-            return await self._attempt(self._bot.do_api_request(method, params), extra_s)
+            return await self._attempt(self._bot.do_api_request(method, params))
 
     async def poll(self, wait_s: int, **params: Any) -> Any:
         """It waits behind no other call, so that a /stop always gets in."""
@@ -74,7 +82,9 @@ class BotApi:
 
     async def upload(self, kind: str, name: str, content: IO[bytes], **params: Any) -> Any:
         params[kind] = InputFile(content, name, read_file_handle=False)
-        return await self.call(f"send{kind.title()}", extra_s=self._transfer_s, **params)
+        async with self._upload_places:
+            request = self._bot.do_api_request(f"send{kind.title()}", params)
+            return await self._attempt(request, is_transfer=True)
 
     async def download(self, file_id: str) -> bytes:
         path = (await self.call("getFile", file_id=file_id)).get("file_path")
@@ -82,7 +92,7 @@ class BotApi:
             raise Undeliverable("Telegram no longer has the file.")
         async with self._places:
             request = self._transport.retrieve(f"{self._bot.base_file_url}/{path}")
-            return await self._attempt(request, self._transfer_s)
+            return await self._attempt(request, is_transfer=True)
 
     async def reconnect(self) -> None:
         """Give up every connection, as none of them outlives the machine's sleep."""
@@ -91,14 +101,20 @@ class BotApi:
     async def close(self) -> None:
         await self._transport.shutdown()
 
-    @property
-    def _transfer_s(self) -> float:
-        return self._timeout_s * (TRANSFER_TIMEOUTS - 1)
+    async def _attempt(
+        self, request: Awaitable[T], extra_s: float = 0, is_transfer: bool = False
+    ) -> T:
+        """A transfer's time limit starts anew whenever a piece of it has moved."""
+        seconds = self._timeout_s * (TRANSFER_TIMEOUTS if is_transfer else 1) + extra_s
+        loop = asyncio.get_running_loop()
 
-    async def _attempt(self, request: Awaitable[T], extra_s: float) -> T:
-        seconds = self._timeout_s + extra_s
+        def extend() -> None:
+            with contextlib.suppress(RuntimeError):  # the call has just ended
+                limit.reschedule(loop.time() + seconds)
+
         try:
-            async with asyncio.timeout(seconds):
+            async with asyncio.timeout(seconds) as limit:
+                _on_progress.set(extend if is_transfer else lambda: None)
                 return await request
         except TimeoutError:
             raise RetryLater(f"Telegram did not answer within {seconds:g} s.") from None
@@ -132,14 +148,25 @@ class _Transport(BaseRequest):
 
     def __init__(self, url: str, env: Mapping[str, str]) -> None:
         self._url, self._env = url, env
-        self._client = open_client(url, env)
+        self._client = self._open()
+
+    def _open(self) -> aiohttp.ClientSession:
+        async def sent_a_piece(*_: object) -> None:
+            _on_progress.get()()
+
+        watch = aiohttp.TraceConfig()
+        watch.on_request_chunk_sent.append(sent_a_piece)
+        watch.freeze()
+        client = open_client(self._url, self._env)
+        client.trace_configs.append(watch)
+        return client
 
     @property
     def read_timeout(self) -> None:
         return None
 
     async def initialize(self) -> None:
-        stale, self._client = self._client, open_client(self._url, self._env)
+        stale, self._client = self._client, self._open()
         await stale.close()
 
     async def shutdown(self) -> None:
@@ -181,6 +208,7 @@ async def _read(response: aiohttp.ClientResponse) -> bytes:
     """Unlike ``response.read``, this has a limit and never holds a file twice."""
     payload = io.BytesIO()
     async for chunk in response.content.iter_any():
+        _on_progress.get()()
         payload.write(chunk)
         if payload.tell() > MAX_ATTACHMENT_BYTES:
             raise error.BadRequest("file is too big")

@@ -18,9 +18,8 @@ from channels.telegram.menu import Menu
 from channels.telegram.parts import parts_of, without_document, without_entities
 from channels.telegram.previews import Previews
 from channels.telegram.voice_notes import record
-from hub.channel import Address, Attachment, Outgoing, Reply, Undeliverable, VoiceNote
+from hub.channel import Address, Attachment, Outgoing, Reply, SendInstead, Undeliverable, VoiceNote
 from hub.handle import HubHandle
-from hub.outbox import SendInstead
 from tau_core.language import _
 from tau_core.messages import Json
 
@@ -68,7 +67,7 @@ class TelegramChannel:
         return await asyncio.to_thread(parts_of, message)
 
     async def send(self, address: Address, part: Json) -> str:
-        with self._previews.giving_way(address):
+        with self._previews.giving_way(address, at_once="text" in part):
             try:
                 return str(await self._send(address, part))
             except Moved as moved:

@@ -19,7 +19,7 @@ from tau_core.language import _
 from tau_core.logs import get_logger
 from tau_core.messages import Json
 
-UPDATE_KINDS = ("message", "edited_message", "callback_query", "stopped_message_generation")
+UPDATE_KINDS = ("message", "edited_message", "callback_query")
 MAX_TOAST_UNITS = 200
 
 _MALFORMED = (AttributeError, LookupError, RecursionError, TypeError, ValueError)
@@ -33,8 +33,8 @@ class Update:
         self.body: Json = raw[self.kind]
         message = self.body["message"] if self.kind == "callback_query" else self.body
         self.chat = int(message["chat"]["id"])
-        # Update ids start afresh after an idle week; a chat's message and draft ids do not.
-        own_id = message.get("message_id") or message.get("draft_id")
+        # Update ids start afresh after an idle week; a chat's message ids do not.
+        own_id = message.get("message_id")
         version = raw["update_id"]
         if self.kind == "edited_message":  # also sent again when only a reaction has changed
             words = ascii(content.words_of(message)).encode()
@@ -95,8 +95,6 @@ class Intake:
 
     def _translate(self, update: Update) -> list[Inbound | Notice]:
         try:
-            if update.kind == "stopped_message_generation":
-                return [self._translator.stop_request(update.key, update.body)]
             edited = update.kind == "edited_message"
             return list(self._translator.translate(update.key, update.body, edited))
         except _MALFORMED as error:

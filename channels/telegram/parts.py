@@ -13,14 +13,18 @@ MAX_MESSAGES = 10  # for one text; half of what a group may be sent in a minute
 OUTCOME_UNITS = 300  # kept free in each part of a question
 
 _MAYBE_MARKDOWN = re.compile(r"[*_`~\[|]|^ {0,3}[-+#>]", re.MULTILINE)
+# Quoted words are the model's, and must not become links. A tap on a command drops its argument.
+_INERT_IN_RECEIPTS = re.compile(r"“[^”]*”|/(?:undo|why) [0-9a-f]+")
 
 
 def parts_of(message: Reply | File | Question | Outcome) -> list[Json]:
     match message:
+        case Reply(quiet=True):
+            text = clean(message.text)
+            spans = [Span("code", *found.span()) for found in _INERT_IN_RECEIPTS.finditer(text)]
+            return [part | {"disable_notification": True} for part in split(text, spans)]
         case Reply():
-            quiet = {"disable_notification": True} if message.quiet else {}
-            parts = _messages_or_document(clean(message.text), message.markdown)
-            return [part | quiet for part in parts]
+            return _messages_or_document(clean(message.text), message.markdown)
         case File():
             return _file(message)
         case Question():
@@ -66,7 +70,7 @@ def _messages_or_document(text: str, markdown: bool) -> list[Json]:
         return messages
     caption = _("That is only the beginning. The whole text is in this file.")
     name = "reply.md" if markdown else "reply.txt"
-    return [*messages[:1], {"document": text, "name": name, "caption": caption}]
+    return [*messages[:1], {"document": text, "name": name, "caption": caption, "upload": True}]
 
 
 def _file(file: File) -> list[Json]:

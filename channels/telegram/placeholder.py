@@ -80,7 +80,7 @@ async def _delete(
 ) -> None:
     for delay_s in backoff(0.5, LONGEST_RETRY_S):
         if held_s := hub.held_for(address):
-            await asyncio.sleep(held_s)
+            await asyncio.sleep(min(held_s, LONGEST_RETRY_S))  # a sleeping machine stops timers
             continue
         with contextlib.suppress(RetryLater, StorageError):
             async with reporting_floods(hub, address):

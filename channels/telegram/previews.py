@@ -52,13 +52,19 @@ class Previews:
             preview.follow(event)
 
     @contextlib.contextmanager
-    def giving_way(self, address: Address) -> Iterator[None]:
-        """Abandon any preview call to this chat, and make none while a real message is sent."""
+    def giving_way(self, address: Address, at_once: bool) -> Iterator[None]:
+        """Abandon any preview call to this chat, and make none while a text is sent.
+
+        An upload can take minutes, so previews go on until it ends.
+        """
+        if not at_once:
+            yield
         for preview in self._by_turn.values():
             if preview.address.chat == address.chat:
                 preview.interrupt()
         with self._pacer.replying(address.chat):
-            yield
+            if at_once:
+                yield
 
     def close(self) -> None:
         while self._by_turn:
@@ -143,9 +149,10 @@ class _Preview:
             await asyncio.sleep(TICK_S)
 
     async def _keep_typing(self) -> None:
-        if self._typing_until < time.monotonic() and self._may_call():
+        has_draft = self._shown_until > time.monotonic() and not is_group(self.address.chat)
+        if self._typing_until < time.monotonic() and not has_draft and self._may_call():
             self._typing_until = time.monotonic() + TYPING_LASTS_S
-            self._pacer.count_call()
+            self._pacer.count_action(self.address.chat)
             await self._chats.call("sendChatAction", self.address, action="typing")
 
     async def _keep_content_current(self) -> None:
@@ -162,11 +169,13 @@ class _Preview:
         return is_free and self._working.is_set()
 
     async def _show(self, frame: Json) -> None:
-        self._pacer.count_message(self.address.chat)
         if not is_group(self.address.chat):
-            draft = frame | {"draft_id": self._draft_id, "can_stop": True}
+            self._pacer.count_draft(self.address.chat)
+            # No ``can_stop``: on Android it replaces the send button, so nobody could steer.
+            draft = frame | {"draft_id": self._draft_id}
             await self._chats.call("sendMessageDraft", self.address, **draft)
             return
+        self._pacer.count_message(self.address.chat)
         self._placeholder = self._placeholder or Placeholder(self._hub, self._chats, self.address)
         await self._placeholder.show(frame)
 

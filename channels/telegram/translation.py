@@ -103,13 +103,6 @@ class Translator:
             spoken=spoken,
         )
 
-    def stop_request(self, key: str, stopped: Json) -> Inbound:
-        """The button on a draft. It names no user, but only private chats have drafts."""
-        chat = stopped["chat"]
-        address = self._access.address(chat["id"], stopped.get("message_thread_id"))
-        sender = self.sender(chat, chat["id"])
-        return Inbound(key, _conversation(address, sender), address, sender, "/stop")
-
     def is_for_bot(self, message: Json) -> bool:
         """In a group one caption speaks for its whole album, so that is remembered."""
         album = message.get("media_group_id")

@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import asdict
 from functools import cached_property
+from sqlite3 import Connection
 from typing import TYPE_CHECKING, Annotated
 
 from aiohttp import web
@@ -14,6 +15,7 @@ from hub.control_api.paging import Timeline
 from hub.control_api.routes import RouteTable
 from hub.control_api.shapes import Shape, json_response, parse
 from hub.journal import inbox
+from hub.trail import delivery_of
 from tau_core.errors import NotFoundError
 from tau_core.memory.searchable import SearchableStore
 from tau_core.memory.words import query_terms
@@ -91,20 +93,7 @@ class History:
         routes.add("GET", "/files/{name:[0-9a-f]+}", self.file)
 
     async def messages(self, request: web.Request) -> web.Response:
-        return json_response(
-            [
-                {
-                    "id": item.id,
-                    "at": item.received_at,
-                    "conversation": item.message.conversation,
-                    "channel": item.message.address.channel,
-                    "text": item.message.text[:GIST_CHARS],
-                    "state": item.state,
-                }
-                for item in await self._hub.journal.read(inbox.newest, RECENT_MESSAGES)
-                if not is_unsaved(item.message.conversation)
-            ]
-        )
+        return json_response(await self._hub.journal.read(_recent_messages))
 
     async def sessions(self, request: web.Request) -> web.Response:
         only = parse(_Only, dict(request.query)).only
@@ -160,3 +149,19 @@ def _name(timeline: Timeline) -> Json:
         "conversation": conversation_of(timeline.session),
         "current": timeline.is_current,
     }
+
+
+def _recent_messages(db: Connection) -> list[Json]:
+    return [
+        {
+            "id": item.id,
+            "at": item.received_at,
+            "conversation": item.message.conversation,
+            "channel": item.message.address.channel,
+            "text": item.message.text[:GIST_CHARS],
+            "state": item.state,
+            "delivery": delivery_of(db, item),
+        }
+        for item in inbox.newest(db, RECENT_MESSAGES)
+        if not is_unsaved(item.message.conversation)
+    ]

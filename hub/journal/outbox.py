@@ -8,9 +8,11 @@ from typing import Annotated, Literal
 
 from pydantic import Discriminator
 
-from hub.channel import Address, Outgoing
+from hub.channel import Address, Chat, Outgoing
 from tau_core.codec import Codec
 from tau_core.messages import Json
+
+UNDELIVERED = "undelivered"  # begins the key of a notice that something was not delivered
 
 _MESSAGE: Codec[Outgoing] = Codec(Annotated[Outgoing, Discriminator("type")])
 _PARTS: Codec[list[Json]] = Codec(list[Json])
@@ -24,7 +26,7 @@ class Delivery:
     turn: str
     address: Address
     record: str
-    state: str  # pending, sent, failed, or shown for a window that reads the journal itself
+    state: str  # pending, sent, failed, dropped, or shown (to a window that reads the journal)
     sent: int = 0  # parts
     receipt: str = ""  # of the latest part
 
@@ -78,13 +80,41 @@ def finish(db: Connection, seq: int, state: Literal["sent", "failed"], receipt: 
     )
 
 
-def hold(db: Connection, channel: str, chat: str, until: float) -> None:
-    db.execute("REPLACE INTO holds (channel, chat, until) VALUES (?, ?, ?)", (channel, chat, until))
+def drop(db: Connection, seqs: Sequence[int]) -> None:
+    query = "UPDATE outbox SET state = 'dropped', finished_at = ? WHERE seq = ?"
+    db.executemany(query, [(time.time(), seq) for seq in seqs])
 
 
-def holds(db: Connection) -> dict[tuple[str, str], float]:
-    rows = db.execute("SELECT channel, chat, until FROM holds WHERE until > ?", (time.time(),))
-    return {(channel, chat): until for channel, chat, until in rows}
+def progress_of(db: Connection, turn: str) -> str:
+    """``undelivered`` or ``sending``, or nothing if the turn's chat has all that it is owed."""
+    states = {state for (state,) in db.execute("SELECT state FROM outbox WHERE turn = ?", (turn,))}
+    return "undelivered" if "failed" in states else "sending" if "pending" in states else ""
+
+
+def unreachable(db: Connection) -> list[Address]:
+    """Chats that got nothing since even a notice of failure failed."""
+    query = f"""
+        SELECT DISTINCT channel, chat FROM outbox AS notice
+        WHERE key GLOB '{UNDELIVERED}:*' AND state = 'failed' AND NOT EXISTS (
+            SELECT 1 FROM outbox WHERE seq > notice.seq AND state = 'sent'
+            AND channel = notice.channel AND chat = notice.chat
+        )
+    """
+    return [Address(*row) for row in db.execute(query)]
+
+
+def hold(db: Connection, channel: str, chat: str, until: float, seconds: float) -> None:
+    db.execute("REPLACE INTO holds VALUES (?, ?, ?, ?)", (channel, chat, until, seconds))
+
+
+def end_hold(db: Connection, channel: str, chat: str, until: float) -> None:
+    db.execute("DELETE FROM holds WHERE (channel, chat, until) = (?, ?, ?)", (channel, chat, until))
+
+
+def holds(db: Connection) -> dict[Chat, tuple[float, float]]:
+    """When each ends, and how long it was."""
+    rows = db.execute("SELECT channel, chat, until, seconds FROM holds")
+    return {(channel, chat): (until, seconds) for channel, chat, until, seconds in rows}
 
 
 def _select(db: Connection, condition: str, *values: object) -> list[Delivery]:

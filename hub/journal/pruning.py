@@ -73,7 +73,7 @@ def _erase_rows(db: Connection, ids: Rows) -> None:
 
 def _drop_messages(db: Connection, ids: Rows) -> None:
     db.executemany("DELETE FROM inbox WHERE id = ?", ids)
-    for table in ("approvals", "tool_runs", "trail"):
+    for table in ("approvals", "tool_runs", "trail", "effects"):
         db.executemany(f"DELETE FROM {table} WHERE turn = ?", ids)
 
 
@@ -96,7 +96,6 @@ def _prune_batch(db: Connection, before: float) -> bool:
     )
     deliveries = db.execute(query.format("seq", unneeded), (before, BATCH)).fetchall()
     _drop_deliveries(db, deliveries)
-    db.execute("DELETE FROM holds WHERE until < ?", (before,))
     db.execute("DELETE FROM approvals WHERE turn = '' AND expires_at < ?", (before,))
     return BATCH in (len(messages), len(deliveries))
 

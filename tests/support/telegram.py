@@ -23,6 +23,7 @@ from aiohttp import web
 from tests.support.telegram_rules import (
     Refused,
     buttons_of,
+    check_action_rate,
     check_commands,
     check_message,
     check_text,
@@ -106,6 +107,7 @@ class Telegram:
         self.on_shown = lambda shown: None
         self.migrated = {}  # a group's old id -> its new one
         self.polls_in_flight = self.most_polls_in_flight = 0
+        self._actions = defaultdict(list)  # chat -> when it got drafts and typing
         self._ids = itertools.count(1)
         self._arrival = asyncio.Event()
         self._port = 0
@@ -269,6 +271,8 @@ class Telegram:
         topic = params.get("message_thread_id")
         require(topic not in self.deleted_topics, "message thread not found")
         require(topic not in self.closed_topics, "TOPIC_CLOSED")
+        if method in ("sendChatAction", "sendMessageDraft"):
+            check_action_rate(self._actions[chat], time.monotonic())
         match method:
             case "getMe":
                 return BOT

@@ -75,3 +75,12 @@ def check_commands(commands):
         description = command["description"].strip()
         require(description, "command description must be non-empty")
         require(len(description) <= 256, "command description length must not exceed 256")
+
+
+def check_action_rate(times, now):
+    """Drafts and typing share 40 calls in 30 s. ``times`` are those of a chat's earlier calls."""
+    times[:] = [at for at in times if at > now - 30]
+    if len(times) >= 40:
+        wait_s = int(times[0] + 30 - now) + 1
+        raise Refused(f"Too Many Requests: retry after {wait_s}", 429, retry_after=wait_s)
+    times.append(now)

@@ -180,6 +180,7 @@ def test_a_long_caption_follows_its_file():
     assert (file["caption"], caption["text"]) == ("", "🙂" * 513)
 
 
-def test_a_quiet_reply_makes_no_sound():
-    [quiet], [usual] = parts_of(Reply("a", quiet=True)), parts_of(Reply("a"))
-    assert quiet == usual | {"disable_notification": True} != usual
+def test_a_receipt_makes_no_sound_and_holds_nothing_to_tap():
+    [part] = parts_of(Reply("Saved “see e.x, /new”. /undo 1a", quiet=True))
+    assert part["disable_notification"]
+    assert styles(part) == [("code", "“see e.x, /new”"), ("code", "/undo 1a")]

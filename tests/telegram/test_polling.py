@@ -13,6 +13,8 @@ from tau_core.concurrency import cancel_all
 from tests.support.telegram import TOKEN
 from tests.support.waiting import until
 
+SECRET = TOKEN.partition(":")[2]
+
 
 async def test_without_a_token_the_hub_runs_on(hub):
     await hub.start()
@@ -78,28 +80,36 @@ async def test_the_first_reply_waits_for_no_other_call(hub, telegram):
     await telegram.sees("echo: early")
 
 
-async def test_the_token_appears_nowhere(hub, telegram, settings, traces):
+@pytest.mark.parametrize(
+    ("fault", "cause", "limits"),
+    [
+        ("401", "401", {}),
+        ("502", "502", {}),
+        ("hang", "did not answer", {"poll_s": 1, "timeout_s": 0.1}),
+    ],
+)
+async def test_a_failing_poll_shows_the_token_nowhere(
+    hub, telegram, settings, traces, fault, cause, limits
+):
     hub.settings["hub"]["log_level"] = "debug"
-    settings["timeout_s"] = 0.5
-    faults = {kind: telegram.fail_always(kind, "getUpdates") for kind in ("401", "502", "hang")}
+    settings |= limits
+    telegram.fail_always(fault, "getUpdates")
     await hub.start()
-    statuses = []
-    for kind, cause in [("401", "401"), ("502", "502"), ("hang", "did not answer")]:
+    reason = (await hub.service("telegram", "degraded"))["reason"]
+    await hub.stop()
+    assert (cause in reason, SECRET in reason, traces(SECRET)) == (True, False, [])
 
-        async def reported(cause=cause):
-            statuses.append(str(await hub.get("/status")))
-            return cause in statuses[-1]
 
-        await until(reported)
-        faults[kind].times = 0
+async def test_a_failing_download_shows_the_token_nowhere(hub, telegram, traces):
+    hub.settings["hub"]["log_level"] = "debug"
     for kind in ("502", "403"):
         telegram.fail(kind, "download")
     telegram.say(caption=f"is {TOKEN} my token", photo=[telegram.upload(b"jpeg")])
+    await hub.start()
     await telegram.sees("echo")
     await hub.stop()
-    secret = TOKEN.partition(":")[2]
     assert [call.outcome[:3] for call in telegram.called("download")] == ["502", "For"]
-    assert (traces(secret), secret in str(statuses)) == ([], False)
+    assert traces(SECRET) == []
 
 
 async def test_the_proxy_in_the_environment_is_used(hub, telegram, settings, aiohttp_raw_server):

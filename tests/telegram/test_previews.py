@@ -2,7 +2,8 @@ import itertools
 
 from channels.telegram.pacing import Pacer
 from tests.support.model_server import Call
-from tests.support.telegram import GROUP, OWNER, place
+from tests.support.telegram import GROUP, OWNER
+from tests.support.telegram_rules import check_action_rate
 from tests.support.waiting import until
 
 PREVIEW_CALLS = ("sendChatAction", "sendMessageDraft", "editMessageText")
@@ -40,13 +41,12 @@ async def test_a_private_chat_gets_paced_drafts_and_nothing_after_the_answer(hub
     assert telegram.called(*PREVIEW_CALLS)[-1].at < telegram.called("sendMessage")[0].at
 
 
-async def test_a_tool_shows_its_progress_and_the_stop_button_ends_it(hub, telegram):
+async def test_a_tool_shows_its_progress_and_leaves_the_send_button_alone(hub, telegram):
     await hub.start()
     telegram.say('use look {"label": "maps", "seconds": 600}')
     draft = await until(lambda: telegram.drafts.get(OWNER))
-    assert (draft["text"], draft["can_stop"]) == ("look: working on maps", True)
-    stopped = {"chat": place(OWNER), "draft_id": draft["draft_id"]}
-    telegram.push("stopped_message_generation", stopped)
+    assert (draft["text"], draft.get("can_stop")) == ("look: working on maps", None)
+    telegram.say("/stop")
     await until(lambda: "maps cancelled" in hub.effects)
     await until(lambda: telegram.texts() and not telegram.drafts)
 
@@ -160,3 +160,15 @@ def test_previews_keep_within_each_flood_limit():
     assert 50 <= previews_in_a_minute(["1"]) <= 60
     assert 15 <= previews_in_a_minute(["-1"]) < 20
     assert 15 * 60 <= previews_in_a_minute([str(chat) for chat in range(100)]) < 30 * 60
+
+
+def test_the_topics_of_a_chat_share_its_limit_on_drafts_and_typing():
+    now, calls = 0, []
+    pacer = Pacer(lambda: now)
+    for tick in range(900):
+        now = tick / 10
+        for count in (pacer.count_action, pacer.count_draft) * 3:
+            if pacer.allows("1"):
+                count("1")
+                check_action_rate(calls, now)
+    assert len(calls) >= 30

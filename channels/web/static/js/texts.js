@@ -58,6 +58,8 @@ export function stateName(state) {
     stopped: _("Stopped"),
     open: _("In hand"),
     answered: _("Answered"),
+    sending: _("Not delivered yet"),
+    undelivered: _("Not delivered"),
     set_aside: _("Set aside"),
     paused: _("Paused"),
   };

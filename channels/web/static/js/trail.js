@@ -8,13 +8,13 @@ import { badge, dialog } from "./widgets.js";
 const QUOTED_CHARS = 300;
 
 export async function showTrail(id) {
-  const { text, state, channel, trail } = await get(`/messages/${id}`);
+  const { text, state, delivery, channel, trail } = await get(`/messages/${id}`);
   const step = ({ at, text }) =>
     el("li", {}, el("time", {}, instant(at)), el("span", { lang: "en" }, text));
   await dialog(
     _("Message trail"),
     el("p.quoted", {}, text.slice(0, QUOTED_CHARS)),
-    el("p.facts", {}, badge(state), channelName(channel), el("code", {}, `tau why ${id}`)),
+    el("p.facts", {}, badge(delivery || state), channelName(channel), el("code", {}, `tau why ${id}`)),
     el("ol.trail", {}, trail.map(step)),
   );
 }

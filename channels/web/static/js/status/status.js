@@ -12,19 +12,34 @@ import { drawSchedule } from "./schedule.js";
 import { drawSpending } from "./spending.js";
 
 const CHANGES = ["connected", "service", "message", "done"];
+const RECHECK_MS = 1000;
 const TROUBLED = ["failed", "degraded", "waiting"];
 
 export function statusView() {
   const lead = el("span", {}, "\u00a0");
+  let recheck;
+  let hasLeft = false;
+  async function readMessages() {
+    const messages = await get("/messages");
+    clearTimeout(recheck);
+    // No event tells of a delivery.
+    if (!hasLeft && messages.some(({ delivery }) => delivery === "sending"))
+      recheck = setTimeout(cards.at(-1).refresh, RECHECK_MS);
+    return messages;
+  }
   const cards = [
     card("chart", _("Spending"), () => get("/spending"), drawSpending),
     card("pulse", _("Services"), () => readStatus(lead), drawServices),
     card("bell", _("Schedule"), () => getIfThere("/schedule"), drawSchedule),
     card("memory", _("Memory"), () => getIfThere("/memory"), drawMemory),
-    card("trail", _("Recent messages"), () => get("/messages"), drawMessages),
+    card("trail", _("Recent messages"), readMessages, drawMessages),
   ];
   const refresh = () => cards.forEach((each) => each.refresh());
-  const leave = subscribe(({ type }) => CHANGES.includes(type) && refresh());
+  const unsubscribe = subscribe(({ type }) => CHANGES.includes(type) && refresh());
+  function leave() {
+    hasLeft = true;
+    unsubscribe();
+  }
   refresh();
   const grid = el(
     "div.cards",
@@ -94,7 +109,7 @@ function drawServices({ rows, last_crash, storage_fault }) {
 }
 
 function drawMessages(messages) {
-  const row = ({ id, at, text, channel, conversation, state }) => {
+  const row = ({ id, at, text, channel, conversation, state, delivery }) => {
     const facts = el(
       "span.facts",
       {},
@@ -103,11 +118,8 @@ function drawMessages(messages) {
       time(at),
     );
     const body = el("span.grow", {}, el("span.clipped", {}, text || _("File")), facts);
-    return el(
-      "li",
-      {},
-      el("button.row", { onclick: () => showTrail(id) }, body, badge(state), icon("chevron")),
-    );
+    const end = [badge(delivery || state), icon("chevron")];
+    return el("li", {}, el("button.row", { onclick: () => showTrail(id) }, body, end));
   };
   if (!messages.length)
     return empty(_("Each message will be listed here, with what became of it."));
