@@ -167,6 +167,7 @@ class Conversation:
             if not self._has_work_before(command):  # it ended by itself meanwhile
                 return False
             stopped = [item for item in self.same_window() if item.seq < command.seq]
+            await self._hub.outbox.drop(stopped[0].id)
             if stopped[0].message.address != command.message.address:
                 notice = Reply(_("Stopped from another window."))
                 await self.say(stopped[0], f"stopped:{stopped[0].id}", notice)
@@ -193,6 +194,7 @@ class Conversation:
             if item not in self.queue:
                 return False
             if item in (running := self.same_window()):
+                await self._hub.outbox.drop(running[0].id)
                 await self.keep_unread(running)
                 await self.finish(running, "stopped", "")
                 return True

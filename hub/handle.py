@@ -104,7 +104,7 @@ class HubHandle:
 
     def add_channel(self, channel: Channel) -> None:
         """Deliver through ``channel``, starting with whatever waits for it."""
-        self.on_withdrawal(self._hub.outbox.attach(channel))
+        self.on_withdrawal(self._hub.outbox.attach(channel, self._slot.report_sends))
 
     def subscribe(self, listener: Listener) -> None:
         """Call ``listener`` with every live event. It must return at once."""
