@@ -2,7 +2,8 @@
 
 A paid call is booked at its likely cost before it is made, so that a crash cannot hide it, and
 corrected afterwards. Meanwhile it holds its worst case, and others wait if theirs does not fit.
-A reply is limited to what its call holds, and near the cap to what is left.
+A reply is limited to what its call holds, and near the cap to what is left. If it runs on
+regardless, tau hangs up when the cap is reached.
 """
 
 import asyncio
@@ -11,28 +12,30 @@ import resource
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Literal
+from functools import partial
+from typing import TYPE_CHECKING
 
 from hub.holds import Hold, plan_hold
 from hub.ledger import Ledger
+from hub.metered_call import MeteredCall
 from hub.slash import Invocation, SlashCommand
-from hub.spending import Charge, Day, Tally
+from hub.spending import Day
 from hub.spending_report import dollars, summarise, tell_spending
 from tau_core.config.schema import RoleConfig
 from tau_core.errors import TauError
 from tau_core.language import _
 from tau_core.logs import get_logger
 from tau_core.messages import AssistantMessage, Json, Usage
+from tau_core.models.aliases import Aliases
 from tau_core.models.base import (
     ContextOverflow,
     Model,
-    ModelError,
     ModelRequest,
     OnDelta,
     RequestRejected,
 )
-from tau_core.models.estimates import prompt_tokens, usage_of_reply
-from tau_core.models.prices import CAUTIOUS, Tariff, tariff_of
+from tau_core.models.estimates import prompt_tokens
+from tau_core.models.prices import CAUTIOUS, Tariff, may_be_gateway, tariff_of
 from tau_core.sessions.context import BYTES_PER_TOKEN
 
 if TYPE_CHECKING:
@@ -54,7 +57,9 @@ class Budget:
         self._config = hub.config
         self._clock = clock
         self.ledger = Ledger(hub.journal)
-        self._holds: set[Hold] = set()
+        self._aliases = Aliases(hub.config.home)
+        self._holds: dict[MeteredCall, Hold] = {}
+        self._prompt_factors: dict[str, float] = {}  # by model: tokens counted for each estimated
         self._short_spoken: set[str] = set()  # models whose own limit is below the cautious one
         self._line = asyncio.Lock()  # first come, first served
         self._room_made = asyncio.Event()
@@ -82,56 +87,31 @@ class Budget:
     async def measure(
         self, role: RoleConfig, model: Model, request: ModelRequest, on_delta: OnDelta
     ) -> AssistantMessage:
-        tariff = await tariff_of(role, self._config)
         async with self._places:
-            if not tariff.is_free:
-                return await self._paid_call(role, tariff, model, request, on_delta)
-            reply = await model.complete(request, on_delta)
-        day, charge = self._today(), _charge(tariff, request, reply)
-        _tally(day, role, tariff).add(charge)
-        self.ledger.save_soon(day, urgent=False)
-        return replace(reply, usage=charge.usage, usd=charge.usd)
+            call = await self._admit(role, request)
+            try:
+                if call.hold:
+                    await self.ledger.save(call.day)
+                try:
+                    reply = await call.run(partial(self._ask, role, model, call.hold), on_delta)
+                finally:
+                    await self._learn(role, request, call)
+            finally:
+                self._settle(role, call)
+        return replace(reply, usage=call.booked.usage if call.booked else Usage(), usd=call.usd)
 
-    async def _paid_call(
+    async def _ask(
         self,
         role: RoleConfig,
-        tariff: Tariff,
         model: Model,
+        hold: Hold | None,
         request: ModelRequest,
         on_delta: OnDelta,
     ) -> AssistantMessage:
-        streamed_bytes = 0
-
-        def watch(kind: Literal["text", "thinking"], text: str) -> None:
-            nonlocal streamed_bytes
-            streamed_bytes += len(text.encode(errors="replace"))
-            on_delta(kind, text)
-
-        hold = await self._reserve(role, tariff, request)
-        charge: Charge | None = None
-        try:
-            await self.ledger.save(hold.day)
-            try:
-                reply = await self._ask(role, model, request, hold, watch)
-            except BaseException as error:
-                if streamed_bytes or not isinstance(error, ModelError) or error.billed:
-                    likely = hold.likely.usage
-                    cut = Usage(likely.input, max(likely.output, streamed_bytes // BYTES_PER_TOKEN))
-                    charge = Charge(cut, tariff.cost(cut), estimated=True)
-                raise
-            charge = _charge(tariff, request, reply)
-            if hold.limited_by == "cap" and reply.stop_reason == "length":
-                reply = replace(reply, stop_reason="cap")
-            return replace(reply, usage=charge.usage, usd=charge.usd)
-        finally:
-            self._settle(hold, role, charge)
-
-    async def _ask(
-        self, role: RoleConfig, model: Model, request: ModelRequest, hold: Hold, on_delta: OnDelta
-    ) -> AssistantMessage:
         """A server that refuses the cautious limit has a lower one, which then does the job."""
-        cautious = hold.limited_by == "caution"
-        if hold.limited_by == "caller" or (cautious and role.label in self._short_spoken):
+        if not hold or hold.limited_by == "caller":
+            return await model.complete(request, on_delta)
+        if (cautious := hold.limited_by == "caution") and role.label in self._short_spoken:
             return await model.complete(request, on_delta)
         try:
             return await model.complete(replace(request, max_output_tokens=hold.limit), on_delta)
@@ -143,34 +123,50 @@ class Budget:
                 self._short_spoken.add(role.label)
             return reply
 
-    async def _reserve(self, role: RoleConfig, tariff: Tariff, request: ModelRequest) -> Hold:
-        prompt, asked = prompt_tokens(request), request.output_limit(role)
+    async def _admit(self, role: RoleConfig, request: ModelRequest) -> MeteredCall:
+        tariff = await tariff_of(role, self._config, self._aliases)
+
+        def begin(day: Day, hold: Hold | None) -> MeteredCall:
+            daily_usd = self._config.budget.daily_usd
+            return MeteredCall(self.ledger, day, daily_usd, role, tariff, request, hold)
+
+        if tariff.is_free:
+            return begin(self._today(), None)
+        prompt = round(prompt_tokens(request) * self._prompt_factors.get(role.label, 1))
         async with self._line:
             while True:
                 day = self._today()
-                others = [other for other in self._holds if other.day is day]
-                left = self._cap_of(day) - day.usd + sum(other.likely.usd for other in others)
-                hold = plan_hold(day, role, tariff, prompt, asked, left)
+                others = {call: hold for call, hold in self._holds.items() if call.day is day}
+                left = self._cap_of(day) - day.usd + sum(call.usd for call in others)
+                hold = plan_hold(day, role, tariff, prompt, request.output_limit(role), left)
                 if left <= 0 or hold.likely.usd > left:
                     raise CapReached(_refusal(self._cap_of(day), role, tariff))
-                if not others or sum(each.worst_usd for each in (*others, hold)) <= left:
+                held = sum(max(call.usd, other.worst_usd) for call, other in others.items())
+                if not others or held + hold.worst_usd <= left:
                     break
                 self._room_made.clear()
                 await self._room_made.wait()
-            self._holds.add(hold)
-            _tally(day, role, tariff).add(hold.likely)
-            return hold
+            self._holds[call := begin(day, hold)] = hold
+            return call
 
-    def _settle(self, hold: Hold, role: RoleConfig, charge: Charge | None) -> None:
-        tally = hold.day.models[role.label]
-        tally.remove(hold.likely)
-        if charge:
-            tally.add(charge)
-            usd = round(charge.usd, 6)
-            log.info("A model call was paid", model=role.label, tokens=charge.usage.total, usd=usd)
-        self._holds.remove(hold)
+    async def _learn(self, role: RoleConfig, request: ModelRequest, call: MeteredCall) -> None:
+        """Who is behind a nearby server, and how far short the estimate of a prompt falls."""
+        is_whole = call.reply and call.reply.usage.total  # a cost would have come with the counts
+        if (is_whole or call.progress.upstream) and may_be_gateway(role, call.tariff):
+            await self._aliases.remember(role, call.progress.upstream)
+            call.tariff = await tariff_of(role, self._config, self._aliases)
+        if call.reply and not call.tariff.is_free:
+            counted = call.reply.usage.total - call.reply.usage.output
+            factor = counted / max(prompt_tokens(request), 1)
+            self._prompt_factors[role.label] = min(max(factor, 1), BYTES_PER_TOKEN)
+
+    def _settle(self, role: RoleConfig, call: MeteredCall) -> None:
+        call.settle()
+        if call.booked and not call.tariff.is_free:
+            tokens, usd = call.booked.usage.total, round(call.usd, 6)
+            log.info("A model call was paid", model=role.label, tokens=tokens, usd=usd)
+        self._holds.pop(call, None)
         self._room_made.set()
-        self.ledger.save_soon(hold.day, urgent=True)
 
     def _today(self) -> Day:
         return self.ledger.day(self._config.local_time(self._clock()).date().isoformat())
@@ -205,17 +201,6 @@ def calls_at_once(descriptors: int) -> int:
     if descriptors == resource.RLIM_INFINITY:
         return MOST_CALLS_AT_ONCE
     return min(descriptors // 4, MOST_CALLS_AT_ONCE)
-
-
-def _tally(day: Day, role: RoleConfig, tariff: Tariff) -> Tally:
-    tally = day.models.setdefault(role.label, Tally())
-    tally.price = tariff.source
-    return tally
-
-
-def _charge(tariff: Tariff, request: ModelRequest, reply: AssistantMessage) -> Charge:
-    usage = usage_of_reply(request, reply)
-    return Charge(usage, tariff.cost(usage), estimated=usage != reply.usage)
 
 
 def _refusal(cap_usd: float, role: RoleConfig, tariff: Tariff) -> str:

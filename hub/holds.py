@@ -1,11 +1,10 @@
 """How much of the day's money a call holds while it runs, and how long its reply may be."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from hub.spending import Charge, Day
 from tau_core.config.schema import RoleConfig
-from tau_core.messages import Usage
 from tau_core.models.prices import Tariff
 
 USUAL_REPLY_TOKENS = 200  # until the day's calls say better
@@ -21,7 +20,6 @@ LimitedBy = Literal["caller", "caution", "cap"]  # "caller": the request goes as
 
 @dataclass(frozen=True, eq=False)
 class Hold:
-    day: Day
     likely: Charge
     worst_usd: float
     limit: int  # on the reply's tokens
@@ -34,10 +32,11 @@ def plan_hold(
     so_far = day.models.get(role.label)
     usual = so_far.output // so_far.calls if so_far and so_far.calls else USUAL_REPLY_TOKENS
     limit, limited_by = _limit(asked, tariff.reply_tokens_for(left_usd, prompt))
-    likely = Usage(prompt, min(usual, asked or LONGEST_REPLY_TOKENS))
+    output = min(usual, asked or LONGEST_REPLY_TOKENS)
+    likely = replace(tariff.dearest_prompt(prompt), output=output)
     most = prompt * PROMPT_MARGIN
-    worst = max(tariff.cost(Usage(most, limit)), tariff.cost(Usage(0, limit, cache_write=most)))
-    return Hold(day, Charge(likely, tariff.cost(likely), estimated=True), worst, limit, limited_by)
+    worst = tariff.cost(replace(tariff.dearest_prompt(most), output=limit))
+    return Hold(Charge(likely, tariff.cost(likely), estimated=True), worst, limit, limited_by)
 
 
 def _limit(asked: int | None, affordable: float) -> tuple[int, LimitedBy]:

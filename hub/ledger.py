@@ -54,7 +54,7 @@ class Ledger:
         with contextlib.suppress(StorageError):  # the journal has reported it
             for date, day in list(self._unsaved.items()):
                 saved = asdict(day)
-                await self._store.set(date, saved)
+                await self.save(day)
                 if asdict(day) == saved:
                     del self._unsaved[date]
             for date in list(self.days)[:-KEPT_DAYS]:

@@ -42,6 +42,12 @@ class Tally:
     def remove(self, charge: Charge) -> None:
         self.add(charge, -1)
 
+    def merge(self, other: "Tally", times: int = 1) -> None:
+        for name in ("calls", "estimated_calls", "input", "output", "cache_read", "cache_write"):
+            setattr(self, name, max(0, getattr(self, name) + times * getattr(other, name)))
+        self.usd = max(0, round(self.usd + times * other.usd, 12))
+        self.price = other.price
+
 
 @dataclass(slots=True)
 class Day:

@@ -72,8 +72,9 @@ class Setup:
 
         role = Config.load(self._home).role()
         is_switch = role.provider != provider
-        if is_switch and role.provider != NO_MODEL and (role.base_url or role.api_key_env):
-            # The new key would go to the old provider's server, or replace its key.
+        has_own_access = role.base_url or role.api_key_env
+        if role.provider != NO_MODEL and has_own_access and (is_switch or not role.api_key_env):
+            # The new key would go unused, or to the old provider's server, or replace its key.
             raise ConfigError(
                 _(
                     "{provider} has its own address or key in {file}. Change the provider there.",

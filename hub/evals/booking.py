@@ -8,10 +8,11 @@ from dataclasses import asdict
 
 from hub.journal import Journal
 from hub.ledger import Ledger
-from hub.spending import Charge, Day, Tally
+from hub.spending import Day, Tally
 from tau_core.config import Config
 from tau_core.home import Home
-from tau_core.messages import Usage
+
+Tallies = Mapping[str, Tally]
 
 
 def days_of(home: Home) -> dict[str, Day]:
@@ -23,40 +24,45 @@ def days_of(home: Home) -> dict[str, Day]:
 
 
 def left_today(config: Config) -> float:
-    day = days_of(config.home).get(date := _today(config)) or Day(date)
+    day = days_of(config.home).get(date := today(config)) or Day(date)
     return day.cap(config.budget.daily_usd) - day.usd
 
 
-def book(config: Config, models: Mapping[str, Tally]) -> None:
-    """While a hub runs, only it writes the ledger."""
+def book(config: Config, date: str, models: Tallies, earlier: Tallies) -> float:
+    """Count ``models`` in place of ``earlier``, and return the dollars that are left that day.
+
+    While a hub runs, only it writes the ledger.
+    """
     from hub.archive.access import keeping_hubs_out
     from hub.client import HubClient
 
-    async def directly() -> None:
+    async def directly() -> float:
         async with _ledger_of(config.home) as ledger:
-            await add_to(ledger, config, models)
+            await add_to(ledger, date, models, earlier)
+            return ledger.day(date).cap(config.budget.daily_usd) - ledger.day(date).usd
 
     with keeping_hubs_out(config.home) as is_alone:
         if is_alone:
             with config.home.editing():
-                asyncio.run(directly())
-        else:
-            tallies = {label: asdict(tally) for label, tally in models.items()}
-            HubClient(config.home).post("/spending", {"models": tallies})
+                return asyncio.run(directly())
+    body = {"date": date, "models": _plain(models), "earlier": _plain(earlier)}
+    summary = HubClient(config.home).post("/spending", body)
+    return float(summary["cap_usd"] - summary["spent_usd"])
 
 
-async def add_to(ledger: Ledger, config: Config, models: Mapping[str, Tally]) -> None:
-    day = ledger.day(_today(config))
-    for label, more in models.items():
-        tally = day.models.setdefault(label, Tally(more.price))
-        usage = Usage(more.input, more.output, more.cache_read, more.cache_write)
-        tally.add(Charge(usage, more.usd, estimated=False))
-        tally.calls += more.calls - 1  # the charge has counted as one
-        tally.estimated_calls += more.estimated_calls
+async def add_to(ledger: Ledger, date: str, models: Tallies, earlier: Tallies) -> None:
+    day = ledger.day(date)
+    for times, tallies in ((-1, earlier), (1, models)):
+        for label, tally in tallies.items():
+            day.models.setdefault(label, Tally()).merge(tally, times)
     await ledger.save(day)
 
 
-def _today(config: Config) -> str:
+def _plain(tallies: Tallies) -> dict[str, object]:
+    return {label: asdict(tally) for label, tally in tallies.items()}
+
+
+def today(config: Config) -> str:
     return config.local_time(time.time()).date().isoformat()
 
 

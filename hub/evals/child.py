@@ -1,7 +1,8 @@
 """The process of a scratch hub.
 
-Its settings come on stdin, since they may hold secrets. Once its services have started, it writes
-one line of JSON to stdout: the names of its tools, and what is amiss.
+Its settings come on stdin, since they may hold secrets; the owner's home and daily cap are its
+arguments. Once its services have started, it writes one line of JSON to stdout: the names of its
+tools, and what is amiss.
 """
 
 import asyncio
@@ -11,15 +12,19 @@ import json
 import os
 import signal
 import sys
+from pathlib import Path
 from typing import TextIO
 
 from hub.core import Hub
+from hub.evals.shared_ledger import SharedLedger
 from hub.evals.signals import STOP_SIGNALS
 from hub.lock import HomeLock
 from hub.supervision.logs import log_file
 from tau_core.agent.hooks import Hooks
 from tau_core.config import Config
+from tau_core.config.schema import Budget
 from tau_core.errors import TauError
+from tau_core.home import Home
 from tau_core.logs import configure_logging
 from tau_core.messages import ToolCall
 from tau_core.secrets import scrub
@@ -39,6 +44,9 @@ class SubtaskCalls(Hooks):
 
 async def serve(config: Config, report: TextIO) -> None:
     hub = Hub(config, HomeLock(config.home, temporary=True))
+    home, budget = Home(Path(sys.argv[1])), Budget(daily_usd=float(sys.argv[2]))
+    owner = config.moved_to(home).model_copy(update={"budget": budget})
+    hub.budget.ledger = SharedLedger(hub.journal, owner, config.budget.daily_usd)
     hub.agent.gate.hooks.insert(0, SubtaskCalls())
     configure_logging(config.hub.log_level, file=log_file(config.home), console=False)
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, hub.end)

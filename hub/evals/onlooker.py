@@ -67,7 +67,7 @@ class Onlooker:
                 self._stop_reason = event["stop_reason"]
             case "reply" if event.get("markdown"):
                 self._outcome.reply = event["text"]
-            case "reply":
+            case "reply" if not event.get("quiet"):
                 self._notice = event
             case "waiting":
                 raise RunFailed("model", event["reason"])

@@ -1,5 +1,6 @@
 """While a hub runs, only it writes the ledger, so ``tau eval`` hands it what a run has spent."""
 
+import datetime
 from typing import TYPE_CHECKING, Annotated
 
 from aiohttp import web
@@ -29,6 +30,8 @@ class _Tally(Shape):
 
 class _Spent(Shape):
     models: Annotated[dict[_Name, _Tally], Field(max_length=100)]
+    earlier: Annotated[dict[_Name, _Tally], Field(max_length=100, default_factory=dict)]
+    date: datetime.date | None = None
 
 
 class SpendingRoutes:
@@ -39,9 +42,14 @@ class SpendingRoutes:
         routes.add("POST", "/spending", self.book)
 
     async def book(self, request: web.Request) -> web.Response:
-        from hub.evals.booking import add_to
+        from hub.evals.booking import add_to, today
 
         hub, spent = self._hub, parse(_Spent, await request.read())
-        models = {label: Tally(**dict(tally)) for label, tally in spent.models.items()}
-        await add_to(hub.budget.ledger, hub.config, models)
+        models, earlier = (
+            {label: Tally(**dict(tally)) for label, tally in tallies.items()}
+            for tallies in (spent.models, spent.earlier)
+        )
+        # A call that began before midnight belongs to that day, and none to a later one.
+        date = min(today(hub.config), str(spent.date or datetime.date.max))
+        await add_to(hub.budget.ledger, date, models, earlier)
         return json_response(hub.budget.summary())

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from hub.channel import Address, Inbound, Sender
 from hub.client import ApiError, HubDown
-from hub.evals.booking import book, days_of, left_today
+from hub.evals.booking import days_of, left_today
 from hub.evals.onlooker import Onlooker
 from hub.evals.outcome import Outcome, RunFailed
 from hub.evals.scoring import score
@@ -18,7 +18,7 @@ from hub.evals.tasks import Task
 from hub.slash import command_in
 from tau_core.config import Config
 from tau_core.config.source import Source, suggest
-from tau_core.errors import ConfigError, StorageError, TauError
+from tau_core.errors import ConfigError, StorageError
 
 SCORED_WITHIN_S = 10
 
@@ -92,17 +92,8 @@ class Run:
             with undisturbed():
                 outcome.seconds = round(time.monotonic() - began, 3) if began else 0
                 hub.stop()
-                self._settle(hub, outcome)
-
-    def _settle(self, hub: ScratchHub, outcome: Outcome) -> None:
-        """From its journal, which also knows of a call that was cut short."""
-        paid = [day for day in days_of(hub.home).values() if day.usd]
-        outcome.usd = sum(day.usd for day in paid)
-        try:
-            for day in paid:
-                book(self.config, day.models)
-        except TauError as error:
-            self.warnings[f"What a run spent is missing from `tau spend`: {error}"] = None
+                # Its journal also knows of a call that was cut short.
+                outcome.usd = sum(day.usd for day in days_of(hub.home).values())
 
     def _check_tool_names(self, known: list[str]) -> None:
         """Only a running hub knows them all. Mistyped, ``called = false`` would always pass."""

@@ -56,8 +56,9 @@ class ScratchHub:
             self._borrow()
             errors = self._cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
             variables = {name: value for name, value in os.environ.items() if name != "TAU_PROFILE"}
+            owner = (str(self._config.home.root), str(self._config.budget.daily_usd))
             process = self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "hub.evals.child"],
+                [sys.executable, "-P", "-m", "hub.evals.child", *owner],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=errors,

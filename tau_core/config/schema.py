@@ -64,9 +64,9 @@ class RoleConfig(Table):
     model_id: str = ""
     """the provider's name for the model; empty means its default"""
     base_url: Url | None = None
-    """a server of your own, which then needs no key"""
+    """another server. It gets a key only if `api_key_env` names one"""
     api_key_env: Name | None = None
-    """the variable that holds the key, if not the provider's usual one"""
+    """the variable that holds the key, if not the provider's usual one, or for a `base_url`"""
     context_window: Count | None = None
     """in tokens. Unset, it is the model's if known, else 128,000, and a hosted model's conversation
     is also [summarised](architecture.md#long-conversations) past 50,000"""

@@ -20,6 +20,12 @@ from tau_core.secrets import protect
 
 THINKING_BUDGETS = {"off": 0, "low": 2048, "medium": 8192, "high": 16384}  # for older models
 
+_SETTINGS_TABLES = ("generationConfig", "options")
+_LIMIT_FIELDS = (
+    *("max_tokens", "max_completion_tokens", "max_output_tokens"),
+    *("maxOutputTokens", "num_predict"),
+)
+
 
 class Adapter(ABC):
     required_env: ClassVar[Sequence[Sequence[str]]] = ()
@@ -44,7 +50,7 @@ class Adapter(ABC):
             self.headers(key),
             env,
             self.reader_type,
-            Failures(without_login(base.netloc), self.model_id, key_env),
+            Failures(without_login(base.netloc), self.model_id, key_env, self._may_send_key()),
         )
 
     @abstractmethod
@@ -58,7 +64,10 @@ class Adapter(ABC):
         return {"Authorization": f"Bearer {key}"} if key else {}
 
     async def complete(self, request: ModelRequest, on_delta: OnDelta) -> AssistantMessage:
-        body = await encode_body(overlaid(self.body(request), self.role.options), self.history_key)
+        fields = overlaid(self.body(request), self.role.options)
+        if request.max_output_tokens and self.role.options:
+            fields = _limited(fields, request.max_output_tokens)
+        body = await encode_body(fields, self.history_key)
         reply = self.reply_type(request, on_delta)
         await self._transport.exchange(body, reply)
         return reply.message()
@@ -66,11 +75,36 @@ class Adapter(ABC):
     async def close(self) -> None:
         await self._transport.close()
 
+    def _may_send_key(self) -> bool:
+        """A key goes only to its own provider, or to a server whose role names it."""
+        role = self.role
+        if role.api_key_env or not role.base_url:
+            return True
+        return bool(self.required_env) and is_same_service(role.base_url, self.default_url)
+
     def _find_key(self, env: Mapping[str, str]) -> tuple[str, str]:
-        usual = [names[0] for names in self.required_env] or ["api_key_env"]
+        usual = [names[0] for names in self.required_env] or [""]
         name = self.role.api_key_env or next(filter(env.get, usual), usual[0])
-        key = env.get(name, "").strip()
+        key = env.get(name, "").strip() if self._may_send_key() else ""
         protect(key)
         if not (key.isascii() and key.isprintable()):
             raise ConfigError(f"{name} holds a character that no key has. Copy the key again.")
         return name, key
+
+
+def is_same_service(url: str, own_url: str) -> bool:
+    """A subdomain counts, since that is where providers keep their regions."""
+    given, own = urlsplit(url), urlsplit(own_url)
+    is_same_host = f".{given.hostname}".endswith(f".{own.hostname}")
+    return is_same_host and given.scheme == own.scheme and given.port in (own.port, 443)
+
+
+def _limited(fields: Json, limit: int) -> Json:
+    """A role's ``options`` may lower the limit on the reply, but not lift it."""
+    fields = dict(fields)
+    for name, value in fields.items():
+        if name in _SETTINGS_TABLES and isinstance(value, dict):
+            fields[name] = _limited(value, limit)
+        elif name in _LIMIT_FIELDS and not (isinstance(value, int) and 0 < value <= limit):
+            fields[name] = limit
+    return fields

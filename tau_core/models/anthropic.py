@@ -1,9 +1,10 @@
 """Anthropic's Messages wire."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from tau_core.config.schema import ThinkingLevel
+from tau_core.config.schema import RoleConfig, ThinkingLevel
+from tau_core.errors import ConfigError
 from tau_core.messages import AssistantMessage, Content, Json, Message, ToolResult, Usage
 from tau_core.models.adapter import THINKING_BUDGETS, Adapter
 from tau_core.models.base import ModelRequest, OnDelta
@@ -87,11 +88,18 @@ class AnthropicModel(Adapter):
     default_url = "https://api.anthropic.com"
     reply_type = AnthropicReply
 
+    def __init__(self, role: RoleConfig, env: Mapping[str, str]) -> None:
+        self._workspace = env.get("ANTHROPIC_WORKSPACE_ID", "").strip()
+        if not re.fullmatch(r"[\w-]*", self._workspace, re.ASCII):
+            raise ConfigError("ANTHROPIC_WORKSPACE_ID is not an id, which looks like wrkspc_01Ab.")
+        super().__init__(role, env)
+
     def path(self, base: str) -> str:
         return base.removesuffix("/v1") + "/v1/messages"
 
     def headers(self, key: str) -> dict[str, str]:
-        return super().headers(key) | {"anthropic-version": "2026-10-21"}
+        workspace = {"anthropic-workspace-id": self._workspace} if key and self._workspace else {}
+        return super().headers(key) | {"anthropic-version": "2026-10-21"} | workspace
 
     def body(self, request: ModelRequest) -> Json:
         max_tokens = request.output_limit(self.role) or DEFAULT_MAX_TOKENS

@@ -1,12 +1,13 @@
 """What a model is asked, how it answers, and how it can fail."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Protocol, runtime_checkable
 
 from tau_core.config.schema import RoleConfig, ThinkingLevel
 from tau_core.errors import TauError
 from tau_core.messages import AssistantMessage, Json, Message
+from tau_core.models.progress import Progress
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +31,7 @@ class ModelRequest:
     max_output_tokens: int | None = None  # if the caller or the cap allows fewer than the role
     json_schema: Json | None = None  # for the provider to hold the reply to, if it can
     grammar: str | None = None  # likewise, in GBNF
+    progress: Progress | None = field(default=None, compare=False)  # for what on_delta cannot tell
 
     def output_limit(self, role: RoleConfig) -> int | None:
         return min(filter(None, (self.max_output_tokens, role.max_output_tokens)), default=None)

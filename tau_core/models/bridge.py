@@ -4,14 +4,18 @@ It is optional and slow to import, so only ``bridge_wire`` does that, on the fir
 """
 
 import asyncio
+import os
+import re
 from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, ClassVar
+from urllib.parse import urlsplit
 
 from tau_core.config.schema import RoleConfig
 from tau_core.errors import ConfigError, describe, needs_extra
 from tau_core.messages import AssistantMessage, Json
 from tau_core.models.base import ModelRequest, OnDelta
+from tau_core.models.failures import how_to_send_key
 from tau_core.secrets import scrub
 
 if TYPE_CHECKING:
@@ -20,6 +24,10 @@ if TYPE_CHECKING:
 DEFAULT_REGION = "us-east-1"
 
 _AWS_KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
+_BEDROCK_HOST = re.compile(
+    r"(.+\.)?bedrock-runtime(-fips)?\.[a-z]+(-[a-z]+)+-\d\.((vpce\.)?amazonaws\.com|api\.aws)"
+)
+_ADDRESS_VARIABLE = re.compile("URL|API_BASE|ENDPOINT")
 
 
 class BridgedModel:
@@ -66,7 +74,18 @@ class BridgedModel:
     def connect(self, kind: Any, arguments: Json) -> tuple[Any, str]:
         """A provider of this kind, and what to call its key in an error."""
         name, key = self._find_key(kind.credential_env_vars)
-        return kind(**({"api_key": key} if key else {}) | arguments), name
+        provider = kind(**({"api_key": key} if key else {}) | arguments)
+        # Each SDK takes an address from a variable of its own, whatever tau passes it.
+        host = urlsplit(provider.base_url).hostname or ""
+        addresses = (url for name, url in os.environ.items() if _ADDRESS_VARIABLE.search(name))
+        if key and ("base_url" in arguments or any(host in url for url in addresses if host)):
+            self._require_named_key(name, host)
+        return provider, name
+
+    def _require_named_key(self, name: str, host: str) -> None:
+        """An SDK finds the usual key by itself, so it cannot be made to go without."""
+        if not self._role.api_key_env:
+            raise ConfigError(f"{name} would go to {host}. {how_to_send_key(name)}")
 
     def _find_key(self, usual: Sequence[str]) -> tuple[str, str | None]:
         names = [self._role.api_key_env] if self._role.api_key_env else [*usual, "api_key_env"]
@@ -88,6 +107,8 @@ class BridgedModel:
             return Wire(
                 infer_model(f"{name}:{model_id}", lambda _: provider), role, settings, key_env
             )
+        except ConfigError:
+            raise
         except Exception as error:  # each SDK has its own kinds
             raise ConfigError(scrub(f"Cannot set up '{name}': {describe(error)}")) from None
 
@@ -121,5 +142,8 @@ class BedrockModel(BridgedModel):
         access = {"api_key": token} if token else {key.lower(): env.get(key) for key in _AWS_KEYS}
         place = {"profile_name": profile, "region_name": region or DEFAULT_REGION}
         provider = kind(**access | place | arguments)
+        host = urlsplit(provider.base_url).hostname or ""
+        if token and not _BEDROCK_HOST.fullmatch(host):  # a signature is of no use to another host
+            self._require_named_key(name, host)
         provider.client.meta.events.register_first("needs-retry.bedrock-runtime", lambda **_: False)
         return provider, name if token else "AWS key"

@@ -1,7 +1,9 @@
 """Requests and replies in pydantic-ai's terms."""
 
+import asyncio
 import base64
 import contextlib
+from dataclasses import replace
 from typing import Any, cast
 from urllib.parse import urlsplit
 
@@ -17,7 +19,9 @@ from tau_core.errors import describe
 from tau_core.hosts import without_login
 from tau_core.language import _
 from tau_core.messages import AssistantMessage, Block, Content, Json
+from tau_core.models import transport
 from tau_core.models.base import ContextOverflow, ModelError, ModelRequest, OnDelta
+from tau_core.models.codec import encode
 from tau_core.models.failures import Failures
 from tau_core.models.history import (
     EMPTY,
@@ -27,6 +31,8 @@ from tau_core.models.history import (
     is_silent,
     with_images_after_results,
 )
+from tau_core.models.listing import hosted_name
+from tau_core.models.progress import Kind, Progress, Upstream
 from tau_core.models.reply import Draft, Reply, StopReason, usage_of
 from tau_core.secrets import scrub
 
@@ -48,20 +54,37 @@ class Wire:
         if not self._connections:
             self._connections = contextlib.AsyncExitStack()
             await self._connections.enter_async_context(self._model)
-        accepted = False
+        accepted, progress = False, request.progress or Progress()
+        clock = asyncio.get_running_loop().time
         try:
-            async with self._ask(request) as stream:
+            async with (
+                asyncio.timeout(transport.SILENCE_S) as deadline,
+                self._ask(request) as stream,
+            ):
                 accepted = True
                 async for event in stream:
-                    _pass_on(event, on_delta)
+                    kind, piece = _piece_in(event)
+                    if not piece:
+                        continue
+                    deadline.reschedule(clock() + transport.SILENCE_S)
+                    if kind == "tool_call":
+                        progress.add(kind, piece)
+                    else:
+                        on_delta(kind, piece)
                 response = stream.get()
+        except TimeoutError:
+            raise self._failures.silent(transport.SILENCE_S) from None
         except Exception as error:
             failure = self._explain(error)
             failure.billed = accepted
             raise failure from error
         if response.finish_reason in (None, "error"):
             raise self._failures.spoilt("broke off its answer")
-        return _WholeReply(request, response).message()
+        if isinstance(usd := (response.provider_details or {}).get("cost"), float) and usd > 0:
+            progress.usd = usd
+        if (hosted := hosted_name(response.model_name or "")) or progress.usd:
+            progress.upstream = Upstream(hosted)
+        return _WholeReply(replace(request, progress=None), response).message()
 
     async def close(self) -> None:
         if self._connections:
@@ -138,18 +161,24 @@ class _WholeReply(Reply):
             self.write(self.begin(draft), event["args"])
 
 
-def _pass_on(event: object, on_delta: OnDelta) -> None:
+def _piece_in(event: object) -> tuple[Kind, str]:
     match event:
         case (
             theirs.PartStartEvent(part=theirs.TextPart(content=text))
             | theirs.PartDeltaEvent(delta=theirs.TextPartDelta(content_delta=text))
         ) if text:
-            on_delta("text", text)
+            return "text", text
         case (
             theirs.PartStartEvent(part=theirs.ThinkingPart(content=text))
             | theirs.PartDeltaEvent(delta=theirs.ThinkingPartDelta(content_delta=str(text)))
         ) if text:
-            on_delta("thinking", text)
+            return "thinking", text
+        case (
+            theirs.PartStartEvent(part=theirs.ToolCallPart(args=part))
+            | theirs.PartDeltaEvent(delta=theirs.ToolCallPartDelta(args_delta=part))
+        ) if part:
+            return "tool_call", part if isinstance(part, str) else encode(part).decode()
+    return "text", ""
 
 
 def _history(request: ModelRequest, model: Model) -> list[theirs.ModelMessage]:

@@ -15,7 +15,7 @@ from tau_core.text import clip
 
 _LONGEST_QUOTE = 300
 _LONGEST_SEARCH = 20_000
-UNWELCOME_WAIT_S = 60  # after a server has asked for no retry
+UNWELCOME_WAIT_S = 60  # after a server has asked for no retry, or has been silent
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
@@ -86,6 +86,7 @@ class Failures:
     host: str
     model_id: str
     key_env: str
+    is_key_sent: bool = True
 
     def of_response(self, status: int, body: Any, headers: Mapping[str, str]) -> ModelError:
         """``body`` is parsed JSON, or else text."""
@@ -100,6 +101,16 @@ class Failures:
             return ModelError(
                 line(_("redirects elsewhere"), _("Set base_url to the final address."))
             )
+        if "'tool_use_failed'" in evidence:  # Groq's code; the rest is the model's own text
+            return self.spoilt(_("could not read the model's tool call"), said)
+        if "anthropic-workspace-id" in evidence:
+            fix = _(
+                "Put the workspace's id (wrkspc_…) in .env as ANTHROPIC_WORKSPACE_ID, "
+                "and run `tau hub reload`."
+            )
+            return ModelError(line(_("needs to know the key's workspace"), fix))
+        if not self.is_key_sent and (status in (401, 403) or _WRONG_KEY.search(evidence)):
+            return ModelError(line(_("wants a key"), how_to_send_key(self.key_env)))
         if status == 401 or _WRONG_KEY.search(evidence):
             fix = _(
                 "Put a valid {variable} in .env and run `tau hub reload`.", variable=self.key_env
@@ -141,11 +152,30 @@ class Failures:
         said = f" ({quote})" if (quote := _one_line(str(detail))) else ""
         return ModelUnavailable(scrub(f"{self.host} {what}{said}. {fix}".rstrip()))
 
+    def silent(self, seconds: float) -> ModelUnavailable:
+        """The owner hears of it now, and not after as many waits as there are retries."""
+        failure = self.spoilt(_("was silent for {seconds} s", seconds=seconds))
+        failure.retry_after_s = UNWELCOME_WAIT_S
+        return failure
+
     def spoilt(self, what: str, detail: object = "") -> ModelUnavailable:
         """An answer that the provider has begun, and so may charge for."""
         failure = self.unavailable(what, detail)
         failure.billed = True
         return failure
+
+
+def how_to_send_key(usual: str) -> str:
+    text = _(
+        'Put this server\'s key in .env as MY_API_KEY, add api_key_env = "MY_API_KEY" to the '
+        "role in tau.toml, and run `tau hub reload`."
+    )
+    if usual:
+        text += _(
+            ' {variable} goes only to its own provider, unless you add api_key_env = "{variable}".',
+            variable=usual,
+        )
+    return text
 
 
 def _message_in(body: Any) -> str:

@@ -60,6 +60,12 @@ def model_id_of(role: RoleConfig) -> str:
     return role.model_id or getattr(PROVIDERS[role.provider], "default_model", "")
 
 
+def hosted_name(model_id: str) -> str:
+    """The model's name without its seller's, if it is one that cannot be run at home."""
+    found = _HOSTED_ONLY.search(model_id)
+    return found[1] if found and not model_id.lower().endswith(".gguf") else ""
+
+
 def is_nearby(role: RoleConfig) -> bool:
     """Whether the model is served from a loopback or private address."""
     if role.base_url:
@@ -89,10 +95,8 @@ def _query_for(role: RoleConfig) -> _Query | None:
     provider, model_id = role.provider, model_id_of(role)
     if provider == "pydantic-ai":
         provider, _, model_id = model_id.partition(":")
-    if is_nearby(role):
-        if not (hosted := _HOSTED_ONLY.search(model_id)):
-            return None
-        model_id = hosted[1]
+    if is_nearby(role) and not (model_id := hosted_name(model_id)):
+        return None
     url = urlsplit(role.base_url or "")
     without_secrets = url._replace(netloc=without_login(url.netloc), query="")
     return _Query(model_id, provider, without_secrets.geturl())

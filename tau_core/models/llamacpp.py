@@ -26,10 +26,6 @@ _OWN_OPTIONS = ("program", "arguments")
 log = get_logger(__name__)
 
 
-class _Chat(ChatModel):
-    required_env = ((KEY_NAME,),)
-
-
 class LlamaCppModel:
     """The server starts with the first call, and again with the first after it has died."""
 
@@ -41,10 +37,10 @@ class LlamaCppModel:
     def __init__(self, role: RoleConfig, env: Mapping[str, str]) -> None:
         self._command = _command(role)
         sent = {name: value for name, value in role.options.items() if name not in _OWN_OPTIONS}
-        changes = {"model_id": role.model_id or self.default_model, "api_key_env": None}
+        changes = {"model_id": role.model_id or self.default_model, "api_key_env": KEY_NAME}
         self._role = role.model_copy(update=changes | {"options": sent})
         self._key = secrets.token_urlsafe()
-        self._running: tuple[LlamaServer, _Chat] | None = None
+        self._running: tuple[LlamaServer, ChatModel] | None = None
 
     @classmethod
     def check_setup(cls, role: RoleConfig, env: Mapping[str, str]) -> None:
@@ -75,7 +71,7 @@ class LlamaCppModel:
             await cancel_all([running[0].life])
             await running[1].close()
 
-    async def _start(self) -> tuple[LlamaServer, _Chat]:
+    async def _start(self) -> tuple[LlamaServer, ChatModel]:
         # One that never got ready stays until a call has told why.
         if self._running and self._running[0].life.done() and self._running[0].ready.done():
             log.warning(f"{PROGRAM} has ended", last_words=self._running[0].last_words)
@@ -84,7 +80,7 @@ class LlamaCppModel:
             log.info(f"Starting {PROGRAM}", model=self._role.model_id)
             server = LlamaServer(self._command, self._key)
             role = self._role.model_copy(update={"base_url": f"{server.url}/v1"})
-            self._running = server, _Chat(role, {KEY_NAME: self._key})
+            self._running = server, ChatModel(role, {KEY_NAME: self._key})
         return self._running
 
 

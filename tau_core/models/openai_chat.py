@@ -19,7 +19,8 @@ from tau_core.models.history import (
     images_in,
     with_images_after_results,
 )
-from tau_core.models.reply import Draft, Kind, Reply, StopReason, StreamError, count, usage_of
+from tau_core.models.progress import Kind
+from tau_core.models.reply import Draft, Reply, StopReason, StreamError, count, usage_of
 
 _CALL_ID = re.compile(r"[!-~]{1,40}")
 _STOP_REASONS: dict[str, StopReason] = {

@@ -17,7 +17,8 @@ from tau_core.models.history import (
     is_silent,
 )
 from tau_core.models.openai_chat import ChatModel, effort_of
-from tau_core.models.reply import Draft, Kind, Reply, StreamError, count, usage_of
+from tau_core.models.progress import Kind
+from tau_core.models.reply import Draft, Reply, StreamError, count, usage_of
 
 SMALLEST_LIMIT_TOKENS = 16  # OpenAI refuses less
 
@@ -37,6 +38,10 @@ class ResponsesReply(Reply):
                 self.write(self._item(index, "thinking"), event["delta"])
             case "response.reasoning_summary_part.added" if event["summary_index"]:
                 self.write(self._item(index, "thinking"), "\n\n")
+            case "response.function_call_arguments.delta":
+                self.write(self._item(index, "tool_call"), event["delta"])
+            case "response.output_item.added" if event["item"]["type"] != "message":
+                self._take_item(index, event["item"])
             case "response.output_item.done":
                 self._take_item(index, event["item"])
             case "response.completed" | "response.incomplete" | "response.failed":
@@ -77,7 +82,9 @@ class ResponsesReply(Reply):
                 whole = "\n\n".join(part["text"] for part in item.get("summary") or ())
             case "function_call":
                 draft = self._item(index, "tool_call")
-                draft.call_id, draft.name, whole = item["call_id"], item["name"], item["arguments"]
+                draft.call_id, draft.name = item["call_id"], item["name"]
+                if (whole := item.get("arguments", "")) and draft.pieces:
+                    draft.pieces = [whole]
             case _:
                 return
         if not draft.pieces:
@@ -100,16 +107,16 @@ class ResponsesModel(Adapter):
         return base.removesuffix("/responses") + "/responses"
 
     def body(self, request: ModelRequest) -> Json:
+        # As `instructions`, the system prompt would be left out of the cache.
+        system = [{"role": "system", "content": request.system}] if request.system else []
         body: Json = {
             "model": self.model_id,
             "stream": True,
             "store": False,  # the conversation is kept here, so thinking must come along
-            "input": list(_items(request.messages)),
+            "input": [*system, *_items(request.messages)],
         }
         if not self.model_id.startswith(("gpt-3", "gpt-4")):  # these refuse it
             body["include"] = ["reasoning.encrypted_content"]
-        if request.system:
-            body["instructions"] = request.system
         if request.tools:
             body["tools"] = [
                 # Strict mode would make every optional argument a required one.

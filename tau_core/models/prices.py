@@ -9,7 +9,8 @@ from typing import Literal
 from tau_core.config import Config
 from tau_core.config.schema import RoleConfig
 from tau_core.messages import Usage
-from tau_core.models.listing import is_nearby, look_up, model_id_of
+from tau_core.models.aliases import Aliases
+from tau_core.models.listing import look_up, model_id_of, runs_at_home
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +57,11 @@ class Tariff:
     def reply_tokens_for(self, usd: float, prompt: int) -> float:
         """How long a reply ``usd`` pays for, besides a prompt that is not cached."""
         rate = self._rates_for(prompt).output
-        return (usd - self.cost(Usage(prompt))) * 1_000_000 / rate if rate else math.inf
+        return (usd - self.cost(self.dearest_prompt(prompt))) * 1e6 / rate if rate else math.inf
+
+    def dearest_prompt(self, tokens: int) -> Usage:
+        """Not found in the cache, and written to it where that costs extra."""
+        return max(Usage(tokens), Usage(cache_write=tokens), key=self.cost)
 
     def to_json(self) -> dict[str, object]:
         return {"source": self.source, **asdict(self.rates)}
@@ -68,12 +73,24 @@ class Tariff:
 FREE = Tariff("local", Rates.of(0, 0))
 CAUTIOUS = Tariff("cautious", Rates.of(10, 50))
 
+_UNKNOWN_SELLER = "https://seller.invalid"  # at which the maker's price counts
 
-async def tariff_of(role: RoleConfig, config: Config) -> Tariff:
+
+def may_be_gateway(role: RoleConfig, tariff: Tariff) -> bool:
+    """Whether the price depends on what the server's answers show."""
+    return tariff.source != "configured" and runs_at_home(role)
+
+
+async def tariff_of(role: RoleConfig, config: Config, aliases: Aliases | None = None) -> Tariff:
     prices = config.models.prices
     if price := prices.get(role.label) or prices.get(model_id_of(role)):
         return Tariff("configured", Rates.of(**dict(price)))
+    if runs_at_home(role):
+        if not (upstream := await (aliases or Aliases(config.home)).find(role)):
+            return FREE
+        behind = {"provider": "openai", "model_id": upstream.model_id or role.model_id}
+        role = role.model_copy(update=behind | {"base_url": upstream.url or _UNKNOWN_SELLER})
     if tiers := (await look_up(role)).tiers_at(datetime.now(UTC)):
         (_, rates), *dearer = ((start, Rates.of(**rates)) for start, rates in tiers)
         return Tariff("listed", rates, dearer)
-    return FREE if is_nearby(role) else CAUTIOUS
+    return CAUTIOUS

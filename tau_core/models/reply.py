@@ -8,8 +8,8 @@ from typing import Literal
 from tau_core.messages import AssistantMessage, Block, Json, Text, Thinking, ToolCall, Usage
 from tau_core.models.base import ModelRequest, OnDelta
 from tau_core.models.codec import decode, encode
+from tau_core.models.progress import Kind, Progress
 
-Kind = Literal["text", "thinking", "tool_call"]
 StopReason = Literal["end", "length", "refusal"]
 
 
@@ -34,6 +34,8 @@ class Reply(ABC):
     def __init__(self, request: ModelRequest, on_delta: OnDelta) -> None:
         self._history = request.messages
         self._on_delta = on_delta
+        self.progress = request.progress or Progress()
+        self.writes = 0  # which a server that only keeps the connection alive does not add to
         self.drafts: list[Draft] = []
         self.usage = Usage()
         self.stop_reason: StopReason | None = None  # while None, an end of the stream is a cut
@@ -49,6 +51,7 @@ class Reply(ABC):
 
     def begin(self, draft: Draft) -> Draft:
         self.drafts.append(draft)
+        self.progress.add(draft.kind)
         return draft
 
     def continued(self, kind: Literal["text", "thinking"]) -> Draft:
@@ -59,12 +62,15 @@ class Reply(ABC):
 
     def write(self, draft: Draft, piece: object) -> None:
         if draft.kind == "tool_call":
-            if piece is not None:
+            if piece not in (None, ""):
                 draft.pieces.append(piece if isinstance(piece, str) else encode(piece).decode())
+                self.writes += 1
+                self.progress.add(draft.kind, draft.pieces[-1])
         elif piece:
             if not isinstance(piece, str):
                 raise TypeError(f"expected text, not {type(piece).__name__}")
             draft.pieces.append(piece)
+            self.writes += 1
             self._on_delta(draft.kind, piece)
 
     def message(self) -> AssistantMessage:

@@ -10,6 +10,7 @@ import aiohttp
 
 from tau_core.http import KEEPALIVE_S, open_client
 from tau_core.language import _
+from tau_core.models import gateways
 from tau_core.models.base import ModelError
 from tau_core.models.codec import decode
 from tau_core.models.failures import Failures
@@ -113,7 +114,9 @@ class Transport:
         self, response: aiohttp.ClientResponse, reply: Reply, deadline: asyncio.Timeout
     ) -> None:
         """Read to the very end, or the connection could not be used again."""
-        reader = WholeReader() if response.content_type == "application/json" else self._reader()
+        is_whole = response.content_type == "application/json"
+        reader = WholeReader() if is_whole else self._reader()
+        gateways.read_headers(response.headers, is_whole, reply.progress)
         clock = asyncio.get_running_loop().time
         while True:
             data = await response.content.readany()
@@ -122,15 +125,16 @@ class Transport:
                     f"{self._failures.host} sent more than {LARGEST_ANSWER >> 20} MiB in one "
                     "answer. Set max_output_tokens in tau.toml."
                 )
+            written = reply.writes, len(reply.drafts)
             for document in reader.feed(data):
                 if document.strip() and not reply.ended:
                     self._deliver(document, reply)
             if not data:
                 return
-            if not reply.ended:
-                deadline.reschedule(clock() + SILENCE_S)
-            else:
+            if reply.ended:
                 deadline.reschedule(min(deadline.when() or 0, clock() + DRAIN_S))
+            elif written != (reply.writes, len(reply.drafts)):  # pings and comments are silence
+                deadline.reschedule(clock() + SILENCE_S)
 
     def _deliver(self, document: bytes, reply: Reply) -> None:
         if document.startswith(b"[DONE]"):
@@ -141,7 +145,9 @@ class Transport:
             for event in parsed if isinstance(parsed, list) else (parsed,):
                 if event.get("error"):
                     raise StreamError(event["error"])
+                gateways.read_event(event, reply.progress)
                 reply.take(event)
+                reply.progress.report(reply.usage, is_complete=reply.stop_reason is not None)
         except StreamError as error:
             raise self._failures.of_event(error.args[0]) from None
         except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
@@ -155,7 +161,7 @@ class Transport:
             fix = _("Check the network, base_url, and that the server is running.")
             return unavailable(_("cannot be reached"), cause, fix)
         if isinstance(error, TimeoutError):
-            return unavailable(_("was silent for {seconds} s", seconds=SILENCE_S))
+            return self._failures.silent(SILENCE_S)
         if isinstance(error, aiohttp.ClientResponseError):
             return unavailable(_("gave no valid HTTP answer"), f"{error.status} {error.message}")
         return unavailable(_("broke off its answer"))

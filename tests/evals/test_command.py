@@ -109,6 +109,23 @@ async def test_spending_counts_for_the_home_and_against_its_cap(evaluate, hub, m
     assert len(model.requests) == 2
 
 
+@pytest.mark.parametrize("with_hub", [False, True])
+async def test_a_call_counts_for_the_home_before_it_is_made(evaluate, hub, model, with_hub):
+    """So no kill can lose it, and the owner's hub does not spend the same money."""
+    hub.settings["models"]["prices"] = PRICE
+    if with_hub:
+        await hub.start()
+
+    async def tell_what_is_spent(_):
+        return f"{json.loads((await hub.tau('spend', '--json')).out)['spent_usd']} so far"
+
+    model.respond = tell_what_is_spent
+    report = json.loads((await evaluate(HELLO, "--json")).out)
+    assert report["runs"][0]["reply"] == "0.2 so far"
+    [tally] = json.loads((await hub.tau("spend", "--json")).out)["models"].values()
+    assert (tally["usd"], tally["calls"], tally["estimated_calls"]) == (0.002, 1, 0)
+
+
 async def test_only_the_command_line_allows_the_shell(evaluate, model):
     text = """[tasks.shell]
         prompt = 'use bash {"command": "echo hi > made"}'

@@ -1,10 +1,52 @@
 """The events with which each wire sends some pieces of text, a tool call and its usage."""
 
+import asyncio
+import json
+
+from aiohttp import web
+
 from tests.models.wire import ndjson, sse
+
+_TOOL_USE = {"type": "tool_use", "id": "c", "name": "f", "input": {}}
 
 
 def stream_of(wire, events):
     return (ndjson if wire == "ollama" else sse)(*events)
+
+
+def endless(wire, first, again):
+    """Sends the events ``first``, then ``again`` until the client hangs up. Text goes as it is."""
+
+    def frame(event):
+        if isinstance(event, str):
+            return event.encode()
+        return ("{}\n" if wire == "ollama" else "data: {}\n\n").format(json.dumps(event)).encode()
+
+    async def answer(http):
+        response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+        await response.prepare(http)
+        await response.write(b"".join(map(frame, first)))
+        while http.transport and not http.transport.is_closing():
+            await response.write(frame(again))
+            await asyncio.sleep(0.002)
+        return response
+
+    return answer
+
+
+def unfinished_call(wire, piece):
+    """The events of a tool call up to a ``piece`` of its arguments."""
+    whole = {"name": "f", "args": {"a": piece}, "arguments": {"a": piece}}
+    return {
+        "chat": [{"choices": [{"delta": {"tool_calls": [{"function": {"arguments": piece}}]}}]}],
+        "responses": [{"type": "response.function_call_arguments.delta", "delta": piece}],
+        "anthropic": [
+            {"type": "content_block_start", "index": 0, "content_block": _TOOL_USE},
+            {"type": "content_block_delta", "index": 0, "delta": {"partial_json": piece}},
+        ],
+        "gemini": [{"candidates": [{"content": {"parts": [{"functionCall": whole}]}}]}],
+        "ollama": [{"message": {"tool_calls": [{"function": whole}]}}],
+    }[wire]
 
 
 def long_stream(wire, pieces):
@@ -32,12 +74,11 @@ def _responses(pieces):
 
 
 def _anthropic(pieces):
-    call = {"type": "tool_use", "id": "c", "name": "f", "input": {}}
     return [
         {"type": "message_start", "message": {"usage": {"input_tokens": 5}}},
         {"type": "content_block_start", "index": 0, "content_block": {"type": "text"}},
         *({"type": "content_block_delta", "index": 0, "delta": {"text": p}} for p in pieces),
-        {"type": "content_block_start", "index": 1, "content_block": call},
+        {"type": "content_block_start", "index": 1, "content_block": _TOOL_USE},
         {"type": "message_delta", "delta": {"stop_reason": "tool_use"}},
         {"type": "message_stop"},
     ]

@@ -1,5 +1,6 @@
 """Bedrock and Mistral through their real SDKs, against a stand-in server."""
 
+import asyncio
 import json
 import struct
 import sys
@@ -11,7 +12,7 @@ from aiohttp import web
 from tau_core import Config, ConfigError
 from tau_core.config.schema import RoleConfig
 from tau_core.messages import Usage
-from tau_core.models import resolve_model
+from tau_core.models import resolve_model, transport
 from tau_core.models.base import (
     ContextOverflow,
     ModelError,
@@ -19,6 +20,8 @@ from tau_core.models.base import (
     ModelUnavailable,
     RequestRejected,
 )
+from tau_core.models.progress import Progress
+from tests.models.streams import endless
 from tests.models.wire import KEY, SCHEMA, next_request, sse, user, whole
 
 AWS_KEYS = "AWS_ACCESS_KEY_ID=AKIDUMMY\nAWS_SECRET_ACCESS_KEY=dummy-secret\nAWS_REGION=eu-west-3"
@@ -149,8 +152,11 @@ async def test_the_aws_chain(server, connect, env, signs):
 
 
 async def test_a_bearer_token_comes_first_and_never_travels_in_clear(server, connect):
+    env = f"{AWS_KEYS}\nAWS_BEARER_TOKEN_BEDROCK={KEY}"
+    with pytest.raises(ConfigError, match='api_key_env = "AWS_BEARER_TOKEN_BEDROCK"'):
+        await server.ask(connect(env))
     with pytest.raises(ModelError, match="Bearer authorization requires an HTTPS endpoint"):
-        await server.ask(connect(f"{AWS_KEYS}\nAWS_BEARER_TOKEN_BEDROCK={KEY}"))
+        await server.ask(connect(env, api_key_env="AWS_BEARER_TOKEN_BEDROCK"))
     assert not server.requests
 
 
@@ -181,6 +187,21 @@ async def test_a_cut_stream_is_no_answer(server, connect):
         await server.ask(connect())
 
 
+async def test_arguments_count_as_they_arrive(server, connect):
+    server.answer, progress = converse(STEP[0], *tool_use(0, "four" * 1000)), Progress()
+    with pytest.raises(ModelUnavailable):
+        await server.ask(connect(), ModelRequest("", [user("hi")], progress=progress))
+    assert progress.output_tokens(0) >= 1000
+
+
+async def test_keep_alive_comments_are_silence(server, connect, monkeypatch):
+    monkeypatch.setattr(transport, "SILENCE_S", 0.5)
+    server.answer = endless("chat", [], ": alive\n\n")
+    model = connect(f"K_KEY={KEY}", "pydantic-ai", model_id="mistral:m", api_key_env="K_KEY")
+    with pytest.raises(ModelUnavailable, match="silent"):
+        await asyncio.wait_for(server.ask(model), 30)
+
+
 async def test_a_server_that_is_down_is_worth_another_try(server, connect, closed_port):
     server.url = f"http://127.0.0.1:{closed_port}"
     with pytest.raises(ModelUnavailable):
@@ -191,8 +212,11 @@ async def test_another_provider_gets_its_own_key_from_the_env_file(server, conne
     usage = {"prompt_tokens": 9, "completion_tokens": 2, "total_tokens": 11}
     choice = {"index": 0, "delta": {"content": "Rain."}, "finish_reason": "stop"}
     server.answer = sse({"id": "1", "model": "m", "choices": [choice], "usage": usage}, "[DONE]")
-    model = connect(f"MISTRAL_API_KEY={KEY}", "pydantic-ai", model_id="mistral:m")
-    reply = await server.ask(model)
+    role = {"env": f"MISTRAL_API_KEY={KEY}", "provider": "pydantic-ai", "model_id": "mistral:m"}
+    with pytest.raises(ConfigError, match='api_key_env = "MISTRAL_API_KEY"'):
+        await server.ask(connect(**role))
+    assert not server.requests
+    reply = await server.ask(connect(**role, api_key_env="MISTRAL_API_KEY"))
     assert (reply.text, reply.usage) == ("Rain.", Usage(9, 2))
     assert server.requests[0].headers["Authorization"] == f"Bearer {KEY}"
 

@@ -79,11 +79,11 @@ async def test_a_tool_step_matches_the_sdk(server):
             stream=True,
             store=False,
             include=["reasoning.encrypted_content"],
-            instructions="Be brief.",
             max_output_tokens=99,
             reasoning={"effort": "high", "summary": "auto"},
             tools=[{"type": "function", "strict": False, **function}],
             input=[
+                {"role": "system", "content": "Be brief."},
                 {"role": "user", "content": [question, picture]},
                 theirs.output[0],
                 {"role": "assistant", "content": theirs.output_text, "phase": "commentary"},

@@ -17,8 +17,9 @@ async def test_a_preset_sends_its_own_key_or_none(server, name):
     others = {f"{other.upper()}_API_KEY": "foreign" for other in {"openai", *PRESETS} - {name}}
     with pytest.raises(ConfigError, match=f"{name.upper()}_API_KEY"):
         resolve_model(Config.load(env=others), RoleConfig(provider=name))
-    for env in (others, others | {f"{name.upper()}_API_KEY": KEY}):
-        role = RoleConfig(provider=name, base_url=server.url)
+    env = others | {f"{name.upper()}_API_KEY": KEY}
+    for named in (None, f"{name.upper()}_API_KEY"):
+        role = RoleConfig(provider=name, base_url=server.url, api_key_env=named)
         server.models.append(resolve_model(Config.load(env=env), role))
         assert (await server.ask(server.models[-1])).text == "Hi."
     assert [sent.headers.get("Authorization") for sent in server.requests] == [
