@@ -55,6 +55,7 @@ class Context:
         self._may_move = may_move
         self._is_handling = False
         self._draft: Draft | None = None
+        self._turn_of_tool: Turn | None = None
 
     @property
     def ui(self) -> "Ui":
@@ -122,8 +123,9 @@ class Context:
         return self._start_move("ctx.summarize_branch", go)
 
     @contextlib.asynccontextmanager
-    async def handling(self) -> AsyncIterator["Context"]:
+    async def handling(self, turn_of_tool: Turn | None = None) -> AsyncIterator["Context"]:
         """Around a handler. Its changes to the state count only if it does not raise."""
+        self._turn_of_tool = turn_of_tool
         self._is_handling, token = True, handling.set(self)
         try:
             yield self
@@ -181,6 +183,8 @@ class Context:
     async def _say(self, text: str) -> None:
         reply, key = Reply(scrub(well_formed(text))), f"extension:{new_id()}"
         if self.cause:
+            if self._turn_of_tool:  # the model decides how often that runs
+                self._turn_of_tool.count_message(key)
             await self._hub.conversations.open(self.conversation).say(self._item, key, reply)
         else:
             await self._hub.reach(key, await self._host.owners_window(), reply)

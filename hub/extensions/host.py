@@ -112,7 +112,7 @@ class Host:
 
         async def run(arguments: Json, context: ToolContext) -> Sequence[Content]:
             turn = root_of(context)
-            async with Context(self, turn.head, turn.session, may_move=False).handling() as ctx:
+            async with Context(self, turn.head, turn.session, may_move=False).handling(turn) as ctx:
                 content: Sequence[Content] = await contained(
                     tool.run, arguments, replace(context, extension=ctx)
                 )

@@ -4,6 +4,7 @@ from hub.extensions import MAX_FILES
 from hub.extensions.loading import MAX_FILE_BYTES
 from hub.extensions.sending import MAX_A_MINUTE
 from hub.extensions.state import MAX_STATE_BYTES
+from tau_core.agent.turn import MAX_TOOL_MESSAGES
 from tests.support.model_server import Call
 
 EMPTY = "def register(api): pass\n"
@@ -69,3 +70,22 @@ async def test_an_extension_that_steers_gains_no_steps(hub, model, extend, event
     assert "stopped after 3 steps" in await hub.ask("go")
     assert await hub.get("/turns") == []
     assert len(model.requests) == 3
+
+
+async def test_a_tool_that_notifies_cannot_flood_the_chat(hub, model, extend):
+    extend(
+        "bell",
+        """
+        @tau_tool(tier=0)
+        async def ring(context: ToolContext):
+            "Ring."
+            await context.extension.ui.notify("ding")
+
+        def register(api):
+            api.register_tool(ring)
+        """,
+    )
+    model.script = [[Call("ring")] * 50, "Done."]
+    await hub.start()
+    replies = (await hub.finished(await hub.send("go")))["replies"]
+    assert [reply["text"] for reply in replies] == ["ding"] * MAX_TOOL_MESSAGES + ["Done."]
