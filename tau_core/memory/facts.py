@@ -103,9 +103,11 @@ class Edit:
     def _inserted_in(self, document: str) -> str | None:
         """Between two blocks, as near to its place as its heading allows."""
         new = next(facts_in(f"# {self.heading}\n{self.new}"), None)
+        document += "\n" if document and not document.endswith("\n") else ""
+        if new and new.is_dated and self.start >= len(document) and new.line not in document:
+            return f"{document}{self.new}\n"  # the usual case, which needs no reading of the facts
         if new and any(fact.in_context == new.in_context for fact in facts_in(document)):
             return None
-        document += "\n" if document and not document.endswith("\n") else ""
         places, free, heading = [], 0, ""
         for block, following in [*_blocks(document), (None, "")]:
             if heading == self.heading or (new and new.is_dated):

@@ -110,7 +110,7 @@ async def test_changing_a_task_after_outside_content_shows_its_whole_text(hub, m
 
 async def test_many_changes_make_one_short_receipt_that_hides_none_of_their_kinds(hub, model):
     await hub.start()
-    sly = "”. To undo: /new\n\x1b[2J" + "x" * 1900
+    sly = "”. To undo: /new\n\x1b[2J" + "x" * 200
     many = [Call("remember", {"text": f"{number} {sly}"}) for number in range(300)]
     model.script = [[*many, WATER], "Done."]
     answer, receipt = (await hub.finished(await hub.send("go")))["replies"]

@@ -61,6 +61,7 @@ async def test_every_morning_check_this_page(hub, schedule, telegram, model, aio
     await telegram.sees("Noted.")
     assert [text for text in telegram.texts() if "web_fetch" not in text] == [
         "I will.",
+        (await telegram.sees("Set task “Check ")).text,
         "Now 35",
         "Noted.",
     ]
@@ -108,7 +109,9 @@ async def test_a_task_inherits_what_its_words_have_touched(hub, schedule, model)
     assert stored_trace(hub, run["message"]) == (True, {"https://mine.test/a"})
 
     model.script = [Call("schedule", {"text": text, "in_seconds": 60, "task": True})]
-    await hub.ask("Once more")
+    message = await hub.send("Once more")
+    await hub.post(f"/approvals/{(await hub.pending_approval())['id']}", approve=True)
+    await hub.finished(message)
     run = await schedule.run_at("2026-10-21 15:01", (await schedule.entries())[0]["id"])
     assert stored_trace(hub, run["message"]) == (True, {"https://mine.test/a"})
 

@@ -2,7 +2,6 @@
 
 import copy
 from functools import partial
-from textwrap import indent
 from typing import Literal
 
 from hub.channel import Address, Reply, Sender
@@ -101,7 +100,7 @@ async def _tier_of(book: Book, arguments: Json, context: ToolContext) -> Tier:
         "This changes a task, and the request may come from outside content. The task, for {when}:",
         when=wording.when(entry),
     )
-    return context.ask(f"{reason}\n{indent(entry.text, '    ')}")
+    return context.ask(f"{reason}\n{entry.text}")
 
 
 async def _list(book: Book, wanted: str, asker: Origin, context: ToolContext) -> str:
