@@ -140,6 +140,10 @@ class HubHandle:
         """Where the owner can be reached while away. Waits for channels that are starting."""
         return await self._hub.phone()
 
+    def has_open_window(self) -> bool:
+        """Whether a chat or page is open in which the owner would see a message."""
+        return any(self._hub.events.open_windows)
+
     async def conversation_names(self) -> list[str]:
         return await self._hub.conversations.names()
 
