@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 from typing import ClassVar
 from urllib.parse import urlsplit
 
+from tau_core.components import PROVIDERS
 from tau_core.config import overlaid
 from tau_core.config.schema import RoleConfig
 from tau_core.errors import ConfigError
-from tau_core.hosts import without_login
+from tau_core.hosts import is_private_url, without_login
 from tau_core.messages import AssistantMessage, Json
 from tau_core.models.base import ModelRequest, OnDelta
 from tau_core.models.codec import encode_body
@@ -80,7 +81,7 @@ class Adapter(ABC):
         role = self.role
         if role.api_key_env or not role.base_url:
             return True
-        return bool(self.required_env) and is_same_service(role.base_url, self.default_url)
+        return bool(self.required_env) and _is_same_service(role.base_url, self.default_url)
 
     def _find_key(self, env: Mapping[str, str]) -> tuple[str, str]:
         usual = [names[0] for names in self.required_env] or [""]
@@ -92,7 +93,19 @@ class Adapter(ABC):
         return name, key
 
 
-def is_same_service(url: str, own_url: str) -> bool:
+def withheld_key(role: RoleConfig, env: Mapping[str, str]) -> str:
+    """The variable of the usual key, if it is set and the role's public server does not get it."""
+    factory = PROVIDERS[role.provider]
+    url, own_url = role.base_url, getattr(factory, "default_url", None)
+    if role.api_key_env or not (url and own_url):
+        return ""
+    if is_private_url(url) or _is_same_service(url, own_url):
+        return ""
+    usual = (names[0] for names in getattr(factory, "required_env", ()))
+    return next(filter(env.get, usual), "")
+
+
+def _is_same_service(url: str, own_url: str) -> bool:
     """A subdomain counts, since that is where providers keep their regions."""
     given, own = urlsplit(url), urlsplit(own_url)
     is_same_host = f".{given.hostname}".endswith(f".{own.hostname}")

@@ -16,6 +16,7 @@ from tau_core.errors import ConfigError, describe, needs_extra
 from tau_core.messages import AssistantMessage, Json
 from tau_core.models.base import ModelRequest, OnDelta
 from tau_core.models.failures import how_to_send_key
+from tau_core.sdk_network import provider_client, route_boto_client
 from tau_core.secrets import scrub
 
 if TYPE_CHECKING:
@@ -42,6 +43,7 @@ class BridgedModel:
         self._role = role
         self._env = env
         self._wire: Wire | None = None
+        self._client: Any = None
         self._opening = asyncio.Lock()
 
     @classmethod
@@ -70,6 +72,8 @@ class BridgedModel:
     async def close(self) -> None:
         if self._wire:
             await self._wire.close()
+        if self._client:
+            await self._client.aclose()
 
     def connect(self, kind: Any, arguments: Json) -> tuple[Any, str]:
         """A provider of this kind, and what to call its key in an error."""
@@ -103,7 +107,12 @@ class BridgedModel:
         address = {"base_url": role.base_url} if role.base_url else {}
         try:
             arguments = address | settings.pop("provider", {})
-            provider, key_env = self.connect(infer_provider_class(name), arguments)
+            kind = infer_provider_class(name)
+            provider, key_env = self.connect(kind, arguments)
+            # Only a provider knows its address, on which the proxy depends.
+            if client := provider_client(kind, provider.base_url, self._env):
+                self._client = client
+                provider, key_env = self.connect(kind, arguments | {"http_client": client})
             return Wire(
                 infer_model(f"{name}:{model_id}", lambda _: provider), role, settings, key_env
             )
@@ -145,5 +154,6 @@ class BedrockModel(BridgedModel):
         host = urlsplit(provider.base_url).hostname or ""
         if token and not _BEDROCK_HOST.fullmatch(host):  # a signature is of no use to another host
             self._require_named_key(name, host)
+        route_boto_client(provider.client, env)
         provider.client.meta.events.register_first("needs-retry.bedrock-runtime", lambda **_: False)
         return provider, name if token else "AWS key"

@@ -39,6 +39,7 @@ class LlamaCppModel:
         sent = {name: value for name, value in role.options.items() if name not in _OWN_OPTIONS}
         changes = {"model_id": role.model_id or self.default_model, "api_key_env": KEY_NAME}
         self._role = role.model_copy(update=changes | {"options": sent})
+        self._env = env
         self._key = secrets.token_urlsafe()
         self._running: tuple[LlamaServer, ChatModel] | None = None
 
@@ -78,7 +79,7 @@ class LlamaCppModel:
             await self.close()
         if not self._running:
             log.info(f"Starting {PROGRAM}", model=self._role.model_id)
-            server = LlamaServer(self._command, self._key)
+            server = LlamaServer(self._command, self._key, self._env)
             role = self._role.model_copy(update={"base_url": f"{server.url}/v1"})
             self._running = server, ChatModel(role, {KEY_NAME: self._key})
         return self._running

@@ -13,6 +13,7 @@ from tau_core.models.openai_responses import ResponsesModel
 class OpenAIModel:
     required_env = ChatModel.required_env
     default_model = ChatModel.default_model
+    default_url = ChatModel.default_url
 
     def __init__(self, role: RoleConfig, env: Mapping[str, str]) -> None:
         wire = ResponsesModel if speaks_responses(role.base_url) else ChatModel

@@ -5,6 +5,7 @@ import pytest
 from tau_core.config.schema import RoleConfig
 from tau_core.errors import ConfigError
 from tau_core.models import PROVIDERS
+from tau_core.models.adapter import withheld_key
 from tau_core.models.base import ModelError
 from tests.models.streams import long_stream, stream_of
 from tests.models.wire import KEY, WIRES, whole
@@ -41,7 +42,9 @@ async def test_another_server_gets_the_usual_key_only_by_name(server, wire):
     ],
 )
 def test_the_providers_own_addresses(url, is_sent):
-    model = PROVIDERS["openai"](RoleConfig(base_url=url), {"OPENAI_API_KEY": KEY})
+    role, env = RoleConfig(provider="openai", base_url=url), {"OPENAI_API_KEY": KEY}
+    assert withheld_key(role, env) == ("" if is_sent else "OPENAI_API_KEY")
+    model = PROVIDERS["openai"](role, env)
     assert (KEY in str(model._adapter._transport._headers)) == is_sent
 
 
