@@ -23,10 +23,33 @@ from hub.journal.state import StateStore
 
 LINK_LIFETIME_S = 10 * 60
 LOGIN_LIFETIME_S = 30 * 24 * 3600
+CLOCK_SLACK_S = 3600
 MAX_LINKS = 100
 KEY_HEADER = "X-Tau-Key"
 
 _RECORDS = "login:"  # followed by the hash and the expiry, so that there is no value to damage
+
+
+class _OneTimeCodes:
+    """Each ages by two clocks: one can be set back, and the other stops during sleep."""
+
+    def __init__(self) -> None:
+        self._issued: dict[str, tuple[float, float]] = {}
+
+    def issue(self) -> str:
+        code = secrets.token_urlsafe(24)
+        self._issued[_digest(code)] = time.time(), time.monotonic()
+        if len(self._issued) > MAX_LINKS:
+            del self._issued[next(iter(self._issued))]
+        return code
+
+    def redeem(self, code: str) -> bool:
+        if not (issued := self._issued.pop(_digest(code), None)):
+            return False
+        return max(time.time() - issued[0], time.monotonic() - issued[1]) <= LINK_LIFETIME_S
+
+    def clear(self) -> None:
+        self._issued.clear()
 
 
 class Logins:
@@ -34,16 +57,15 @@ class Logins:
         self._state = state
         self._port = port
         self._cookie = f"tau_{port}"  # two hubs on one machine share a cookie jar
-        self._links: dict[str, float] = {}  # expiry by hash, as below
-        self._tickets: dict[str, float] = {}
-        self._logins: dict[str, int] | None = None  # read when a browser first asks
+        self._links, self._tickets = _OneTimeCodes(), _OneTimeCodes()
+        self._logins: dict[str, int] | None = None  # expiry by hash, read on first use
         self._connections: dict[str, WeakSet[asyncio.Transport]] = {}
 
     async def make_link(self, request: web.Request) -> web.Response:
         """``launch`` may stand in a browser's arguments, which every user can read."""
         offer = {
             "link": self._new_link(),
-            "launch": f"http://127.0.0.1:{self._port}/web/launch/{_issue(self._tickets)}",
+            "launch": f"http://127.0.0.1:{self._port}/web/launch/{self._tickets.issue()}",
             "expires_in_s": LINK_LIFETIME_S,
         }
         return web.json_response(offer, status=201)
@@ -55,13 +77,13 @@ class Logins:
             raise web.HTTPForbidden(
                 text="This browser is not known to be yours. Use the link of `tau open --print`."
             )
-        is_valid = self._tickets.pop(_digest(request.match_info["ticket"]), 0) >= time.time()
+        is_valid = self._tickets.redeem(request.match_info["ticket"])
         target = self._new_link() if is_valid else "/#login="  # the page says that it has expired
         return web.Response(status=303, headers={"Location": target, "Cache-Control": "no-store"})
 
     async def log_in(self, request: web.Request) -> web.Response:
         """The link's code comes in the key's header, which no other origin can set."""
-        if self._links.pop(_digest(request.headers.get(KEY_HEADER, "")), 0) < time.time():
+        if not self._links.redeem(request.headers.get(KEY_HEADER, "")):
             raise web.HTTPUnauthorized(text="This link has been used or has expired.")
         logins, now = await self._known(), time.time()
         await self._revoke([name for name, expiry in logins.items() if expiry < now], request)
@@ -94,7 +116,7 @@ class Logins:
             return None
         name = self._name_in(request)
         left_s = (await self._known()).get(name, 0) - time.time()
-        if left_s <= 0:
+        if not 0 < left_s <= LOGIN_LIFETIME_S + CLOCK_SLACK_S:  # more was given by a clock ahead
             return None
         if name not in self._connections:
             self._connections[name] = WeakSet()
@@ -105,7 +127,7 @@ class Logins:
 
     def _new_link(self) -> str:
         # A fragment is sent to no server, so it reaches no access log and no Referer.
-        return f"http://127.0.0.1:{self._port}/#login={_issue(self._links)}"
+        return f"http://127.0.0.1:{self._port}/#login={self._links.issue()}"
 
     def _name_in(self, request: web.Request) -> str:
         cookie, key = request.cookies.get(self._cookie), request.headers.get(KEY_HEADER)
@@ -135,14 +157,6 @@ class Logins:
         for connection in list(self._connections.pop(name, ())):
             if connection is not spared:
                 connection.abort()
-
-
-def _issue(codes: dict[str, float]) -> str:
-    code = secrets.token_urlsafe(24)
-    codes[_digest(code)] = time.time() + LINK_LIFETIME_S
-    if len(codes) > MAX_LINKS:
-        del codes[next(iter(codes))]
-    return code
 
 
 def _digest(secret: str) -> str:

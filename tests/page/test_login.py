@@ -8,6 +8,7 @@ import sqlite3
 import sys
 import time
 from contextlib import closing, suppress
+from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 import aiohttp
@@ -94,11 +95,20 @@ async def test_logging_out_ends_logins_links_and_open_streams(hub):
     assert (await redeem(hub, unused)).status == 401
 
 
-async def test_an_old_link_is_refused(monkeypatch):
+async def test_a_login_from_a_clock_that_ran_ahead_is_refused():
+    keeper = logins.Logins(None, 1)
+    request = make_mocked_request("GET", "/", headers={"X-Tau-Key": "key"})
+    keeper._logins = {keeper._name_in(request): time.time() + 2 * logins.LOGIN_LIFETIME_S}
+    assert await keeper.authenticate(request) is None
+
+
+@pytest.mark.parametrize("clock", ["time", "monotonic"])
+async def test_an_old_link_is_refused(monkeypatch, clock):
     keeper = logins.Logins(None, 1)
     code = re.search(r"#login=([\w-]+)", (await keeper.make_link(None)).text)[1]
-    later = time.time() + logins.LINK_LIFETIME_S + 1
-    monkeypatch.setattr(time, "time", lambda: later)
+    clocks = {"time": time.time, "monotonic": time.monotonic}
+    later = clocks[clock]() + logins.LINK_LIFETIME_S + 1
+    monkeypatch.setattr(logins, "time", SimpleNamespace(**clocks | {clock: lambda: later}))
     with pytest.raises(HTTPUnauthorized):
         await keeper.log_in(make_mocked_request("POST", "/", headers={"X-Tau-Key": code}))
 
