@@ -81,7 +81,9 @@ async def test_offered_tools_pass_the_gate(hub, model):
         for approve in (False, True):
             calling = asyncio.create_task(client.call_tool("launch", {"label": "rocket"}))
             approval = await hub.pending_approval()
-            assert approval["text"] == "Run launch for 'coder', a program?\nlabel: rocket"
+            assert approval["text"] == (
+                "Run launch for 'coder', a program?\nlabel: rocket\nThis tool can act outside tau."
+            )
             await hub.post(f"/approvals/{approval['id']}", approve=approve)
             assert (await calling).is_error is not approve
     assert hub.effects == ["sky", "rocket"]

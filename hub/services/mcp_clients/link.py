@@ -130,7 +130,7 @@ class Link:
     async def _open(self, entry: Program | Remote) -> AsyncIterator[Client]:
         transport: Any
         if isinstance(entry, Program):
-            launch = await asyncio.to_thread(prepare, entry, self._config.home)
+            launch = await asyncio.to_thread(prepare, entry, self._config.home, self._config.env)
             transport, probes = stdio_transport(launch), self._probes
         else:
             transport, probes = http_transport(entry, self._config.env), not entry.is_sse

@@ -13,7 +13,7 @@ from mcp.client.streamable_http import streamable_http_client
 from hub.services.mcp_clients.entries import Remote
 from hub.services.mcp_clients.wire import MAX_MESSAGE_BYTES, TooLong
 from tau_core.errors import TauError
-from tau_core.http import proxy_for
+from tau_core.sdk_network import httpx_options
 
 CONNECT_WITHIN_S = 15
 GOODBYE_WITHIN_S = 1
@@ -35,12 +35,11 @@ class HttpFailure(TauError):
 
 @contextlib.asynccontextmanager
 async def http_transport(remote: Remote, env: Mapping[str, str]) -> AsyncIterator[Any]:
-    http = await asyncio.to_thread(  # it loads certificates
-        httpx2.AsyncClient,
+    options = await asyncio.to_thread(httpx_options, httpx2, remote.url, env)
+    http = httpx2.AsyncClient(
         headers={**remote.headers, "Accept-Encoding": "identity"},
         timeout=httpx2.Timeout(CONNECT_WITHIN_S, read=None),  # each request has its own limit
-        proxy=proxy_for(remote.url, env),
-        trust_env=False,
+        **options,
         event_hooks={
             "response": [_end_on_failure if remote.is_sse else _name_failure, _limit_size]
         },

@@ -5,7 +5,7 @@ import contextlib
 import os
 import shutil
 import signal
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from typing import BinaryIO
 
 import anyio
@@ -17,6 +17,7 @@ from hub.services.mcp_clients.wire import MAX_MESSAGE_BYTES, TooLong, messages_i
 from tau_core.concurrency import wait_for_event
 from tau_core.errors import TauError
 from tau_core.home import Home
+from tau_core.sdk_network import child_network_variables
 from tau_core.secrets import scrub
 from tau_core.tools.shell_environment import environment, search_path
 from tau_core.tools.shell_process import DRAIN_S, Launch, process_group
@@ -48,14 +49,15 @@ class _LastWords(asyncio.Protocol):
         return next(errors, lines[-1]).strip()[:SHOWN_ERROR_CHARS]
 
 
-def prepare(program: Program, home: Home) -> Launch:
+def prepare(program: Program, home: Home, variables: Mapping[str, str]) -> Launch:
     """It blocks. The default folder is neither the workspace, where the model could plant code,
     nor the home: many servers load the ``.env`` of their folder, or serve its files.
     """
     folder = home / program.folder if program.folder else home.data / "mcp"
     if not program.folder:
         folder.mkdir(mode=0o700, exist_ok=True)
-    env = environment(search_path(), also=("HOME", "SHELL", "TMPDIR")) | dict(program.env)
+    env = environment(search_path(), also=("HOME", "SHELL", "TMPDIR"))
+    env |= child_network_variables(variables) | dict(program.env)
     command = program.words[0]
     if not folder.is_dir():
         raise TauError(f"Its folder {folder} does not exist.")
