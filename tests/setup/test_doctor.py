@@ -42,6 +42,12 @@ def test_a_new_home_passes_with_no_hub_and_no_channel(doctor):
     assert list(doctor("warning")) == ["role brain"]
 
 
+def test_a_key_that_is_kept_from_another_host_is_pointed_out(doctor, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "only-for-openai")
+    role = '[models.roles.brain]\nprovider = "openai"\nmodel_id = "m"\nbase_url = "https://o.test"'
+    assert "api_key_env" in doctor("warning", role)["role brain"]
+
+
 def test_a_missing_home_is_not_created(cli, home):
     home.rmdir()
     assert "tau init" in by_check(cli("doctor", "--json").stdout, "warning")["config"]

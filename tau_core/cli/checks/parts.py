@@ -24,6 +24,8 @@ from tau_core.config import BRAIN, Config
 from tau_core.errors import TauError, describe
 from tau_core.home import Home
 from tau_core.models import check_credentials
+from tau_core.models.adapter import withheld_key
+from tau_core.models.failures import how_to_send_key
 from tau_core.service import HubService, NotConfigured, NotReady
 from tau_core.sessions import open_session_store
 
@@ -44,6 +46,10 @@ def check_roles(config: Config) -> Iterator[Finding]:
         if role.fallback and role.fallback not in config.role_names:
             message = f"Its fallback '{role.fallback}' is not a role, so it has none."
             yield Finding(check, "warning", message, CORRECT_THE_NAME)
+        if usual := withheld_key(role, config.env):
+            message = f"{role.label} has a base_url of its own, and sends no key there."
+            yield Finding(check, "warning", message, how_to_send_key(usual))
+            continue
         own_access = role.base_url or role.api_key_env
         if not own_access and (missing := missing_variables(PROVIDERS[role.provider], config.env)):
             message = f"{role.label} has no key here, and looks elsewhere, which is not checked."
