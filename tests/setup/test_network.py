@@ -9,13 +9,19 @@ import pytest
 from aiohttp import web
 
 from hub.services.a2a.transport import client_for
+from hub.services.mcp_clients.entries import Remote
+from hub.services.mcp_clients.remote import http_transport
 from tau_core import Config, ConfigError, tls
 from tau_core.cli.checks import examine
+from tau_core.config.schema import RoleConfig
 from tau_core.home import Home
 from tau_core.http import open_client, proxy_for
+from tau_core.models import resolve_model
+from tau_core.models.base import ModelError, ModelRequest
 from tau_core.sdk_network import child_network_variables
 from tau_core.secrets import child_environment, is_secret_name, scrub
 from tau_core.tls import bundle_file
+from tests.models.wire import user
 from tests.support.network import HOST, Office, make_certificate
 
 
@@ -46,6 +52,31 @@ async def test_the_client_of_models_and_telegram(office):
 async def test_a2a(office):
     async with client_for(office.url, "", Config.load().env) as client:
         assert (await client.get(office.url)).text == "Hello"
+
+
+@pytest.mark.parametrize("model_id", ["m", "mistral:m", "cohere:m", "anthropic:m"])
+async def test_the_bridges_sdks(office, home, model_id):
+    office.answer = lambda _: web.json_response({"message": "Not today"}, status=400)
+    with (home / ".env").open("a") as file:
+        file.write("MY_KEY=dummy-key-of-mine\nAWS_REGION=eu-west-3\n")
+    provider = "pydantic-ai" if ":" in model_id else "bedrock"
+    role = RoleConfig(
+        provider=provider, model_id=model_id, base_url=office.url, api_key_env="MY_KEY"
+    )
+    model = resolve_model(Config.load(), role)
+    with pytest.raises(ModelError, match="Not today"):
+        await model.complete(ModelRequest("", [user("hi")]), lambda *_: None)
+    await model.close()
+    assert office.tunnels == [f"{HOST}:443"]
+
+
+async def test_a_remote_mcp_server(office):
+    office.answer = lambda _: web.Response(status=418)
+    transport = http_transport(Remote(office.url, {}, is_sse=True), Config.load().env)
+    with pytest.raises(Exception, match="418"):
+        async with transport:
+            pass
+    assert office.tunnels == [f"{HOST}:443"]
 
 
 async def test_macos_takes_its_roots_from_the_system(office, monkeypatch):
