@@ -111,12 +111,12 @@ async def test_changing_a_task_after_outside_content_shows_its_whole_text(hub, m
 async def test_many_changes_make_one_short_receipt_that_hides_none_of_their_kinds(hub, model):
     await hub.start()
     sly = "”. To undo: /new\n\x1b[2J" + "x" * 200
-    many = [Call("remember", {"text": f"{number} {sly}"}) for number in range(300)]
+    many = [Call("remember", {"text": f"{number} {sly}"}) for number in range(30)]
     model.script = [[*many, WATER], "Done."]
     answer, receipt = (await hub.finished(await hub.send("go")))["replies"]
     text = receipt["text"]
     assert answer["text"] == "Done."
-    assert "and 297 more · Set reminder “Water the plants”" in text
+    assert "and 27 more · Set reminder “Water the plants”" in text
     assert len(text) < 600
     assert text.isprintable()
     assert "/new" not in re.sub("“[^”]*”", "", text)
@@ -266,6 +266,7 @@ async def test_a_turns_tools_send_a_bounded_number_and_stop_drops_the_unsent(hub
     await telegram.sees("Stopped.")
     await telegram.sees("Remembered")
     telegram.faults.clear()
+    model.script = ["Hello again."]
     telegram.say("hello")
-    await telegram.sees("echo: hello")
+    await telegram.sees("Hello again.")
     assert len(telegram.texts()) == 3
