@@ -75,7 +75,7 @@ class Chat:
         self.settings = {"trust_proxy": True, "search_url": internet.url}
         self.env = {"HTTP_PROXY": internet.url, "HTTPS_PROXY": internet.url}
         self.approves = False
-        self.questions = []
+        self.questions, self.reasons = [], []
         self._home, self._tools = home, web_tools()
 
     async def __aenter__(self):
@@ -92,6 +92,7 @@ class Chat:
 
     async def approve(self, request):
         self.questions.append(request.arguments)
+        self.reasons += [reason.text for reason in request.context.reasons]
         return self.approves
 
     async def say(self, text, outside=False):

@@ -149,6 +149,12 @@ async def test_search_results_are_free_beyond_three_and_their_numbers_are_public
     assert not (await chat.search("story 77771")).is_error
 
 
+async def test_calling_an_address_private_does_not_hide_who_wrote_it(chat):
+    await chat.say("hello", outside=True)
+    await chat.fetch("http://other.test/data", private=True)
+    assert "The model wrote it" in chat.reasons[0]
+
+
 async def test_no_secret_is_sent_even_with_approval(chat, web):
     chat.env["SOME_API_KEY"], chat.approves = "canary-0123456789", True
     for result in (

@@ -38,14 +38,15 @@ class Fetch:
         self._downloader = Downloader(web_settings(context.config), context.config.env)
 
     async def reason_to_ask(self, may_be_private: bool) -> Reason | None:
-        private = Reason(_("The address may be on a private network."))
-        if may_be_private:
-            return private
-        if self._kept:
+        if self._kept and not may_be_private:
             return None
-        if is_private(host_of(self._url)):
-            return private
         source = await source_of(self._url, self._context.trace_so_far)
+        private = Reason(_("The address may be on a private network."))
+        if self._context.could_leak and source is Source.MODEL:
+            author = _("The model wrote it after reading outside content.")
+            private = Reason(f"{private.text} {author}")
+        if may_be_private or is_private(host_of(self._url)):
+            return private
         # In this order, since the look-up of a name would itself carry data out.
         if reason := await reason_for_fetch(self._url, source, self._context):
             return reason
