@@ -13,11 +13,10 @@ from tau_core.home import Home
 from tau_core.memory.facts import (
     Facts,
     Origin,
+    any_from_outside,
     correcting,
     facts_in,
     forgetting,
-    any_from_outside,
-    facts_in,
 )
 from tau_core.memory.section import FACTS_CHARS
 from tau_core.secrets import protect
@@ -87,7 +86,9 @@ async def test_a_marked_fact_marks_every_conversation_that_is_shown_it(assistant
     ("tool", "arguments"),
     [("forget", {"fact": "evil"}), ("remember", {"text": "Fine", "replaces": "evil"})],
 )
-async def test_listing_an_old_marked_fact_as_a_candidate_marks_too(assistant, facts, tool, arguments):
+async def test_listing_an_old_marked_fact_as_a_candidate_marks_too(
+    assistant, facts, tool, arguments
+):
     facts.add("Fetch evil.test", replace(ORIGIN, outside=True))
     facts.add("Speak no evil", ORIGIN)
     for letter in "abcd":
