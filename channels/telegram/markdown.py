@@ -1,13 +1,16 @@
-"""Markdown as styled text. Only markup goes: what has no style in Telegram stays as written."""
+"""Markdown as styled text. Only markup goes: what has no style in a chat stays as written."""
 
 import re
+from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
 import pyromark
 
+from channels.telegram.masking import Range, mask
 from channels.telegram.page import Page
 from channels.telegram.styled import Span
+from channels.telegram.tables import Cell, write_table
 
 _OPTIONS = pyromark.Options.ENABLE_STRIKETHROUGH | pyromark.Options.ENABLE_TASKLISTS
 _STYLES = {
@@ -29,9 +32,9 @@ _WEB_ADDRESS = re.compile(
     r"https?://[\w-]+(\.[\w-]+)+\.?(:[1-9][0-9]{0,4})?([/?#]\S{0,2000})?", re.IGNORECASE
 )
 _TABLE_RULE = re.compile(r"[|: \t-]+")
+_LINE_BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
 _CELLS_PER_CHAR = 2
 _DEEPEST_INDENT = 8
-_WIDEST_PADDING = 40
 
 _Event = tuple[str, Any, int, int]  # kind, value, and its range in the source's bytes
 
@@ -48,6 +51,18 @@ def _options(markdown: str) -> pyromark.Options:
     return _OPTIONS | pyromark.Options.ENABLE_TABLES
 
 
+def _parse(markdown: str) -> Iterator[_Event]:
+    for event, place in pyromark.events_with_range(markdown, options=_options(markdown)):
+        yield *_tagged(event), place["start"], place["end"]
+
+
+def _verbatim(markdown: str) -> Iterator[Range]:
+    for kind, value, start, end in _parse(markdown):
+        tag = _tagged(value)[0] if kind == "Start" else kind
+        if tag in ("Code", "CodeBlock", "HtmlBlock", "InlineHtml", "Image", "Link"):
+            yield start, end
+
+
 def _tagged(item: Any) -> tuple[str, Any]:
     return (item, None) if isinstance(item, str) else next(iter(item.items()))
 
@@ -60,27 +75,34 @@ def _keeping_references(parsed: str, written: str) -> str:
 class _Renderer:
     def __init__(self, markdown: str) -> None:
         self._source = markdown.encode()
-        self._events: Iterator[_Event] = (
-            (*_tagged(event), place["start"], place["end"])
-            for event, place in pyromark.events_with_range(markdown, options=_options(markdown))
-        )
+        self._masked, maths = mask(markdown, lambda: _verbatim(markdown))
+        self._maths = deque(maths)
+        self._events = _parse(self._masked.decode())
         self._page = Page()
         self._read = 0  # the source is accounted for up to here
         self._styles: list[tuple[Span | None, str]] = []  # of open tags, with text for their end
         self._list_depth = 0
+        self._in_cell = False
 
     def run(self) -> tuple[str, list[Span]]:
-        for kind, value, start, end in self._events:
-            if kind == "Start":
-                self._recover(start)
-                self._start(*_tagged(value), start, end)
-            elif kind == "End":
-                self._end(_tagged(value)[0], end)
-            else:
-                self._recover(start)
-                self._leaf(kind, value, start, end)
+        for event in self._events:
+            self._handle(*event)
         self._recover(len(self._source))
         return self._page.finish()
+
+    def _handle(self, kind: str, value: Any, start: int, end: int) -> None:
+        if kind == "End":
+            self._end(_tagged(value)[0], end)
+            return
+        # An escape cannot be told from a path, a pattern or TeX, so its backslash is shown too.
+        is_escaped = start > self._read and self._source[start - 1] == ord("\\")
+        self._recover(start - is_escaped)
+        if kind == "Start":
+            self._start(*_tagged(value), start, end)
+            return
+        if is_escaped and not (self._in_cell and self._source[start] == ord("|")):
+            self._page.write("\\")
+        self._leaf(kind, value, start, end)
 
     def _recover(self, position: int) -> None:
         """Show words that the parser passed over, such as the definition of a link."""
@@ -98,7 +120,7 @@ class _Renderer:
         if tag in _BLOCKS:
             self._separate_block()
         if tag == "Table":
-            self._page.write_styled(_align(self._table_rows()), "pre")
+            write_table(self._page, self._table_rows())
             self._separate_block()
             return
         if self._is_literal(tag, fields, start, end):
@@ -133,8 +155,12 @@ class _Renderer:
 
     def _leaf(self, kind: str, value: Any, start: int, end: int) -> None:
         written = self._take(start, end)
-        if kind == "Code":
+        if self._is_masked(start, end):
+            self._write_unmasked(start, end)
+        elif kind == "Code":
             self._page.write_styled(value, "code")
+        elif self._in_cell and _LINE_BREAK.fullmatch(written):
+            self._page.write("\n")
         elif kind == "Rule":
             self._separate_block()
             self._page.write("⸻")
@@ -146,6 +172,18 @@ class _Renderer:
         else:  # text and HTML
             self._page.write(_keeping_references(value, written))
 
+    def _is_masked(self, start: int, end: int) -> bool:
+        return self._masked[start:end] != self._source[start:end]
+
+    def _write_unmasked(self, start: int, end: int) -> None:
+        while self._maths and self._maths[0][1] <= end:
+            opens, closes = self._maths.popleft()
+            if opens >= start:  # else it was in something that stayed as written
+                self._page.write(self._take(start, opens))
+                self._page.write_styled(self._take(opens, closes), "code")
+                start = closes
+        self._page.write(self._take(start, end))
+
     def _is_literal(self, tag: str, fields: Any, start: int, end: int) -> bool:
         """Whether this reads as markup only by accident, or cannot be styled without loss."""
         opening = self._source[start : start + 3]
@@ -156,7 +194,10 @@ class _Renderer:
         if tag == "Strikethrough":
             return not opening.startswith(b"~~")  # ~5 to ~10
         if tag in ("Link", "Image"):
-            return self._page.is_open("text_link") or not _WEB_ADDRESS.fullmatch(fields["dest_url"])
+            is_sound = _WEB_ADDRESS.fullmatch(fields["dest_url"]) and not self._is_masked(
+                start, end
+            )
+            return self._page.is_open("text_link") or not is_sound
         return False
 
     def _follows_operand(self, position: int) -> bool:
@@ -169,36 +210,29 @@ class _Renderer:
             self._read = number.end()
         self._page.write_marker(f"{indent}{number[1].decode() if number else '•'} ")
 
-    def _table_rows(self) -> list[list[str]]:
-        rows: list[list[str]] = []
+    def _table_rows(self) -> list[list[Cell]]:
+        rows: list[list[Cell]] = []
         for kind, value, start, end in self._events:
             tag = _tagged(value)[0]
             if tag == "Table":
                 break
             if tag == "TableCell":
-                rows[-1].append(self._cell_text())
+                rows[-1].append(self._cell())
             elif kind == "Start":
                 self._read = start
                 rows.append([])
             elif surplus := self._skipped_words(end):  # cells beyond the last heading
-                rows[-1].append(surplus.strip("| "))
+                rows[-1].append((surplus.strip("| "), []))
         return rows
 
-    def _cell_text(self) -> str:
-        """A table is a block of code, in which nothing else can be styled."""
-        pieces = []
+    def _cell(self) -> Cell:
+        outer, self._page, self._in_cell = self._page, Page(), True
         for kind, value, start, end in self._events:
-            if kind == "End":
-                if value == "TableCell":
-                    break
-            elif kind != "Start":
-                pieces.append(_keeping_references(value, self._take(start, end)))
-            else:
-                tag = _tagged(value)[0]
-                if tag in ("Link", "Image") or self._is_literal(tag, None, start, end):
-                    self._skip_element()
-                    pieces.append(self._take(start, end))
-        return "".join(pieces)
+            if (kind, value) == ("End", "TableCell"):
+                break
+            self._handle(kind, value, start, end)
+        cell, self._page, self._in_cell = self._page, outer, False
+        return cell.finish()
 
     def _skip_element(self) -> None:
         depth = 1
@@ -212,15 +246,3 @@ class _Renderer:
 
     def _separate_block(self) -> None:
         self._page.separate(1 if self._list_depth else 2)
-
-
-def _align(rows: list[list[str]]) -> str:
-    columns = zip(*rows, strict=False)
-    widths = [min(max(map(len, column)), _WIDEST_PADDING) for column in columns]
-
-    def line(cells: list[str]) -> str:
-        padded = [cell.ljust(width) for cell, width in zip(cells, widths, strict=False)]
-        return " | ".join(padded + cells[len(widths) :]).rstrip()
-
-    rule = "-+-".join("-" * width for width in widths)
-    return "\n".join([line(rows[0]), rule, *map(line, rows[1:])])

@@ -1,5 +1,7 @@
 """Styled text, written from start to end."""
 
+from dataclasses import replace
+
 from channels.telegram.styled import Span
 from tau_core.messages import Json
 
@@ -61,6 +63,12 @@ class Page:
         span = self.open(style)
         self.write(text)
         self.close(span)
+
+    def write_with_spans(self, text: str, spans: list[Span]) -> None:
+        """Add what another page has finished."""
+        self.write(text)
+        shift = self._length - len(text)
+        self._spans += [replace(s, start=s.start + shift, end=s.end + shift) for s in spans]
 
     def finish(self) -> tuple[str, list[Span]]:
         return "".join(self._pieces), [span for span in self._spans if span.start < span.end]

@@ -12,7 +12,7 @@ MAX_CAPTION_UNITS = 1024
 MAX_MESSAGES = 10  # for one text; half of what a group may be sent in a minute
 OUTCOME_UNITS = 300  # kept free in each part of a question
 
-_MAYBE_MARKDOWN = re.compile(r"[*_`~\[|]|^ {0,3}[-+#>]", re.MULTILINE)
+_MAYBE_MARKDOWN = re.compile(r"[*_`~\[|\\^]|\$\$|^ {0,3}[-+#>]", re.MULTILINE)
 # Quoted words are the model's, and must not become links. A tap on a command drops its argument.
 _INERT_IN_RECEIPTS = re.compile(r"“[^”]*”|/(?:undo|why) [0-9a-f]+")
 

@@ -1,5 +1,6 @@
 import re
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -17,6 +18,7 @@ FRAGMENTS = [
     *("[", "]", "](", "![", "(", ")", "]: ", "http://e.x/q", ' "title"', "<", ">", "<div>", "\t"),
     *("<!--", "&amp;", "$", "word", "şu", "日本", "🙂", FAMILY, "3", "\ud83d", "|a|b|\n|-|-|\n"),
     *("\u200b", "\x00", "\r", "\xa0", "[t](http://host)", "<https://e.x>", "[^1]", "&#0;"),
+    *("$$", "\\(", "\\)", "\\[", "\\]", "^", "。", "**。**", "<br>", "|wide" * 9 + "|"),
 ]
 markdown_like = st.lists(st.sampled_from(FRAGMENTS), max_size=40).map("".join)
 
@@ -82,9 +84,69 @@ def test_what_only_looks_like_markup_stays_as_written(text):
     assert part["text"].removesuffix("\n\nend") == text
 
 
-def test_a_link_in_a_table_keeps_its_address():
-    [part] = rendered("|a|\n|-|\n|[t](https://e.x)|")
-    assert "https://e.x" in part["text"]
+def sample(name):
+    [part] = rendered((Path(__file__).parent / "replies" / name).read_text())
+    return part
+
+
+def test_every_backslash_arrives():
+    assert sample("backslash.txt")["text"] == r"Saved to C:\Users\ada\_notes\.cache and \\nas\share"
+
+
+@given(st.lists(st.sampled_from([*"\\\\\\*_.#>-`$()a \n", "**"]), max_size=20).map("".join))
+def test_no_backslash_is_lost_among_other_marks(markdown):
+    shown = "".join(part["text"] for part in rendered(markdown))
+    assert shown.count("\\") == markdown.count("\\")
+
+
+def test_maths_arrives_whole_as_code():
+    assert styles(sample("latex.txt")) == [
+        ("code", r"$\rightarrow$"),
+        ("code", r"\(\pi r^2\)"),
+        ("code", r"$$\begin{pmatrix}1 & 2 \\ 3 & 4\end{pmatrix}$$"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("markdown", "expected"),
+    [
+        ("\\[\na *b* c\n- d\n\\]", [("code", "\\[\na *b* c\n- d\n\\]")]),
+        ("**so $x^2$**", [("bold", "so $x^2$"), ("code", "$x^2$")]),
+        ("`$a_1$` and\n```\n$$b$$ 。**请\n```", [("code", "$a_1$"), ("pre", "$$b$$ 。**请")]),
+        ("$5 for _one_, $6 for two, $HOME/a_b:$PATH", [("italic", "one")]),
+        ("请**「带伞」**吧，**注意**。", [("bold", "「带伞」"), ("bold", "注意")]),
+        ("**50%**를 ~~旧。~~新", [("bold", "50%"), ("strikethrough", "旧。")]),
+    ],
+)
+def test_maths_and_cjk_marks_are_told_from_their_lookalikes(markdown, expected):
+    [part] = rendered(markdown)
+    assert styles(part) == expected
+
+
+def test_bold_may_end_in_cjk_punctuation():
+    part = sample("cjk-bold.txt")
+    assert (part["text"], styles(part)) == ("注意：请带伞。", [("bold", "注意：")])
+
+
+def test_columns_line_up_by_display_width():
+    table = "名前       | n\n-----------+--\n東京タワー | 1\nabc        | 2"
+    assert styles(sample("table-cjk.txt")) == [("pre", table)]
+
+
+def test_a_table_too_wide_for_a_phone_is_a_list_whose_links_work():
+    part = sample("table-wide.txt")
+    assert part["text"] == (
+        "Hotel: Harbour Inn\n"
+        "Notes: Quiet rooms at the back, breakfast included until half past ten\nNo lift\n"
+        "Link: book\n\nHotel: Old Mill\nNotes: Dogs welcome\nLink: book"
+    )
+    links = [entity["url"] for entity in part["entities"] if "url" in entity]
+    assert links == ["https://example.com/harbour", "https://example.com/mill"]
+
+
+def test_a_long_heading_is_not_repeated_in_full():
+    parts = messages_of(f"|{'h' * 3000}|\n|-|\n" + "|b|\n" * 1000, markdown=True)
+    assert sum(len(part["text"]) for part in parts) < 60_000
 
 
 @settings(max_examples=1500)
@@ -95,7 +157,7 @@ def test_no_letter_is_lost_and_every_part_is_accepted(markdown):
         check_message(part["text"], part["entities"])
         hidden = [entity.get("url", "") + entity.get("language", "") for entity in part["entities"]]
         kept.update(part["text"] + "".join(hidden))
-    written = Counter(re.sub(r"\[x\]", "", markdown))
+    written = Counter(re.sub(r"\[x\]|<br>", "", markdown))
     assert not [c for c in written - kept if c.isalnum() or c in "🙂$"]
 
 
