@@ -3,6 +3,7 @@
 from aiohttp import web
 
 from channels.telegram import PAIRING_ROUTE
+from channels.telegram.absence import Absence
 from channels.telegram.access import Access
 from channels.telegram.api import BotApi
 from channels.telegram.chats import Chats
@@ -31,7 +32,7 @@ async def run(hub: HubHandle, api: BotApi, settings: Settings) -> None:
     hub.subscribe(menu.on_event)
     hub.add_channel(TelegramChannel(hub, api, access, chats, previews, menu))
     _add_pairing_routes(hub, api, access, pairing)
-    hub.spawn(poll_forever(hub, api, access, intake, settings.poll_s))
+    hub.spawn(poll_forever(hub, api, access, intake, Absence(hub, stored), settings.poll_s))
     hub.spawn(menu.keep_current())
     delete_leftovers(hub, chats, stored)
 

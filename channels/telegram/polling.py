@@ -5,6 +5,7 @@ import contextlib
 import time
 from collections.abc import AsyncIterator, Callable
 
+from channels.telegram.absence import Absence
 from channels.telegram.access import Access
 from channels.telegram.api import BotApi, Contested
 from channels.telegram.intake import UPDATE_KINDS, Intake
@@ -22,7 +23,7 @@ UNPAIRED = "There is no owner yet. Run `tau telegram pair`."
 
 
 async def poll_forever(
-    hub: HubHandle, api: BotApi, access: Access, intake: Intake, poll_s: int
+    hub: HubHandle, api: BotApi, access: Access, intake: Intake, absence: Absence, poll_s: int
 ) -> None:
     # An offset is sent once and never kept: ids can fall, and an old one would then discard
     # new updates. Without one, Telegram gives whatever is unconfirmed.
@@ -33,6 +34,7 @@ async def poll_forever(
         try:
             updates = await _poll(api, offset, wait_s)
             await intake.take(updates)
+            await absence.note_poll(access.address(access.owner) if access.owner else None)
         except (RetryLater, Undeliverable, StorageError) as fault:
             hub.report_trouble(str(fault))
             offset = None

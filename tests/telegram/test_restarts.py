@@ -99,3 +99,18 @@ async def test_an_old_offset_does_not_discard_a_lower_id_after_an_outage(hub, te
     telegram.say("low")
     await telegram.go_online()
     await telegram.sees("low")
+
+
+async def test_the_owner_is_told_once_of_an_absence_that_outlasted_telegrams_memory(hub, telegram):
+    telegram.say("before")
+    await hub.start()
+    await until(lambda: telegram.texts() and not telegram.pending)
+    await hub.stop()
+    with contextlib.closing(sqlite3.connect(hub.home / "data/tau.db")) as database, database:
+        database.execute("UPDATE state SET value = value - 3 * 86400 WHERE key = 'polled_at'")
+    for text in ("after", "later"):
+        telegram.say(text)
+        await hub.start()
+        await telegram.sees(f"echo: {text}")
+        await hub.stop()
+    assert sum("send it again" in text for text in telegram.texts()) == 1

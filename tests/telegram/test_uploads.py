@@ -7,6 +7,7 @@ from aiohttp import web
 from channels.telegram.api import BotApi
 from channels.telegram.settings import Settings
 from hub.channel import RetryLater
+from tests.support.model_server import Call
 from tests.support.telegram import OWNER, TOKEN
 from tests.support.waiting import until
 
@@ -54,3 +55,19 @@ async def test_an_upload_may_take_long_but_not_stand_still(telegram, aiohttp_raw
     with pytest.raises(RetryLater, match="did not answer"):
         await api.upload("document", "small", io.BytesIO(b"words"))
     await api.close()
+
+
+async def test_stop_gives_up_the_turns_upload(hub, telegram, model):
+    (hub.home / "report").write_text("words")
+    model.script = [Call("share", {"path": "report"}), Call("look", {"label": "a", "seconds": 600})]
+    stuck = telegram.fail_always("hang", "sendDocument")
+    telegram.say("go")
+    await hub.start()
+    await until(lambda: telegram.called("sendDocument") and len(model.requests) == 2)
+    telegram.say("/stop")
+    await telegram.sees("Stopped")
+    stuck.times = 0
+    await hub.restart_after_kill()
+    telegram.say("next")
+    await telegram.sees("echo")
+    assert len(telegram.called("sendDocument")) == 1

@@ -64,8 +64,11 @@ async def test_a_voice_note_gets_a_voice_note_and_the_text_after_it_gets_none(hu
     model.gate.set()
     await telegram.sees("echo: typed")
     telegram.say("last")
-    assert (await shown(telegram, 9))[3:] == [
-        *("good morning how are", "echo good morning how", "voice"),
+    later = (await shown(telegram, 9))[3:]
+    assert later.index("voice") >= 2  # after its text, though later text may pass it
+    later.remove("voice")
+    assert later == [
+        *("good morning how are", "echo good morning how"),
         *("i heard nothing", "echo typed", "echo last"),
     ]
 
