@@ -24,7 +24,7 @@ _STYLES = {
     "Strong": "bold",
 }
 _BLOCKS = {"BlockQuote", "CodeBlock", "Heading", "HtmlBlock", "List", "Paragraph", "Rule", "Table"}
-_NOT_MARKUP = re.compile(rb"[^\s*_~`#=+:|<>!\[\\-]")
+_NOT_MARKUP = re.compile(rb"[^\s*_~`#=+:|<>!\[-]")
 _NUMBER = re.compile(rb"[\s>]*(\d+[.)])")
 _LANGUAGE = re.compile(r"[\w+#.-]{1,32}")
 # One link that Telegram refuses, such as to a host without a dot, costs a message all its styles.
