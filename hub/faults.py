@@ -4,12 +4,14 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from hub.channel import Address, Inbound
+from hub.channel import MAIN, Address, Inbound
 from hub.journal import Journal
 from hub.outbox import Outbox
 from tau_core.errors import StorageError
 from tau_core.language import _
 from tau_core.logs import get_logger
+from tau_core.memory.searchable import SearchableStore
+from tau_core.sessions.store import SessionStore
 
 TELL_AGAIN_AFTER_S = 3600
 
@@ -20,12 +22,19 @@ class StorageFaults:
     def __init__(self, journal: Journal, outbox: Outbox) -> None:
         self._journal = journal
         self._outbox = outbox
+        self._sessions: SessionStore | None = None
         self._waited_on: list[StorageError] = []
         self._told: dict[Address, float] = {}
 
     @property
     def current(self) -> str | None:
-        return self._journal.fault or next(map(str, self._waited_on), None)
+        damage = self._journal.damage or getattr(self._sessions, "damage", None)
+        return damage or self._journal.fault or next(map(str, self._waited_on), None)
+
+    async def watch(self, sessions: SearchableStore) -> None:
+        """Raise now if the store cannot be opened, and report the damage that it meets later."""
+        self._sessions = sessions.backend
+        await sessions.read(MAIN, 0, 0)
 
     @contextmanager
     def waiting_on(self, error: StorageError) -> Iterator[None]:

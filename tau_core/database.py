@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import fcntl
 import os
 import sqlite3
 import threading
@@ -13,9 +14,12 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
-from tau_core.errors import DamagedRecordError, StorageError
+from tau_core.errors import DamagedFileError, DamagedRecordError, StorageError
+from tau_core.home import write_atomically
+from tau_core.known_files import KnownFiles
 
 LOCK_WAIT_S = 1.0
+WAY_ON = "Stop the hub, then run `tau repair` to keep all that can be read, or `tau restore`."
 
 T = TypeVar("T")
 
@@ -38,7 +42,9 @@ class Database:
     """
 
     def __init__(self, path: Path, migrations: Sequence[str]) -> None:
+        self.damage: str | None = None  # once it has been met
         self._path = path
+        self._known = KnownFiles(path.parent)
         self._migrations = migrations
         self._jobs: SimpleQueue[_Job | None] = SimpleQueue()
         self._thread: threading.Thread | None = None
@@ -111,10 +117,12 @@ class Database:
                     job.error = self._explain(error)
 
     def _connect(self) -> sqlite3.Connection:
+        # Each time, since SQLite goes on writing to a file that has been deleted.
+        if loss := self._known.loss_of(self._path):
+            raise sqlite3.DatabaseError(loss)
         if self._connection is None:
             if not self._path.exists():
-                self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-                self._path.touch(mode=0o600)
+                _create(self._path)
             connection = sqlite3.connect(self._path, LOCK_WAIT_S, isolation_level=None)
             try:
                 self._set_up(connection)
@@ -122,6 +130,7 @@ class Database:
                 connection.close()
                 raise
             self._connection = connection
+            self._known.add(self._path)
         return self._connection
 
     def _set_up(self, connection: sqlite3.Connection) -> None:
@@ -146,11 +155,46 @@ class Database:
             cause = os.strerror(error.errno or 0) if isinstance(error, OSError) else error
             return StorageError(f"Cannot use {self._path.name}: {cause}.")
         if type(error) is sqlite3.DatabaseError:
-            return DamagedRecordError(
-                f"{self._path.name} is damaged: {error}. It was left as it is; "
-                "restore it from a backup, or move it away to start afresh."
-            )
+            self.damage = f"{self._path.name} is damaged: {error}. It was left as it is. {WAY_ON}"
+            return DamagedFileError(self.damage)
         return error
+
+
+def damage_in(path: Path) -> str | None:
+    """Check the whole of a database, which may be in use, and say what is wrong with it."""
+    # Before SQLite sees an empty file, since it would then delete the log.
+    if (loss := KnownFiles(path.parent).loss_of(path)) or not path.exists():
+        return loss
+    try:
+        with contextlib.closing(read_only(path)) as db:
+            [(verdict,)] = db.execute("PRAGMA integrity_check(1)")
+    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+        if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_BUSY", "SQLITE_CANTOPEN")):
+            raise StorageError(f"Cannot check {path}: {error}.") from None
+        return str(error)
+    return None if verdict == "ok" else str(verdict.splitlines()[-1])
+
+
+def read_only(path: Path) -> sqlite3.Connection:
+    """It changes nothing, not even the index of the database's log."""
+    mode = "immutable=1"
+    if path.with_name(f"{path.name}-wal").exists():
+        mode = f"mode=ro&readonly_shm={path.with_name(f'{path.name}-shm').exists()}"
+    return sqlite3.connect(f"{path.as_uri()}?{mode}", uri=True)
+
+
+def _create(path: Path) -> None:
+    """With a first page at once, so that a crash leaves no empty file."""
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX)  # another process may be making it too
+        if not path.exists():
+            with contextlib.closing(sqlite3.connect(":memory:")) as blank:
+                blank.execute("PRAGMA user_version = 0")
+                write_atomically(path, blank.serialize())
+    finally:
+        os.close(folder)
 
 
 def _report(batch: list[_Job]) -> None:

@@ -25,6 +25,10 @@ class DamagedRecordError(TauError):
     """Stored data cannot be understood, and trying again will not help."""
 
 
+class DamagedFileError(DamagedRecordError):
+    """A database file is damaged, and not just a record in it."""
+
+
 def needs_extra(feature: str, extra: str, *with_it: str) -> str:
     from tau_core.installation import install_command
 

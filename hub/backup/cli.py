@@ -1,4 +1,4 @@
-"""``tau backup`` and ``tau restore``."""
+"""``tau backup``, ``tau restore`` and ``tau repair``."""
 
 import math
 from datetime import UTC, datetime
@@ -8,8 +8,6 @@ import click
 
 from tau_core.home import Home
 from tau_core.secrets import REDACTED
-
-REMARKS_SHOWN = 10
 
 
 @click.command()
@@ -56,8 +54,14 @@ def restore(archive: Path, replace: bool, resume: bool) -> None:
     click.echo("Start the hub with `tau hub start`.")
 
 
+@click.command()
+def repair() -> None:
+    """Keep all that can be read of damaged data. The hub must be stopped."""
+    from hub.backup import repairing
+
+    click.echo("\n".join(repairing.repair(Home.locate())) or "Nothing is damaged.")
+
+
 def _list(label: str, remarks: list[str]) -> None:
-    for remark in remarks[:REMARKS_SHOWN]:
+    for remark in remarks:
         click.echo(f"{label}: {''.join(filter(str.isprintable, remark))}")
-    if more := len(remarks[REMARKS_SHOWN:]):
-        click.echo(f"{label}: {more} more")

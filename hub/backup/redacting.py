@@ -2,7 +2,8 @@
 
 import json
 import re
-from contextlib import suppress
+import sqlite3
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from tau_core.secrets import REDACTED, scrub
 
 CHUNK_BYTES = 2**18
 LONGEST_SECRET = 4096
+LONGEST_LINE_BYTES = 2**26
 
 # As in --key=VALUE or "X-Key: VALUE". The start of a value is enough to tell it from a reference.
 _NAMED_VALUE = re.compile(r"([\w-]{1,80})[=:] *(?=(.{0,200}))")
@@ -47,6 +49,35 @@ def holds_known_secret(path: Path) -> bool:
             if scrub(text) != text:
                 return True
     return False
+
+
+def copy_without_known_secrets(path: Path, copy: Path, length: int) -> bool:
+    """Of its first ``length`` bytes. False if those are no text, which an edit could spoil."""
+    with path.open("rb") as source, copy.open("wb") as target:
+        while line := source.readline(min(length - source.tell(), LONGEST_LINE_BYTES)):
+            if b"\0" in line or len(line) == LONGEST_LINE_BYTES:
+                return False
+            target.write(_scrub_bytes(line))
+    return True
+
+
+def remove_known_secrets(database: Path) -> None:
+    """From a copy of one of tau's own, in which a key may stand from before tau knew it."""
+    with closing(sqlite3.connect(database, isolation_level=None)) as db:
+        db.create_function("scrub", 1, lambda content: content and _scrub_bytes(content))
+        columns = db.execute(
+            "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c"
+            " WHERE t.type = 'table' AND c.type = 'TEXT'"
+        )
+        for table, column in columns.fetchall():
+            stored = f'CAST("{column}" AS BLOB)'
+            change = f'"{column}" = CAST(scrub({stored}) AS TEXT) WHERE scrub({stored}) != {stored}'
+            db.execute(f'UPDATE "{table}" SET {change}')
+        db.execute("VACUUM")
+
+
+def _scrub_bytes(content: bytes) -> bytes:
+    return scrub(content.decode(errors="surrogateescape")).encode(errors="surrogateescape")
 
 
 def _clean_toml(path: Path, text: str) -> str:

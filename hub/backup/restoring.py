@@ -1,28 +1,31 @@
 """Put an archive's content into a home. What it replaces is moved aside, never deleted."""
 
-import fcntl
 import filecmp
 import shutil
 import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
-from tempfile import TemporaryDirectory, mkdtemp
 
 from hub.backup import JOURNAL, SET_ASIDE
-from hub.backup.contents import OF_THIS_MACHINE, is_secret_file
+from hub.backup.contents import OF_THIS_MACHINE, TOKENS, is_secret_file
 from hub.backup.redacting import holds_settings, learn_secrets, without_secrets
-from hub.backup.settling import log_browsers_out, settle
-from hub.backup.snapshot import is_database
+from hub.backup.repairing import (
+    MIGRATIONS,
+    drop_lost_files,
+    locked,
+    new_folder,
+    rebuild,
+    refuse_while_running,
+)
+from hub.backup.scratch import scratch_folder
+from hub.backup.settling import keep_later_decisions, log_browsers_out, messages_accepted, settle
 from hub.backup.unpacking import BadArchive, unpack
-from hub.journal.schema import MIGRATIONS
 from tau_core.config import Config
+from tau_core.database import damage_in, read_only
 from tau_core.errors import ConfigError, StorageError, TauError
-from tau_core.home import Home
+from tau_core.home import Home, sync_folder
 from tau_core.language import use_language
-from tau_core.presence import lock_file, running_hub
 from tau_core.secrets import REDACTED
 
 
@@ -35,17 +38,18 @@ class Restored:
 
 
 def restore(home: Home, archive: Path, replace: bool, resume: bool) -> Restored:
-    if record := running_hub(home):
-        raise TauError(f"The hub is running (pid {record.pid}). Run `tau hub stop` first.")
+    refuse_while_running(home)
     learn_secrets(home)
     nearby = next(folder for folder in (home.root, *home.root.parents) if folder.exists())
     try:
-        with TemporaryDirectory(dir=nearby, prefix=".tau-") as scratch:
-            staged = Home(Path(scratch))
+        with scratch_folder(nearby) as scratch:
+            staged = Home(scratch)
             made_at = unpack(archive, staged.root)
             with suppress(ConfigError):  # for the notices that the next hub will send
                 use_language(Config.load(staged).ui.language)
-            settled = _prepare_databases(archive, staged, resume)
+            settled = _prepare_data(archive, staged, resume)
+            if not resume:
+                settled += _keep_later_decisions(staged, home)
             arriving = [name for name in _entries(staged) if not _is_same(name, staged, home)]
             redacted = [name for name in arriving if _is_redacted(name, staged)]
             in_the_way = _in_the_way(home, arriving)
@@ -54,36 +58,57 @@ def restore(home: Home, archive: Path, replace: bool, resume: bool) -> Restored:
                     f"{home.root} already holds {', '.join(in_the_way)}. Nothing was changed. "
                     "With --replace, they are moved into a folder of their own."
                 )
-            with _locked(home):
+            with locked(home):
                 aside = _swap(home, staged, arriving, _in_the_way(home, arriving))
     except OSError as error:
         raise StorageError(f"Cannot restore {archive}: {error.strerror or error}.") from None
     return Restored(made_at, settled, redacted, aside)
 
 
-def _prepare_databases(archive: Path, staged: Home, resume: bool) -> list[str]:
-    settled = []
-    for path in filter(is_database, list(staged.data.glob("*.db"))):
+def _prepare_data(archive: Path, staged: Home, resume: bool) -> list[str]:
+    said = []
+    drop_lost_files(staged)  # 0.2.0 left a session empty that began during the backup
+    for name in MIGRATIONS:
         try:
-            with closing(sqlite3.connect(path)) as db, db:
-                if db.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
-                    raise BadArchive(archive, f"holds a damaged {path.name}")
-                if path == staged / JOURNAL:
+            if damage := damage_in(staged / name):
+                said += rebuild(staged, name, damage)
+            if name == JOURNAL and (staged / name).exists():
+                with closing(sqlite3.connect(staged / name)) as db, db:
                     _migrate(archive, db)
                     log_browsers_out(db)
-                    settled = [] if resume else settle(db)
+                    said += [] if resume else settle(db)
         except sqlite3.Error as error:
-            raise BadArchive(archive, f"holds a {path.name} that cannot be used: {error}") from None
-    return settled
+            raise BadArchive(archive, f"holds a {name} that cannot be used: {error}") from None
+    return said
+
+
+def _keep_later_decisions(staged: Home, home: Home) -> list[str]:
+    """Only a sound journal that went on from the archived one can tell what has been revoked."""
+    if not ((staged / JOURNAL).exists() and (home / JOURNAL).exists()) or damage_in(home / JOURNAL):
+        return []
+    with (
+        closing(sqlite3.connect(staged / JOURNAL)) as db,
+        closing(read_only(home / JOURNAL)) as replaced,
+        db,
+    ):
+        if messages_accepted(replaced) < messages_accepted(db):  # as in a new installation
+            return []
+        said = keep_later_decisions(db, replaced)
+    for token in list((staged / TOKENS).glob("*")):
+        if (current := home / TOKENS / token.name).exists():
+            shutil.copyfile(current, token)
+        else:
+            token.unlink()
+            said.append(f"Not let in again, as the home had no such token: {token.stem}")
+    return said
 
 
 def _migrate(archive: Path, journal: sqlite3.Connection) -> None:
     [(version,)] = journal.execute("PRAGMA user_version")
-    if version > len(MIGRATIONS):
+    scripts = MIGRATIONS[JOURNAL]
+    if version > len(scripts):
         raise BadArchive(archive, "was made by a newer tau")
-    journal.executescript(
-        ";".join([*MIGRATIONS[version:], f"PRAGMA user_version = {len(MIGRATIONS)}"])
-    )
+    journal.executescript(";".join([*scripts[version:], f"PRAGMA user_version = {len(scripts)}"]))
 
 
 def _entries(home: Home) -> list[str]:
@@ -126,8 +151,7 @@ def _swap(home: Home, staged: Home, arriving: list[str], leaving: list[str]) -> 
     """All of it or, if a move fails, none of it."""
     aside, moves = None, []
     if leaving:
-        prefix = f"{SET_ASIDE}{datetime.now(UTC).astimezone():%Y%m%d-%H%M%S}-"
-        aside = Path(mkdtemp(dir=home.root, prefix=prefix))
+        aside = new_folder(home, SET_ASIDE)
         (aside / "data").mkdir(0o700)
         moves = [(home / name, aside / name) for name in leaving]
     moves += [(staged / name, home / name) for name in arriving]
@@ -142,18 +166,6 @@ def _swap(home: Home, staged: Home, arriving: list[str], leaving: list[str]) -> 
         for source, target in reversed(done):
             shutil.move(target, source)
         raise
+    for folder in (home.data, home.root):
+        sync_folder(folder)
     return aside
-
-
-@contextmanager
-def _locked(home: Home) -> Iterator[None]:
-    """No hub starts meanwhile."""
-    home.prepare()
-    lock_file(home).touch(0o600)
-    with lock_file(home).open("r+b") as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise TauError("The home has come into use. Nothing was changed; try again.") from None
-        file.truncate(0)  # an earlier crash is none of the restored messages' doing
-        yield

@@ -24,7 +24,50 @@ _ENTRY: Codec[Entry] = Codec(Entry)
 
 def settle(db: Connection) -> list[str]:
     """Say what will not happen."""
-    return [*_drop_replies(db), *_set_messages_aside(db), *_skip_what_is_overdue(db)]
+    reason = _("It was unfinished in a restored backup, and may have been handled since.")
+    return [*_drop_replies(db), *_set_messages_aside(db, reason), *_skip_what_is_overdue(db)]
+
+
+def settle_after_damage(db: Connection) -> list[str]:
+    """The journal may have lost the record that a tool ran, so no open turn may go on."""
+    # A /stop that is numbered below the last one would be taken for its replay.
+    [(last,)] = db.execute(
+        "SELECT max(number) FROM (SELECT seq AS number FROM inbox UNION ALL"
+        " SELECT json_extract(value, '$.last_stop') FROM state"
+        " WHERE owner = 'conversations' AND json_valid(value))"
+    )
+    db.execute("DELETE FROM sqlite_sequence WHERE name = 'inbox'")
+    db.execute("INSERT INTO sqlite_sequence VALUES ('inbox', ?)", (last or 0,))
+    reason = _("It was unfinished when stored data was damaged, and may have been handled.")
+    return list(_set_messages_aside(db, reason))
+
+
+def keep_later_decisions(db: Connection, replaced: Connection) -> list[str]:
+    """What was spent or revoked since the backup stays so, as the ``replaced`` journal tells."""
+    later = {owner: state.records(replaced, owner) for owner in ("budget", "rules", "telegram")}
+    archived = state.records(db, "budget")
+    for day, record in later["budget"].items():
+        if _usd(record) > _usd(archived.get(day, "")):
+            state.put(db, "budget", day, json.loads(record))
+    if owner := later["telegram"].get("owner"):
+        db.execute("REPLACE INTO state VALUES ('telegram', 'owner', ?)", (owner,))
+    revoked = {k: rule for k, rule in state.records(db, "rules").items() if k not in later["rules"]}
+    db.executemany("DELETE FROM state WHERE owner = 'rules' AND key = ?", zip(revoked))
+    return [f"Not allowed again, as the home had no such rule: {rule}" for rule in revoked.values()]
+
+
+def messages_accepted(db: Connection) -> int:
+    """Ever, pruned ones included. It is -1 if the journal has no tables yet."""
+    if db.execute("PRAGMA user_version").fetchone() == (0,):
+        return -1
+    [(count,)] = db.execute("SELECT total(seq) FROM sqlite_sequence WHERE name = 'inbox'")
+    return int(count)
+
+
+def _usd(day: str) -> float:
+    with suppress(ValueError, LookupError, TypeError, AttributeError):
+        return float(sum(model["usd"] for model in json.loads(day)["models"].values()))
+    return 0
 
 
 def log_browsers_out(db: Connection) -> None:
@@ -39,8 +82,8 @@ def _drop_replies(db: Connection) -> Iterator[str]:
         yield f"Not sent again: {len(unsent)} waiting for delivery. The conversations hold them."
 
 
-def _set_messages_aside(db: Connection) -> Iterator[str]:
-    reason = _("It was unfinished in a restored backup, and may have been handled since.")
+def _set_messages_aside(db: Connection, reason: str) -> Iterator[str]:
+    state.put(db, "hub", "restored_at", time.time())  # an earlier call may have run unrecorded
     for approval in approvals.pending(db):
         approvals.settle(db, approval.id, Verdict.WITHDRAWN.value)
     for item in inbox.unfinished(db):

@@ -6,16 +6,19 @@ be missing from the history. So the journal's write lock is held while every sto
 gives the state that ``kill -9`` would have left.
 """
 
+import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from hub.backup import JOURNAL
+from hub.backup import JOURNAL, SESSIONS
 from hub.backup.contents import walk
-from tau_core.errors import StorageError
+from tau_core.database import damage_in
+from tau_core.errors import DamagedFileError, StorageError
 from tau_core.home import Home
+from tau_core.known_files import KnownFiles
 
 LOCK_WAIT_S = 10
 SESSION_FILES = "data/sessions/"
@@ -26,26 +29,45 @@ SQLITE_HEADER = b"SQLite format 3\0"
 class Snapshot:
     databases: dict[str, Path]  # finished copies, by their name in the archive
     session_lengths: dict[str, int]  # of the append-only files, in bytes
+    damage: dict[str, str]  # what is wrong with a copy, by the same names
 
 
 def take_snapshot(home: Home, scratch: Path) -> Snapshot:
     names = [n for n, path in walk(home.data, "data/") if n.endswith(".db") and is_database(path)]
+    known = KnownFiles(home.data)
+    damage = {name: loss for name in (JOURNAL, SESSIONS) if (loss := known.loss_of(home / name))}
+    names += [name for name in (JOURNAL, SESSIONS) if name not in names and (home / name).is_file()]
     pinned, lengths = {}, {}
     with ExitStack() as readers:
         with ExitStack() as instant:
-            if JOURNAL in names:
-                instant.enter_context(_opened(home / JOURNAL)).execute("BEGIN IMMEDIATE")
-            for name in names:
-                pinned[name] = readers.enter_context(_opened(home / name))
-                pinned[name].execute("BEGIN")
-                pinned[name].execute("SELECT count(*) FROM sqlite_master").fetchall()
+            for name in sorted({*names} - {*damage}, key=lambda name: name != JOURNAL):
+                try:
+                    if name == JOURNAL:
+                        instant.enter_context(_opened(home / name, "BEGIN IMMEDIATE"))
+                    pinned[name] = readers.enter_context(_opened(home / name))
+                except DamagedFileError as error:
+                    damage[name] = str(error)
             for name, path in walk(home / SESSION_FILES, SESSION_FILES):
                 with suppress(FileNotFoundError):
                     lengths[name] = path.stat().st_size
-        copies = {name: scratch / f"{number}.db" for number, name in enumerate(names)}
-        for name, copy in copies.items():
-            _copy(pinned[name], copy)
-    return Snapshot(copies, lengths)
+        copies = {name: scratch / f"{n}.db" for n, name in enumerate({*names, *damage})}
+        for name, source in pinned.items():
+            _copy(source, copies[name])
+            if found := damage_in(copies[name]):
+                damage[name] = found
+    for name in copies.keys() - pinned.keys():  # SQLite refuses these, but a restore reads them
+        copies[name].touch()
+        for source, copy in (
+            (home / name, copies[name]),
+            (log_of(home / name), log_of(copies[name])),
+        ):
+            with suppress(FileNotFoundError):
+                shutil.copyfile(source, copy)
+    return Snapshot(copies, lengths, damage)
+
+
+def log_of(path: Path) -> Path:
+    return path.with_name(f"{path.name}-wal")
 
 
 def is_database(path: Path) -> bool:
@@ -58,7 +80,6 @@ def is_database(path: Path) -> bool:
 
 def copy_database(path: Path, copy: Path) -> None:
     with _opened(path) as source:
-        source.execute("SELECT count(*) FROM sqlite_master").fetchall()  # backup() waits forever
         _copy(source, copy)
 
 
@@ -70,9 +91,14 @@ def _copy(source: sqlite3.Connection, copy: Path) -> None:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[sqlite3.Connection]:
+def _opened(path: Path, begin: str = "BEGIN") -> Iterator[sqlite3.Connection]:
+    """In a transaction that has read already, since ``backup`` would wait for a lock for ever."""
     try:
         with closing(sqlite3.connect(path, LOCK_WAIT_S, isolation_level=None)) as connection:
+            connection.execute(begin)
+            connection.execute("SELECT count(*) FROM sqlite_master").fetchall()
             yield connection
     except sqlite3.Error as error:
+        if type(error) is sqlite3.DatabaseError:
+            raise DamagedFileError(str(error)) from None
         raise StorageError(f"Cannot copy {path}: {error}.") from None

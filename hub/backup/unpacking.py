@@ -63,6 +63,18 @@ def unpack(archive: Path, folder: Path) -> float:
     return made_at
 
 
+def verify(archive: Path) -> None:
+    """Read it all back, to its checksum."""
+    try:
+        with _Stream(archive) as stream:
+            while stream.read(LONGEST_READ):
+                pass
+    except (gzip.BadGzipFile, zlib.error, EOFError) as error:
+        raise TauError(
+            f"No backup was made: what was written reads back wrong ({error})."
+        ) from None
+
+
 def _read_manifest(archive: Path, tar: tarfile.TarFile) -> float:
     first = tar.next()
     if first and first.name == MANIFEST and first.isfile() and (file := tar.extractfile(first)):
@@ -93,6 +105,8 @@ def _extract(archive: Path, tar: tarfile.TarFile, folder: Path) -> list[tarfile.
                 raise BadArchive(archive, "does not fit on this disk")
             with path.open("xb") as file:
                 shutil.copyfileobj(content, file)
+                file.flush()
+                os.fsync(file.fileno())
             path.chmod(member.mode & 0o755 | 0o400)
             os.utime(path, (member.mtime, member.mtime))
         else:

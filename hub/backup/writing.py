@@ -3,21 +3,33 @@
 import io
 import json
 import os
+import re
+import sqlite3
 import stat
 import tarfile
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import IO
 
-from hub.backup import FORMAT, MANIFEST
+from hub.backup import FORMAT, JOURNAL, MANIFEST, SESSIONS
 from hub.backup.contents import TOKENS, is_archive, is_secret_file, walk
-from hub.backup.redacting import holds_known_secret, holds_settings, learn_secrets, without_secrets
-from hub.backup.snapshot import SESSION_FILES, copy_database, is_database, take_snapshot
-from tau_core.errors import ConfigError, StorageError, TauError
+from hub.backup.redacting import (
+    copy_without_known_secrets,
+    holds_known_secret,
+    holds_settings,
+    learn_secrets,
+    remove_known_secrets,
+    without_secrets,
+)
+from hub.backup.scratch import scratch_folder
+from hub.backup.snapshot import SESSION_FILES, copy_database, is_database, log_of, take_snapshot
+from hub.backup.unpacking import verify
+from tau_core.database import WAY_ON
+from tau_core.errors import ConfigError, DamagedFileError, StorageError, TauError
 from tau_core.home import Home, sync_folder
+from tau_core.sessions.file import lost_files
 
 COMPRESSION = 1  # higher levels take much longer, for a few percent
 
@@ -38,19 +50,22 @@ def back_up(home: Home, archive: Path, with_secrets: bool) -> Remarks:
         raise TauError(f"There is no folder {archive.parent}.")
     learn_secrets(home)
     try:
-        with TemporaryDirectory(dir=archive.parent, prefix=".tau-") as scratch:
-            draft = Path(scratch, "archive")
+        with scratch_folder(archive.parent) as scratch:
+            draft = scratch / "archive"
             draft.touch(0o600)
             with draft.open("wb") as file:
                 with tarfile.open("", "w:gz", file, compresslevel=COMPRESSION) as tar:
-                    remarks = _Packer(home, tar, Path(scratch), with_secrets).pack()
+                    remarks = _Packer(home, tar, scratch, with_secrets).pack()
                 file.flush()
                 os.fsync(file.fileno())
+            verify(draft)
             draft.rename(archive)
         sync_folder(archive.parent)
     except OSError as error:
         place = f" ({error.filename})" if error.filename else ""
         raise StorageError(f"No backup was made: {error.strerror or error}{place}.") from None
+    except sqlite3.Error as error:
+        raise StorageError(f"No backup was made: {error}.") from None
     return remarks
 
 
@@ -68,6 +83,10 @@ class _Packer:
     def pack(self) -> Remarks:
         about = {"format": FORMAT, "made_at": time.time(), "secrets": self._with_secrets}
         self._add_text(MANIFEST, json.dumps(about))
+        for name, copy in self._snapshot.databases.items():
+            self._add_store(name, copy)
+        for path, loss in lost_files(self._home):
+            self._warnings.append(f"{path.name} is damaged: {loss}. {WAY_ON}")
         for name, path in walk(self._home.root):
             with suppress(FileNotFoundError):  # removed meanwhile
                 self._pack(name, path)
@@ -80,8 +99,8 @@ class _Packer:
             self._add(_header(name, facts, tarfile.DIRTYPE))
         elif is_secret:
             self._gaps.append(f"{name} (secret)")
-        elif name in self._snapshot.databases:
-            self._add_file(_header(name, facts), self._snapshot.databases[name])
+        elif re.sub("-(wal|shm|journal)$", "", name) in self._snapshot.databases:
+            pass  # it is in already
         elif stat.S_ISLNK(facts.st_mode):
             self._add_link(_header(name, facts, tarfile.SYMTYPE), path)
         elif not stat.S_ISREG(facts.st_mode):
@@ -89,7 +108,8 @@ class _Packer:
         elif holds_settings(name) and not self._with_secrets:
             self._add_settings(_header(name, facts), path)
         elif name.startswith(SESSION_FILES):
-            self._add_file(_header(name, facts), path, self._snapshot.session_lengths.get(name, 0))
+            if length := self._snapshot.session_lengths.get(name):
+                self._add_file(_header(name, facts), path, length)
         elif is_database(path):
             self._add_database(_header(name, facts), path)
         elif is_archive(path):
@@ -97,14 +117,36 @@ class _Packer:
         elif not _is_beside_database(path):
             self._add_file(_header(name, facts), path)
 
+    def _add_store(self, name: str, copy: Path) -> None:
+        """A damaged one goes in as it is, so that nothing is given up before a restore."""
+        if damage := self._snapshot.damage.get(name):
+            kept = "A restore brings back what can be read of it."
+            self._warnings.append(f"{name} is damaged: {damage}. {kept} {WAY_ON}")
+        elif name in (JOURNAL, SESSIONS) and self._would_leak(copy):
+            remove_known_secrets(copy)
+            self._gaps.append(f"the secrets in {name}")
+        for part, path in ((name, copy), (f"{name}-wal", log_of(copy))):
+            if path.exists():
+                if self._would_leak(path):
+                    self._warnings.append(
+                        f"{part} holds one of your keys, so the archive does too."
+                    )
+                path.chmod(0o600)
+                self._add_as_it_is(_header(part, path.stat()), path)
+
+    def _would_leak(self, path: Path) -> bool:
+        return not self._with_secrets and holds_known_secret(path)
+
     def _add_database(self, header: tarfile.TarInfo, path: Path) -> None:
         if header.name.startswith("data/") and header.name.endswith(".db"):
             return  # made after the snapshot, so it does not fit the rest
         try:
             copy_database(path, self._scratch / "copy")
-        except StorageError as error:  # damaged, or locked by the program that it belongs to
+        except (StorageError, DamagedFileError) as error:  # or locked by its own program
             self._warnings.append(f"{header.name} is copied as a plain file. {error}")
             self._add_file(header, path)
+            if (log := log_of(path)).exists():  # the latest commits may be only there
+                self._add_file(_header(f"{header.name}-wal", log.stat()), log)
         else:
             self._add_file(header, self._scratch / "copy")
 
@@ -135,8 +177,16 @@ class _Packer:
         self._add(header, io.BytesIO(text.encode()))
 
     def _add_file(self, header: tarfile.TarInfo, path: Path, length: int | None = None) -> None:
-        if not self._with_secrets and holds_known_secret(path):
-            self._warnings.append(f"{header.name} holds one of your keys, so the archive does too.")
+        if self._would_leak(path):
+            cleaned = self._scratch / "cleaned"
+            if not copy_without_known_secrets(path, cleaned, length or path.stat().st_size):
+                self._gaps.append(f"{header.name} (it holds one of your keys; see --with-secrets)")
+                return
+            self._gaps.append(f"the secrets in {header.name}")
+            path, length = cleaned, None
+        self._add_as_it_is(header, path, length)
+
+    def _add_as_it_is(self, header: tarfile.TarInfo, path: Path, length: int | None = None) -> None:
         with path.open("rb") as file:
             header.size = os.fstat(file.fileno()).st_size if length is None else length
             try:

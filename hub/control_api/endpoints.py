@@ -90,7 +90,8 @@ class Endpoints:
         routes.add("POST", "/notify", self.notify, scopes=["notify"])
 
     async def health(self, request: web.Request) -> web.Response:
-        return json_response({"ok": True, "pid": os.getpid(), "uptime_s": self._hub.uptime_s})
+        ok = self._hub.faults.current is None
+        return json_response({"ok": ok, "pid": os.getpid(), "uptime_s": self._hub.uptime_s})
 
     async def status(self, request: web.Request) -> web.Response:
         return json_response(self._hub.status())

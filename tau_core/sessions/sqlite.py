@@ -1,10 +1,12 @@
 """Sessions in ``data/sessions.db``."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from sqlite3 import Connection
 
 from tau_core.config import Config
 from tau_core.database import Database
+from tau_core.errors import DamagedFileError, StorageError
 
 _IS_LABEL = """instr(record, '"type":"label"')"""
 
@@ -43,11 +45,17 @@ class SqliteStore:
     def __init__(self, config: Config) -> None:
         self._database = Database(config.home.data / "sessions.db", MIGRATIONS)
 
+    @property
+    def damage(self) -> str | None:
+        return self._database.damage
+
     async def append(self, session: str, records: Sequence[str]) -> None:
-        await self._database.write(_insert, session, records)
+        with _until_repaired():
+            await self._database.write(_insert, session, records)
 
     async def length(self, session: str) -> int:
-        [length] = await self._database.read(_column, _LENGTH, {"session": session})
+        with _until_repaired():
+            [length] = await self._database.read(_column, _LENGTH, {"session": session})
         return int(length)
 
     async def read(self, session: str, start: int, stop: int) -> list[str]:
@@ -66,6 +74,15 @@ class SqliteStore:
 
     async def close(self) -> None:
         await self._database.close()
+
+
+@contextmanager
+def _until_repaired() -> Iterator[None]:
+    """A new session would meet such damage too, so the message has to wait."""
+    try:
+        yield
+    except DamagedFileError as error:
+        raise StorageError(str(error)) from None
 
 
 def empty_log(db: Connection) -> None:

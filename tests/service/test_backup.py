@@ -1,9 +1,11 @@
 import gzip
 import io
 import json
+import os
 import random
 import shutil
 import sqlite3
+import subprocess
 import tarfile
 import time
 import tracemalloc
@@ -11,10 +13,11 @@ from contextlib import closing
 
 import pytest
 
-from hub.backup import MANIFEST, snapshot
+from hub.backup import MANIFEST, snapshot, writing
 from hub.programs.tokens import Tokens
 from tau_core import language
 from tau_core.home import Home
+from tests.support.hub_process import TAU
 from tests.support.waiting import until
 
 
@@ -94,8 +97,28 @@ def test_copies_of_secrets_are_left_out_or_named(tau, home, archive):
     assert members(archive)["tau.toml"].endswith(b'url = "[redacted]"  # mine\r\n')
 
     archive.unlink()
-    fill(home, {"workspace/notes": "x" * (2**18 - 5) + "canary-in-env"})
-    assert "Warning: workspace/notes holds one of your keys" in tau("backup", archive)
+    padding = "x" * (2**18 - 5)
+    fill(
+        home, {"workspace/notes": padding + "canary-in-env\r\n", "workspace/bin": "\0canary-in-env"}
+    )
+    said = tau("backup", archive)
+    assert "Left out: the secrets in workspace/notes" in said
+    assert "Left out: workspace/bin (it holds one of your keys" in said
+    assert b"canary" not in b"".join(members(archive).values())
+    assert members(archive)["workspace/notes"] == f"{padding}[redacted]\r\n".encode()
+
+
+@pytest.mark.parametrize("backend", ["sqlite", "file"])
+async def test_a_key_that_was_typed_before_tau_knew_it_stays_out(hub, home, archive, backend):
+    hub.settings["sessions"] = {"backend": backend}
+    await hub.start()
+    await hub.ask("Where do I put canary-of-the-chat?")
+    await hub.stop()
+    fill(home, {".env": "A_KEY=canary-of-the-chat"})
+    await hub.tau("backup", str(archive))
+    assert b"canary" not in b"".join(members(archive).values())
+    await hub.tau("restore", str(archive), "--replace")
+    assert "Where do I put [redacted]?" in (await hub.tau("session", "show", "main")).out
 
 
 def test_a_redacted_file_does_not_replace_its_original(tau, home, archive, tmp_path, monkeypatch):
@@ -199,6 +222,33 @@ async def test_extensions_agents_and_session_trees_come_back(hub, tau, home, arc
     assert again.splitlines()[1:] == exported.splitlines()[1:]
 
 
+async def test_a_killed_backup_leaves_nothing_behind(home, tmp_path):
+    fill(home, {"tau.toml": ""})
+    with (home / "big").open("wb") as file:
+        file.truncate(2**33)
+    (target := tmp_path / "target").mkdir()
+    with subprocess.Popen([TAU, "backup", target]) as backup:  # noqa: ASYNC220
+        try:
+            await until(lambda: [*target.glob("*/archive")])
+        finally:
+            backup.kill()
+    await until(lambda: not [*target.iterdir()])
+
+
+def test_the_next_backup_removes_what_a_power_cut_has_left(tau, home, tmp_path):
+    fill(home, {"tau.toml": ""})
+    fill(target := tmp_path / "target", {".tau-scratch-abcdefgh/0.db": "a copy"})
+    tau("backup", target / "new")
+    assert [path.name for path in target.iterdir()] == ["new"]
+
+
+def test_an_archive_that_reads_back_wrong_is_no_backup(tau, home, archive, monkeypatch):
+    fill(home, {"tau.toml": ""})
+    monkeypatch.setattr(writing.os, "fsync", lambda file: os.pwrite(file, b"bad sector", 40))
+    assert "reads back wrong" in tau("backup", archive, status=1)
+    assert not archive.exists()
+
+
 def test_memory_does_not_grow_with_a_file(tau, home, archive):
     fill(home, {"tau.toml": ""})
     tau("backup", archive.with_name("imports.tar.gz"))
@@ -288,6 +338,54 @@ async def test_an_old_archive_does_nothing_again(hub, tau, archive, monkeypatch)
     assert "yeniden gönderin" in story["replies"][-1]["text"]
     assert (await hub.ask("hello")).endswith("hello")
     assert (hub.effects, await hub.get("/approvals")) == ([], [])
+
+
+async def test_a_call_that_ran_after_the_backup_is_not_said_to_have_changed_nothing(
+    hub, model, tau, archive
+):
+    await hub.start()
+    message = await hub.send('use launch {"label": "rocket"}')
+    approval = await hub.pending_approval()
+    tau("backup", archive)
+    await hub.post(f"/approvals/{approval['id']}", approve=True)
+    await hub.finished(message)
+    await hub.stop()
+    tau("restore", archive, "--replace")
+    await hub.start()
+    await hub.ask("Did it fly?")
+    assert hub.effects == ["rocket"]
+    assert model.requests[-1].mentions("outcome unknown")
+    assert not model.requests[-1].mentions("changed nothing")
+
+
+async def test_a_restore_undoes_no_spending_and_no_revocation(hub, tau, home, archive):
+    hub.settings["models"]["prices"] = {"test-model": {"input": 3, "output": 15}}
+    await hub.start()
+    await hub.ask("/allow date")
+    revoke = (await hub.ask("/allow uname")).rpartition(": ")[2]
+    tokens = Tokens(Home(home))
+    kept, revoked = (tokens.create(name, ["ask"]) for name in ("kept", "revoked"))
+    tau("backup", archive, "--with-secrets")
+    await hub.ask(revoke)
+    await hub.ask("This costs money.")
+    tau("token", "revoke", "revoked")
+    spent = (await hub.get("/spending"))["spent_usd"]
+    await hub.stop()
+
+    said = tau("restore", archive, "--replace")
+    assert 'no such rule: "uname"' in said
+    assert "no such token: revoked" in said
+    assert (bool(tokens.verify(kept)), bool(tokens.verify(revoked))) == (True, False)
+    await hub.start()
+    assert (await hub.get("/spending"))["spent_usd"] == spent > 0
+    rules = await hub.ask("/rules")
+    assert ("date" in rules, "uname" in rules) == (True, False)
+
+    await hub.stop()
+    shutil.rmtree(home / "data")
+    await hub.start()  # a new installation, which has revoked nothing
+    await hub.stop()
+    assert "no such" not in tau("restore", archive, "--replace")
 
 
 async def test_a_restore_lets_in_the_same_programs_and_no_browser(hub, tau, archive):

@@ -2,9 +2,7 @@
 
 import os
 import shlex
-import sqlite3
 from collections.abc import Iterator
-from contextlib import closing
 from pathlib import Path
 
 from tau_core.cli.checks.finding import Finding
@@ -12,9 +10,11 @@ from tau_core.cli.scaffold import ENV_EXAMPLE
 from tau_core.config import Config
 from tau_core.config.env import read_env_file
 from tau_core.config.source import suggest
-from tau_core.errors import ConfigError
+from tau_core.database import WAY_ON, damage_in
+from tau_core.errors import ConfigError, StorageError
 from tau_core.home import Home, read_text
-from tau_core.presence import running_hub
+from tau_core.known_files import KnownFiles
+from tau_core.sessions.file import lost_files
 
 CORRECT_THE_NAME = "Correct or remove the name, or install the plug-in that provides it."
 
@@ -81,25 +81,22 @@ def check_data(home: Home) -> Iterator[Finding]:
     if not folder.is_dir() or not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
         message = f"{folder} is not a folder that you may read and write."
         yield Finding("data", "failure", message, "Correct its owner and mode, or move it away.")
-    elif not running_hub(home):  # a running hub reports its own storage faults
-        for database in sorted(home.data.glob("*.db")):
+        return
+    for database in KnownFiles(home.data).matching("*.db"):
+        if database.name != "recall.db":  # an index, which is made again if need be
             yield _check_database(database)
+    for file, loss in lost_files(home):
+        yield Finding("data", "failure", f"{file} is damaged: {loss}.", WAY_ON)
 
 
 def _check_database(path: Path) -> Finding:
-    if not os.access(path, os.R_OK | os.W_OK):
+    if path.exists() and not os.access(path, os.R_OK | os.W_OK):
         message = f"You may not read and write {path}."
         return Finding("data", "failure", message, "Correct its owner and mode.")
-    log = path.with_name(f"{path.name}-wal")
-    if log.exists() and log.stat().st_size:  # reading it would write; without it the file lags
-        message = f"{path.name} was not closed, so it was not checked."
-        return Finding("data", "note", message, "Start the hub, which recovers it.")
     try:
-        with closing(sqlite3.connect(f"{path.as_uri()}?immutable=1", uri=True)) as database:
-            (verdict,) = database.execute("PRAGMA quick_check(1)").fetchone()
-    except sqlite3.Error as error:
-        verdict = str(error)
-    if verdict == "ok":
-        return Finding("data", "ok", f"{path.name} is sound.")
-    fix = "Restore it from a backup, or move it away to start without what it holds."
-    return Finding("data", "failure", f"{path} is damaged: {verdict}.", fix)
+        damage = damage_in(path)
+    except StorageError as error:
+        return Finding("data", "warning", str(error), "Run `tau doctor` again.")
+    if damage:
+        return Finding("data", "failure", f"{path} is damaged: {damage}.", WAY_ON)
+    return Finding("data", "ok", f"{path.name} is sound.")
