@@ -31,9 +31,9 @@ class StorageFaults:
         damage = self._journal.damage or getattr(self._sessions, "damage", None)
         return damage or self._journal.fault or next(map(str, self._waited_on), None)
 
-    async def watch(self, sessions: SearchableStore) -> None:
+    async def watch(self, sessions: SessionStore) -> None:
         """Raise now if the store cannot be opened, and report the damage that it meets later."""
-        self._sessions = sessions.backend
+        self._sessions = sessions.backend if isinstance(sessions, SearchableStore) else sessions
         await sessions.read(MAIN, 0, 0)
 
     @contextmanager
@@ -45,7 +45,7 @@ class StorageFaults:
             self._waited_on.remove(error)
 
     async def tell(self, about: Inbound, error: StorageError) -> None:
-        now, address = time.time(), about.address
+        now, address = time.monotonic(), about.address
         self._told = {to: at for to, at in self._told.items() if now - at < TELL_AGAIN_AFTER_S}
         if address not in self._told and not address.is_live:
             self._told[address] = now
