@@ -89,11 +89,11 @@ async def test_options_cannot_lift_the_limit(bench, server, own, sent):
 
 @pytest.mark.parametrize("usage", [Usage(3000, 1), Usage(0, 1, cache_write=1000)])
 async def test_a_prompt_that_costs_more_than_it_looks_does_not_pass_the_cap(bench, usage):
-    await bench.open(input=100, output=0, cache_write=300)
+    await bench.open(1.1, input=100, output=0, cache_write=300)
     with contextlib.suppress(CapReached):
         for _ in range(9):
             await bench.call(Reporting(usage))
-    assert 0 < spent(bench) <= 1
+    assert 0 < spent(bench) <= 1.1
 
 
 def answering(headers=None, model="m", **cost):
@@ -165,3 +165,14 @@ async def test_the_owners_price_beats_a_reported_cost(bench, server):
     await bench.open(input=0, output=0)
     server.answer = answering(cost=0.25)
     assert (await bench.call()).usd == 0
+
+
+async def test_the_owner_is_told_of_a_hang_up_and_can_go_on(hub, model):
+    hub.settings["models"]["prices"] = {"test-model": {"input": 0, "output": 1000}}
+    hub.settings["budget"] = {"daily_usd": 0.5}
+    model.script, model.chunk_delay_s = [WORDS * 10], 0.005  # $10 of text
+    await hub.start()
+    assert "cut off to stay under today's spending cap" in await hub.ask("Hello")
+    assert 0.5 <= (await hub.get("/spending"))["spent_usd"] < 2
+    await hub.ask("/budget 5")
+    assert "echo: continue" in await hub.ask("continue")
