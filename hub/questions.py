@@ -138,20 +138,22 @@ class Questions:
         return approval
 
     async def _await_verdict(self, approval: Approval, asker: Asker) -> Verdict:
-        deadline = min(approval.expires_at, time.time() + self._timeout_s)
+        # By both clocks: the wall's can be set back, and the steady one stops during sleep.
+        deadline = time.monotonic() + self._timeout_s
         news = asyncio.Event()
         self._waiting[news] = approval.id
         asked_in: list[Address] = []
         try:
             while approval.id in self.pending:
                 news.clear()
+                left_s = min(approval.expires_at - time.time(), deadline - time.monotonic())
                 if await asker.owner_wrote(approval.asked_at):
                     text = _("Withdrawn: you wrote again.")
                     await self._settle(approval, Verdict.WITHDRAWN, text)
                 elif asked_in != (windows := self._windows(asker)):
                     await uninterrupted(self._ask_in(approval, windows))
                     asked_in = windows
-                elif (left_s := deadline - time.time()) > 0:
+                elif left_s > 0:
                     await wait_for_event(news, min(left_s, CLOCK_CHECK_S))
                 else:
                     await self._expire(approval)

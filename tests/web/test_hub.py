@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from tests.scheduler.conftest import schedule as schedule
 from tests.support.model_server import Call
 from tests.support.telegram import Telegram
 from tests.support.waiting import until
@@ -168,6 +169,16 @@ async def test_a_task_says_that_it_asks_and_why(hub, model, web, shop):
     assert heading.endswith(" (Watch shop test) asks: Run web_search?")
     assert why.startswith("The search holds a number")
     assert len(web.visits) == 4
+
+
+async def test_a_recurring_task_has_its_free_links_once(hub, model, web, shop, schedule):
+    await schedule.start()
+    name = await schedule.add("every hour watch shop.test", task=True)
+    model.script = [shop, items(40, 41, 42), "A note", shop, *items(43)]
+    await schedule.run_at("2026-10-21 13:00", name)
+    schedule.set_clock("2026-10-21 14:00")
+    assert "No free link is left" in (await hub.pending_approval())["text"]
+    assert visited(web) == ["40", "41", "42"]
 
 
 async def test_a_planted_fact_frees_no_url_until_the_owner_trusts_it(hub, model, web):
