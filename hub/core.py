@@ -188,6 +188,7 @@ class Hub:
             self.last_crash = await state.get("last_crash")
         except DamagedRecordError as error:
             log.error(str(error))
+        await self.faults.watch(self.agent.store)
         await forget_unsaved(self)
         await self.budget.recover()
         await self.outbox.recover()

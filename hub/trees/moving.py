@@ -4,7 +4,6 @@ import re
 import time
 from dataclasses import replace
 from functools import partial
-from sqlite3 import Connection
 from typing import TYPE_CHECKING
 
 from hub.channel import Reply
@@ -47,9 +46,7 @@ async def undo(hub: "Hub", call: Invocation) -> str:
         if tail.messages
         else _("Took back what the last command has kept.")
     )
-    turns, since = {entry.turn for entry in tail.entries}, tail.entries[0].at
-    changes = await hub.receipts.undo(turns, call.item, since)
-    effects = _remaining(await hub.journal.read(tools_that_remain, turns, since))
+    effects, changes = await _take_back(hub, call, tail)
     said = " ".join(filter(None, [undone, effects, _("/tree leads back to it.")]))
     return f"{said}\n{changes}".strip()
 
@@ -65,7 +62,7 @@ async def retry(hub: "Hub", call: Invocation) -> str:
     if not (tail and (messages := list(filter(None, whole)))):
         raise TauError(_("There is no message to answer again."))
     await _move(call, session, "retry", tail.before)
-    if effects := await _effects(hub, tail):
+    if effects := "\n".join(filter(None, await _take_back(hub, call, tail))):
         await call.conversation.say(item, f"effects:{item.id}", Reply(effects))
     now = f"time: {spell_time(hub.config.local_time(time.time()), 'minutes')}"
     again = [
@@ -150,18 +147,10 @@ async def _move(
             call.conversation.publish(call.item, "moved", {"session": session.name})
 
 
-async def _effects(hub: "Hub", tail: Tail) -> str:
-    turns = {entry.turn for entry in tail.entries}
-    return _remaining(await hub.journal.read(_tools_run, turns, tail.entries[0].at))
-
-
-def _remaining(tools: list[str]) -> str:
-    if not tools:
-        return ""
-    return _("Effects in the world remain: it ran {tools}.", tools=", ".join(tools))
-
-
-def _tools_run(db: Connection, turns: set[str], since: float) -> list[str]:
-    """Those above tier 0, since only they are journalled."""
-    query = "SELECT tool FROM tool_runs WHERE turn = ? AND started_at >= ? AND tool != ''"
-    return sorted({tool for turn in turns for (tool,) in db.execute(query, (turn, since))})
+async def _take_back(hub: "Hub", call: Invocation, tail: Tail) -> tuple[str, str]:
+    """Undo the changes of ``tail``. Say what remains, and what has been undone."""
+    turns, since = {entry.turn for entry in tail.entries}, tail.entries[0].at
+    changes = await hub.receipts.undo(turns, call.item, since)
+    if tools := ", ".join(await hub.journal.read(tools_that_remain, turns, since)):
+        return _("Effects in the world remain: it ran {tools}.", tools=tools), changes
+    return "", changes

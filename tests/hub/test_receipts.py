@@ -270,3 +270,12 @@ async def test_a_turns_tools_send_a_bounded_number_and_stop_drops_the_unsent(hub
     telegram.say("hello")
     await telegram.sees("Hello again.")
     assert len(telegram.texts()) == 3
+
+
+async def test_a_retried_turn_sets_its_reminder_once(hub, model):
+    model.script = [WATER, "Set.", WATER, "Set again."]
+    await hub.start()
+    await hub.service("scheduler", "running")
+    await hub.ask("remind me")
+    await hub.ask("/retry")
+    assert len((await hub.get("/schedule"))["entries"]) == 1
