@@ -112,7 +112,8 @@ def test_a_repetition(phrases, cron):
     ],
 )
 def test_the_text_keeps_its_own_words(typed, meant, text):
-    assert read_request(typed, BERLIN, NOW) == (Timing(BERLIN, berlin(meant)), text)
+    timing, found = read_request(typed, BERLIN, NOW)
+    assert (timing.at, found) == (berlin(meant), text)
 
 
 @pytest.mark.parametrize(
@@ -132,18 +133,19 @@ def test_the_text_keeps_its_own_words(typed, meant, text):
         ("in 999999999 weeks", "50 years"),
         ("in 51 years", "50 years"),
         ("at 9 Europe/Atlantis", "Unknown time zone"),
-        ("at 9 UTC+2", "Unknown time zone"),
+        ("every day at 9 UTC+2", "only an offset"),
         ("at 9 EST", "only an offset"),
         ("every 10s", "Once a minute"),
         ("* * * * * *", "once a minute"),
-        ("every 7 minutes", "evenly"),
-        ("every other day", "evenly"),
+        ("every 90 seconds", "whole number of minutes"),
+        ("every 0 days", "1 to 366"),
+        ("every 2 days on friday", "do not fit"),
         ("0 0 30 2 *", "bad day-of-month"),
         ("61 * * * *", "bad minute"),
         ("0 0 */20 2 mon#2", "never comes"),
         ("on the 32nd", "no month has that day"),
         ("every monday at 9 and 17", "cannot make 'and 17' part of the time"),
-        ("every day at 9 until friday", "until friday"),
+        ("every day at 9 until friday", "'until'"),
         ("at 9 every 2h", "every 2h"),
         ("soon", "Say when"),
         ("in 10", "Say when"),
@@ -177,6 +179,8 @@ VOCABULARY = """
     in at on every next this me to and a half an hour 0 1 9 31 99 1h30 2d 9pm 9:00 24:00 3/4 31.2.
     2030-01-31 9999-12-31 0001-01-01T00:00Z 0000-00-00 friday mon-fri feb may noon night tonight
     month years weekday cron * */0 @daily UTC Europe/ Europe/Rome tea , ſat İn ٣
+    other from before starting first last of the week days end half past GMT+2 weekly mondays 1st
+    her yarın ayın sonra buçuk gün 9'da cuma akşam
 """
 WORDS = st.sampled_from(VOCABULARY.split())
 MOMENTS = st.integers(int(NOW), int(NOW) + 2 * 365 * 86_400)
@@ -190,7 +194,7 @@ def test_any_words_give_a_future_time_or_a_refusal(words, now):
     except TauError:
         return
     assert timing.next_after(now) > now
-    assert text in words
+    assert all(word in words for word in text.split())
 
 
 @given(

@@ -9,16 +9,17 @@ from hub.events import Event
 from hub.handle import HubHandle
 from hub.services.scheduler import runs
 from hub.services.scheduler.book import Book
+from hub.services.scheduler.clock import SMALL_CORRECTION_S, UNSET_BEFORE, ClockWatch
 from hub.services.scheduler.entries import NO_WINDOW, RUNNING, Entry, Run, task_id_in
 from tau_core.concurrency import backoff, wait_for_event
 from tau_core.errors import StorageError
 from tau_core.language import _
 
 CLOCK_CHECK_S = 30  # timers stand still while the machine sleeps, and ignore a clock that is set
-CLOCK_CORRECTION_S = 3 * 3600  # a clock that goes back further than this had been wrong
 BATCH = 50  # entries that share their commits
 KEPT_RUNS = 10
 KEPT_OVER = 50
+KEEP_LATE_S = 30 * 86_400  # what fired late may have met a wrong clock, and be due again
 MOST_MISSES_COUNTED = 1000
 
 
@@ -26,6 +27,7 @@ class Firing:
     def __init__(self, hub: HubHandle, book: Book) -> None:
         self._hub = hub
         self._book = book
+        self._clock = ClockWatch(hub.state, book)
         self._still_running: set[str] = set()  # tasks whose run was open when last looked at
         self._told_damaged: set[str] = set()
         hub.subscribe(self._notice)
@@ -41,8 +43,10 @@ class Firing:
                 await asyncio.sleep(next(waits))
                 continue
             waits = backoff(0.2, CLOCK_CHECK_S)
-            if dues := [e.due for e in book.entries.values() if e.due and not e.paused]:
-                await wait_for_event(book.changed, min(min(dues) - book.clock(), CLOCK_CHECK_S))
+            if book.entries:  # even one that is over comes due again if the clock goes back
+                now = book.clock()
+                left = [e.due - now for e in book.entries.values() if e.due and not e.paused]
+                await wait_for_event(book.changed, min([*left, CLOCK_CHECK_S]))
             else:
                 await book.changed.wait()
 
@@ -55,6 +59,7 @@ class Firing:
         book = self._book
         async with book.held():
             now = book.clock()
+            await self._clock.check(now)
             waiting = [entry for entry in book.entries.values() if self._needs_work(entry, now)]
             waiting.sort(key=lambda entry: (entry.due or 0, entry.planned_at))
             if len(waiting) > BATCH:
@@ -65,12 +70,13 @@ class Firing:
                     raise outcome
             over = [entry for entry in book.entries.values() if entry.is_over]
             for entry in sorted(over, key=lambda entry: entry.planned_at)[:-KEPT_OVER]:
-                await book.forget(entry)
+                if not _fired_late_recently(entry, now):
+                    await book.forget(entry)
         await self._report()
 
     def _needs_work(self, entry: Entry, now: float) -> bool:
         may_have_ended = entry.is_running and entry.id not in self._still_running
-        return may_have_ended or _is_due(entry, now) or _was_planned_in_error(entry, now)
+        return may_have_ended or _is_due(entry, now)
 
     async def _advance(self, stored: Entry, now: float) -> None:
         entry = stored
@@ -86,13 +92,13 @@ class Firing:
                 raise
         if _is_due(entry, now):
             entry = await self._fire(entry, now)
-        elif not _was_planned_in_error(entry, now):
-            return
-        await self._book.save(replace(entry, due=entry.timing.next_after(now), planned_at=now))
+            await self._book.save(replace(entry, due=entry.timing.next_after(now), planned_at=now))
 
     async def _fire(self, entry: Entry, now: float) -> Entry:
         """One run stands for every due time that has passed."""
         first = entry.due or now
+        if entry.timing.is_delay:  # it may have moved with the clock
+            entry = replace(entry, timing=replace(entry.timing, at=first))
         passed = takewhile(lambda due: due <= now, entry.timing.times_after(first))
         *missed, due = first, *islice(passed, MOST_MISSES_COUNTED)
         if entry.is_running:
@@ -116,6 +122,8 @@ class Firing:
             self._told_damaged.add(name)
         if damaged:
             self._hub.report_trouble(f"Damaged entries do not fire: {', '.join(damaged)}.")
+        elif self._book.clock() < UNSET_BEFORE:
+            self._hub.report_trouble("This machine's clock is not set, so entries wait for it.")
         else:
             self._hub.report_progress()
 
@@ -124,5 +132,5 @@ def _is_due(entry: Entry, now: float) -> bool:
     return entry.due is not None and entry.due <= now and not entry.paused
 
 
-def _was_planned_in_error(entry: Entry, now: float) -> bool:
-    return bool(entry.timing.cron) and entry.planned_at > now + CLOCK_CORRECTION_S
+def _fired_late_recently(entry: Entry, now: float) -> bool:
+    return any(run.due + SMALL_CORRECTION_S < run.at > now - KEEP_LATE_S for run in entry.runs)

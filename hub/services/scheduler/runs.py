@@ -12,7 +12,7 @@ from tau_core.errors import DamagedRecordError, NotFoundError
 from tau_core.language import _
 from tau_core.sessions.entries import replies_in
 from tau_core.sessions.tree import Session
-from tau_core.trace import Trace
+from tau_core.trace import FREE_LINKS, Trace
 
 MAX_NOTE_CHARS = 8000
 MAX_REASON_CHARS = 300
@@ -21,6 +21,7 @@ _BRIEFING = (
     "This is a scheduled task{late}. Nobody reads your reply: to tell the user something, call "
     "notify, and otherwise stay silent. "
 )
+_RAN_EARLY = "It ran once before for this due time, when the clock was ahead. "
 _ASK_FOR_NOTE = (
     "End with a note for the next run, which will remember nothing else. Put in it every fact "
     "that it must compare with, even if nothing has changed.\n"
@@ -28,11 +29,11 @@ _ASK_FOR_NOTE = (
 
 
 async def speak(
-    hub: HubHandle, key: str, entry: Entry, reply: Reply, note: str, trace: Trace
+    hub: HubHandle, key: str, entry: Entry, reply: Reply, note: str, trace: Trace, turn: str = ""
 ) -> str:
     """Write to where ``entry`` was set, and let the conversation there know."""
     origin = entry.origin
-    await hub.reach(key, origin.address, reply)
+    await hub.reach(key, origin.address, reply, turn)
     about = (origin.conversation, origin.address, origin.sender)
     [message] = await hub.submit(Inbound(key, *about, note, kind="note", trace=trace))
     return message
@@ -42,6 +43,8 @@ async def remind(hub: HubHandle, entry: Entry, run: Run) -> Run:
     text = _(
         "Reminder{lateness}: {text}", lateness=lateness(run, entry.timing.zone), text=entry.text
     )
+    if _ran_early(entry, run):
+        text += "\n" + _("(Sent once before, when the clock was ahead.)")
     note = f"Sent to the user from the schedule. {text}"
     message = await speak(hub, _key(entry, run.due), entry, Reply(text), note, entry.trace)
     return replace(run, state="sent", message=message)
@@ -49,10 +52,13 @@ async def remind(hub: HubHandle, entry: Entry, run: Run) -> Run:
 
 async def start_task(hub: HubHandle, entry: Entry, run: Run) -> Run:
     briefing = _BRIEFING.format(late=lateness(run, entry.timing.zone))
+    if _ran_early(entry, run):
+        briefing += _RAN_EARLY
     if entry.timing.cron:
         earlier = f"The last run's note:\n{entry.note}" if entry.note else "There is no note yet."
         briefing += _ASK_FOR_NOTE + earlier
-    trace = Trace()
+    # One message set the task, so its free links are not given anew at each run.
+    trace = Trace(typed=not entry.trace.outside, free_links=0 if entry.runs else FREE_LINKS)
     trace.absorb(entry.trace)
     trace.absorb(entry.note_trace)
     # By the stored due time: a run that a crash left unrecorded is the catch-up, not a second one.
@@ -105,5 +111,11 @@ def _closing_note(session: Session) -> str:
     return "\n".join(f"I notified the user: {call.arguments}" for call in calls)
 
 
+def _ran_early(entry: Entry, run: Run) -> bool:
+    return any(earlier.due == run.due for earlier in entry.runs)
+
+
 def _key(entry: Entry, due: float) -> str:
-    return f"schedule:{entry.id}:{due:.0f}"
+    """A due time comes twice if the clock goes back, so the run before is part of the key."""
+    after = f":{entry.runs[-1].message}" if entry.runs else ""
+    return f"schedule:{entry.id}:{due:.0f}{after}"

@@ -1,9 +1,10 @@
 """When an entry is due: one moment, or a cron line, in a named zone."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
-from typing import TYPE_CHECKING, Annotated
+from itertools import count
+from typing import TYPE_CHECKING, Annotated, Literal
 from zoneinfo import ZoneInfo
 
 from pydantic import Field, TypeAdapter
@@ -20,6 +21,7 @@ MAX_YEARS_AHEAD = 50
 MAX_CRON_CHARS = 300
 
 Moment = Annotated[float, Field(ge=0, lt=2**36)]  # a timestamp that a datetime can hold
+Unit = Literal["minute", "day", "week", "month"]
 
 _NICKNAMES = {
     "@hourly": "0 * * * *",
@@ -31,10 +33,35 @@ _NICKNAMES = {
 
 
 @dataclass(frozen=True, slots=True)
+class Interval:
+    """What cron cannot say: keep only the times in every ``length``-th unit from ``first`` on."""
+
+    length: Annotated[int, Field(ge=1)]
+    unit: Unit
+    first: Moment
+
+    def number_of(self, day: date) -> int:
+        if self.unit == "month":
+            return day.year * 12 + day.month
+        return (day.toordinal() - 1) // (7 if self.unit == "week" else 1)  # day 1 was a Monday
+
+    def spell(self) -> str:
+        return {
+            "minute": _("every {count} minutes", count=self.length),
+            "day": _("every {count} days", count=self.length),
+            "week": _("every {count} weeks", count=self.length),
+            "month": _("every {count} months", count=self.length),
+        }[self.unit]
+
+
+@dataclass(frozen=True, slots=True)
 class Timing:
     zone: Zone
     at: Moment | None = None
     cron: str = ""
+    interval: Interval | None = None
+    or_last_day: bool = False  # in a month that is too short for the day in ``cron``
+    is_delay: bool = False  # ``at`` was counted from what the clock said, right or wrong
 
     @classmethod
     def once(cls, at: float, zone: str, now: float) -> "Timing":
@@ -43,6 +70,10 @@ class Timing:
         if at <= now:
             raise TauError(_("That time has passed: it is now {now}.", now=spell_moment(now, zone)))
         return cls(zone, at)
+
+    @classmethod
+    def after(cls, seconds: float, zone: str, now: float) -> "Timing":
+        return replace(cls.once(now + seconds, zone, now), is_delay=True)
 
     @classmethod
     def repeating(cls, cron: str, zone: str, now: float) -> "Timing":
@@ -61,7 +92,7 @@ class Timing:
 
     def times_after(self, moment: float) -> Iterator[float]:
         # In the hour that repeats when clocks go back, cronsim offers a time from its first pass.
-        times = map(datetime.timestamp, self._cron_from(moment)) if self.cron else [self.at or 0]
+        times = self._repeats_from(moment) if self.cron else [self.at or 0]
         return (time for time in times if time > moment)
 
     def next_after(self, moment: float) -> float | None:
@@ -69,7 +100,33 @@ class Timing:
 
     def spell_rule(self) -> str:
         explained = self._cron_from(0).explain()
-        return explained[0].lower() + explained[1:]
+        rule, interval = explained[0].lower() + explained[1:], self.interval
+        if not interval or interval.length == 1:
+            return rule
+        if interval.unit == "minute":
+            return interval.spell()
+        rule = rule.removesuffix(" every day").replace("every month", "the month")
+        return f"{rule}, {interval.spell()}"
+
+    def _repeats_from(self, moment: float) -> Iterator[float]:
+        if not (interval := self.interval):
+            return map(datetime.timestamp, self._cron_times(moment))
+        if interval.unit == "minute":
+            step = 60 * interval.length
+            return count(interval.first + max(0, (moment - interval.first) // step) * step, step)
+        first = interval.number_of(datetime.fromtimestamp(interval.first, ZoneInfo(self.zone)))
+        return (
+            time.timestamp()
+            for time in self._cron_times(max(moment, interval.first - 1))
+            if (interval.number_of(time) - first) % interval.length == 0
+        )
+
+    def _cron_times(self, moment: float) -> Iterator[datetime]:
+        if not self.or_last_day:
+            return self._cron_from(moment)
+        minute, hour, day, rest = self.cron.split(" ", 3)
+        wider = replace(self, cron=f"{minute} {hour} {day},L {rest}")
+        return (time for time in wider._cron_from(moment) if time.day <= int(day))
 
     def _cron_from(self, moment: float) -> "CronSim":
         from cronsim import CronSim, CronSimError

@@ -75,7 +75,7 @@ def notify_tool(hub: HubHandle, book: Book) -> Tool:
         note = f"The scheduled task {entry.id} told the user: {text}"
         reply, trace = Reply(text, markdown=True), copy.deepcopy(context.trace_so_far)
         context.turn.count_message(key := f"schedule:notify:{context.key}")
-        await runs.speak(hub, key, entry, reply, note, trace)
+        await runs.speak(hub, key, entry, reply, note, trace, context.turn.root.id)
         return "Sent."
 
     return notify
@@ -120,7 +120,7 @@ def _timing(
     if sum(map(bool, (in_seconds, at, cron))) != 1:  # some models fill unused ones with 0 or ""
         raise ToolError("Give exactly one of in_seconds (above 0), at and cron.")
     if in_seconds:
-        return Timing.once(now + in_seconds, zone, now)
+        return Timing.after(in_seconds, zone, now)
     return read_time(at, zone, now) if at else Timing.repeating(cron or "", zone, now)
 
 
