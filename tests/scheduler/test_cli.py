@@ -46,11 +46,3 @@ async def test_a_refusal_is_one_line(hub):
     assert refused.err == (
         "Error: Unknown time zone 'Mars/Olympus'. Give an IANA name such as Europe/Berlin.\n"
     )
-
-
-async def test_a_temporary_hub_stores_and_says_that_it_fires_nothing(hub):
-    chat = await hub.tau("chat", "-p", "/remind in 0.001s tea")
-    assert "will not fire until the hub runs" in chat.out
-    answer = await listed(hub)
-    assert not answer["fires"]
-    assert [entry["runs"] for entry in answer["entries"]] == [[]]

@@ -67,7 +67,7 @@ def show(with_over: bool, as_json: bool) -> None:
         return
     lines = [entry["summary"] for entry in entries] + [*answer["damaged"].values()]
     if entries and not answer["fires"]:
-        lines.append("Nothing will fire until the hub runs: start it with `tau hub start`.")
+        lines.append("Unless a chat is open, nothing fires until you run `tau hub start`.")
     click.echo("\n".join(lines) or "Nothing is scheduled.")
 
 

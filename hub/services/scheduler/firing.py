@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import replace
 from itertools import islice, takewhile
 
-from hub.channel import Reply
+from hub.channel import Address, Reply
 from hub.events import Event
 from hub.handle import HubHandle
 from hub.services.scheduler import runs
@@ -16,6 +16,7 @@ from tau_core.errors import StorageError
 from tau_core.language import _
 
 CLOCK_CHECK_S = 30  # timers stand still while the machine sleeps, and ignore a clock that is set
+WINDOW_CHECK_S = 1  # in a temporary hub
 BATCH = 50  # entries that share their commits
 KEPT_RUNS = 10
 KEPT_OVER = 50
@@ -45,8 +46,9 @@ class Firing:
             waits = backoff(0.2, CLOCK_CHECK_S)
             if book.entries:  # even one that is over comes due again if the clock goes back
                 now = book.clock()
-                left = [e.due - now for e in book.entries.values() if e.due and not e.paused]
-                await wait_for_event(book.changed, min([*left, CLOCK_CHECK_S]))
+                left = [e.due - now for e in book.entries.values() if e.due and self._may_fire(e)]
+                longest = WINDOW_CHECK_S if self._hub.temporary else CLOCK_CHECK_S
+                await wait_for_event(book.changed, min([*left, longest]))
             else:
                 await book.changed.wait()
 
@@ -76,7 +78,17 @@ class Firing:
 
     def _needs_work(self, entry: Entry, now: float) -> bool:
         may_have_ended = entry.is_running and entry.id not in self._still_running
-        return may_have_ended or _is_due(entry, now)
+        return may_have_ended or self._is_due(entry, now)
+
+    def _is_due(self, entry: Entry, now: float) -> bool:
+        return entry.due is not None and entry.due <= now and self._may_fire(entry)
+
+    def _may_fire(self, entry: Entry) -> bool:
+        return not entry.paused and self._can_reach(entry.origin.address)
+
+    def _can_reach(self, address: Address) -> bool:
+        """A temporary hub has no phone, so what no open window would show waits for a real one."""
+        return not self._hub.temporary or (address.is_live and self._hub.has_open_window())
 
     async def _advance(self, stored: Entry, now: float) -> None:
         entry = stored
@@ -90,7 +102,7 @@ class Firing:
             except StorageError:
                 self._still_running.discard(entry.id)
                 raise
-        if _is_due(entry, now):
+        if self._is_due(entry, now):
             entry = await self._fire(entry, now)
             await self._book.save(replace(entry, due=entry.timing.next_after(now), planned_at=now))
 
@@ -112,7 +124,8 @@ class Firing:
 
     async def _report(self) -> None:
         damaged = dict(self._book.damaged)
-        for name in damaged.keys() - self._told_damaged:
+        untold = damaged.keys() - self._told_damaged
+        for name in untold if self._can_reach(NO_WINDOW.address) else ():
             notice = _(
                 "{damage} It will not fire. Remove it with /schedule remove {name}",
                 damage=damaged[name],
@@ -126,10 +139,6 @@ class Firing:
             self._hub.report_trouble("This machine's clock is not set, so entries wait for it.")
         else:
             self._hub.report_progress()
-
-
-def _is_due(entry: Entry, now: float) -> bool:
-    return entry.due is not None and entry.due <= now and not entry.paused
 
 
 def _fired_late_recently(entry: Entry, now: float) -> bool:

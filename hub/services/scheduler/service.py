@@ -45,10 +45,7 @@ class SchedulerService:
         for command in Commands(book, fires).all():
             hub.add_command(command)
         _add_routes(hub, book, Desk(book, fires))
-        if fires:
-            hub.spawn(Firing(hub, book).run())
-        else:
-            hub.report_progress("A temporary hub stores entries, but fires none.")
+        hub.spawn(Firing(hub, book).run())
 
     async def stop(self) -> None:
         """The hub withdraws all that was added."""

@@ -17,7 +17,7 @@ LATE_AFTER_S = 90
 
 
 def not_firing() -> str:
-    return _("It is stored, but will not fire until the hub runs: start it with `tau hub start`.")
+    return _("Unless a chat is open, it will not fire until the hub runs: run `tau hub start`.")
 
 
 def kind_of(entry: Entry) -> str:
