@@ -52,6 +52,8 @@ def _by_the_clock(span: str, zone: str, here: datetime) -> Timing:
 def _by_the_calendar(parts: Parts, zone: str, here: datetime) -> Timing:
     repeat, day, start = parts.get("repeat", {}), parts.get("day", {}), here
     if "start" in parts:
+        if parts["start"].keys() & {"iso", "part"}:
+            raise _no_such_repetition()
         first_day = dates.dates({"day": parts["start"]}, here.date())[0]
         start = datetime.combine(first_day, time(), here.tzinfo)
     unit = vocabulary.unit_of(repeat["unit"]) if "unit" in repeat else ""
