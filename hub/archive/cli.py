@@ -102,8 +102,8 @@ def export(name: str, target: Path, kind: str | None, force: bool) -> None:
     kind = kind or ("html" if target.suffix.lower() in (".html", ".htm") else "jsonl")
     with _read(name) as (found, records, count):
         content: Iterable[bytes]
+        _learn_secrets()
         if kind == "html":
-            _learn_secrets()
             lines = to_html(found["session"], title_of(found), Tree(records))
             content = (f"{line}\n".encode() for line in lines)
         else:

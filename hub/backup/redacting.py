@@ -7,6 +7,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
+from hub.archive.jsonl import scrub_bytes
 from tau_core.config.editing import read_exactly
 from tau_core.config.env import load_env
 from tau_core.config.leaks import is_reference, is_secret, secrets_in
@@ -57,14 +58,14 @@ def copy_without_known_secrets(path: Path, copy: Path, length: int) -> bool:
         while line := source.readline(min(length - source.tell(), LONGEST_LINE_BYTES)):
             if b"\0" in line or len(line) == LONGEST_LINE_BYTES:
                 return False
-            target.write(_scrub_bytes(line))
+            target.write(scrub_bytes(line))
     return True
 
 
 def remove_known_secrets(database: Path) -> None:
     """From a copy of one of tau's own, in which a key may stand from before tau knew it."""
     with closing(sqlite3.connect(database, isolation_level=None)) as db:
-        db.create_function("scrub", 1, lambda content: content and _scrub_bytes(content))
+        db.create_function("scrub", 1, lambda content: content and scrub_bytes(content))
         columns = db.execute(
             "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c"
             " WHERE t.type = 'table' AND c.type = 'TEXT'"
@@ -74,10 +75,6 @@ def remove_known_secrets(database: Path) -> None:
             change = f'"{column}" = CAST(scrub({stored}) AS TEXT) WHERE scrub({stored}) != {stored}'
             db.execute(f'UPDATE "{table}" SET {change}')
         db.execute("VACUUM")
-
-
-def _scrub_bytes(content: bytes) -> bytes:
-    return scrub(content.decode(errors="surrogateescape")).encode(errors="surrogateescape")
 
 
 def _clean_toml(path: Path, text: str) -> str:

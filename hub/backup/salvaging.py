@@ -19,7 +19,7 @@ from tau_core.trace import Trace
 # What was lost may have been a stranger's words, which later replies repeat.
 GAP = Note("Some messages are missing here: their storage was damaged.", Trace(outside=True))
 
-_TYPES = {"TEXT": str, "INTEGER": int, "REAL": (float, int)}
+_TYPES: dict[str, tuple[type, ...]] = {"TEXT": (str,), "INTEGER": (int,), "REAL": (float, int)}
 
 
 @dataclass(frozen=True)

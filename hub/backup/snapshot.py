@@ -51,8 +51,8 @@ def take_snapshot(home: Home, scratch: Path) -> Snapshot:
                 with suppress(FileNotFoundError):
                     lengths[name] = path.stat().st_size
         copies = {name: scratch / f"{n}.db" for n, name in enumerate({*names, *damage})}
-        for name, source in pinned.items():
-            _copy(source, copies[name])
+        for name, reader in pinned.items():
+            _copy(reader, copies[name])
             if found := damage_in(copies[name]):
                 damage[name] = found
     for name in copies.keys() - pinned.keys():  # SQLite refuses these, but a restore reads them

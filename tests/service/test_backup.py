@@ -13,7 +13,7 @@ from contextlib import closing
 
 import pytest
 
-from hub.backup import MANIFEST, snapshot, writing
+from hub.backup import MANIFEST, snapshot
 from hub.programs.tokens import Tokens
 from tau_core import language
 from tau_core.home import Home
@@ -115,6 +115,8 @@ async def test_a_key_that_was_typed_before_tau_knew_it_stays_out(hub, home, arch
     await hub.ask("Where do I put canary-of-the-chat?")
     await hub.stop()
     fill(home, {".env": "A_KEY=canary-of-the-chat"})
+    exported = (await hub.tau("session", "export", "main", "-")).out
+    assert ("Where do I put" in exported, "canary" in exported) == (True, False)
     await hub.tau("backup", str(archive))
     assert b"canary" not in b"".join(members(archive).values())
     await hub.tau("restore", str(archive), "--replace")
@@ -244,7 +246,12 @@ def test_the_next_backup_removes_what_a_power_cut_has_left(tau, home, tmp_path):
 
 def test_an_archive_that_reads_back_wrong_is_no_backup(tau, home, archive, monkeypatch):
     fill(home, {"tau.toml": ""})
-    monkeypatch.setattr(writing.os, "fsync", lambda file: os.pwrite(file, b"bad sector", 40))
+
+    def spoil(file):
+        if not os.path.isdir(file):  # noqa: PTH112 (it is a descriptor)
+            os.pwrite(file, b"bad sector", 40)
+
+    monkeypatch.setattr(os, "fsync", spoil)
     assert "reads back wrong" in tau("backup", archive, status=1)
     assert not archive.exists()
 
