@@ -10,9 +10,9 @@ from dataclasses import astuple, dataclass, field
 
 from hub.channel import Address, Json, Outcome, Question, Reply
 from hub.handle import HubHandle
-from hub.outbox import question_key
 from hub.plain import plain
 from hub.programs import Program
+from hub.sending import question_key
 from hub.slash import Invocation
 from tau_core.concurrency import uninterrupted
 from tau_core.errors import DamagedRecordError, StorageError, TauError

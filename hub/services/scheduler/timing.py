@@ -90,6 +90,11 @@ class Timing:
             raise TauError(_("The cron line '{line}' names a day that never comes.", line=line))
         return timing
 
+    @property
+    def whole_cron(self) -> str | None:
+        """The cron line, if it alone gives these times."""
+        return None if self.interval or self.or_last_day else self.cron or None
+
     def times_after(self, moment: float) -> Iterator[float]:
         # In the hour that repeats when clocks go back, cronsim offers a time from its first pass.
         times = self._repeats_from(moment) if self.cron else [self.at or 0]
