@@ -7,6 +7,7 @@ from typing import Any
 
 import pyromark
 
+from channels.telegram.escapes import escaped_marks
 from channels.telegram.masking import Range, mask
 from channels.telegram.page import Page
 from channels.telegram.styled import Span
@@ -77,6 +78,7 @@ class _Renderer:
         self._source = markdown.encode()
         self._masked, maths = mask(markdown, lambda: _verbatim(markdown))
         self._maths = deque(maths)
+        self._escaped_marks = escaped_marks(self._masked)
         self._events = _parse(self._masked.decode())
         self._page = Page()
         self._read = 0  # the source is accounted for up to here
@@ -94,13 +96,13 @@ class _Renderer:
         if kind == "End":
             self._end(_tagged(value)[0], end)
             return
-        # An escape cannot be told from a path, a pattern or TeX, so its backslash is shown too.
         is_escaped = start > self._read and self._source[start - 1] == ord("\\")
         self._recover(start - is_escaped)
         if kind == "Start":
             self._start(*_tagged(value), start, end)
             return
-        if is_escaped and not (self._in_cell and self._source[start] == ord("|")):
+        is_cell_bar = self._in_cell and self._source.startswith(b"|", start)
+        if is_escaped and not is_cell_bar and start not in self._escaped_marks:
             self._page.write("\\")
         self._leaf(kind, value, start, end)
 

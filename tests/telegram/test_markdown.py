@@ -93,10 +93,40 @@ def test_every_backslash_arrives():
     assert sample("backslash.txt")["text"] == r"Saved to C:\Users\ada\_notes\.cache and \\nas\share"
 
 
-@given(st.lists(st.sampled_from([*"\\\\\\*_.#>-`$()a \n", "**"]), max_size=20).map("".join))
-def test_no_backslash_is_lost_among_other_marks(markdown):
-    shown = "".join(part["text"] for part in rendered(markdown))
-    assert shown.count("\\") == markdown.count("\\")
+@given(st.lists(st.sampled_from([*"\\\\\\*_.#>-`$()a ", "**"]), max_size=20).map("".join))
+def test_no_backslash_is_lost_in_a_line_with_a_path(marks):
+    shown = "".join(part["text"] for part in rendered(rf"C:\a {marks}"))
+    assert shown.count("\\") == 1 + marks.count("\\")
+
+
+@pytest.mark.parametrize(
+    ("markdown", "text"),
+    [
+        (r"snake\_case, 2 \* 3, \*\*not bold\*\*", "snake_case, 2 * 3, **not bold**"),
+        (r"**a\_b** costs \$5, \~3 in C\#", "a_b costs $5, ~3 in C#"),
+        ("1986\\. A year\n\\- no list\nC:\\_a", "1986. A year\n- no list\nC:\\_a"),
+        (r"`\n` ends my\_line", r"\n ends my_line"),
+    ],
+)
+def test_a_plain_escape_reads_as_meant(markdown, text):
+    assert rendered(markdown)[0]["text"] == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"C:\My Files\_notes",
+        r"del logs\*.txt",
+        r"cd ..\_build",
+        r"%TEMP%\_cache",
+        r"match \d+\* or a\.b",
+        r"grep 'a\|b'",
+        r"echo \$HOME",
+        r"¯\_(ツ)_/¯",
+    ],
+)
+def test_paths_and_patterns_keep_their_backslashes(text):
+    assert rendered(text)[0]["text"].count("\\") == text.count("\\")
 
 
 def test_maths_arrives_whole_as_code():
