@@ -16,7 +16,7 @@ from hub.services.scheduler.repeating import repeats
 from hub.services.scheduler.vocabulary import SHORT_ZONE, TOMORROW
 
 _FULL_DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-_WEEKDAY = rf"(?:{'|'.join(_FULL_DAYS)}|weekday|weekend)"
+_WEEKDAY = rf"(?:{'|'.join(_FULL_DAYS)}|weekday|weekend|weeknight|workday)"
 _MONTH = r"(?:(?:jan|febr)uary|march|april|may|june|july|august|(?:septem|octo|novem|decem)ber)"
 _DATE = rf"(?:{_MONTH}|{'|'.join(vocabulary.MONTHS)}|sept) \d\d?(?:st|nd|rd|th)?"
 _COUNT = rf"(?:\d+|{vocabulary.NUMBER}|an?|a few|a couple of|several|half an?)"
@@ -24,10 +24,11 @@ _LONG_UNIT = r"(?:day|week|fortnight|month|year)s?"
 _UNIT = rf"(?:{_LONG_UNIT}|(?:minute|min|hour|hr)s?)"
 _DAYPART = r"(?:morning|afternoon|evening|night)"
 _CLOCK = r"(?:\d\d?(?:[:.]\d\d)? ?[ap]\.?m|\d\d?:\d\d|\d\d? ?o'?clock|noon|midday|midnight)"
-_EVENT = r"(?:breakfast|lunch|dinner|supper|work|school|bed|sunrise|sunset)"
+_EVENT = r"(?:breakfast|lunch|dinner|supper|work|school|bed|sunrise|sunset|dawn|dusk|daybreak)"
 _DAY = rf"(?:today|tonight|{TOMORROW}|{_WEEKDAY}s?|{_DATE}|\d\d?(?:st|nd|rd|th))"
 _TIME = rf"(?:{_DAY}|{vocabulary.WEEKDAY}|{_MONTH}|{_UNIT}|{_DAYPART}|{_CLOCK}|\d\S*)"
 _TURKISH_DAY = rf"(?:bugun|yarin|haftaya|{turkish.WEEKDAY}|\d\d? {turkish.MONTH})"
+_ODD_RATE = r"(?:nightly|quarterly|bi-?(?:weekly|monthly))"
 _HOUR = r"(?:[01]?\d|2[0-4])(?:[.:]?[0-5]\d)?"
 
 # Such a word makes the time after it a part of the text: "a table for friday".
@@ -35,6 +36,8 @@ OWNER = r"(?:about|after|before|by|for|from|of|until|till|the|an?|my|our|your|th
 
 _AFTER_THE_PHRASE = (
     r"(?:after|before|until|till|through|except|unless|excluding|ago|earlier|later|onwards?)",
+    r"during|(?:when|whenever|while|once|as soon as) (?:i|we)(?:'\w+)?",
+    rf"{_COUNT} {_UNIT} (?:from (?:now|{_DAY})|later)|eastern|pacific",
     rf"(?:and|or|but|not|to|-|between|from|starting|ending|every|each|next|last|this|on|in|of)"
     rf" (?:(?:not|the|at|on|other|next|a) )*{_TIME}",
     rf"(?:at|around|about) (?:half|quarter|{_TIME})",
@@ -54,13 +57,14 @@ _ANYWHERE = (
     rf"(?:and|or|again|also) (?:at|on|in) {_TIME}(?<!may)",
     rf"(?:{_COUNT} times|twice|once) (?:an?|per) {_UNIT}",
     rf"{_COUNT} {_UNIT} (?:before|earlier|ahead|in advance|beforehand)",
-    r"\w+ saatiyle",
+    r"\w+ saatiyle|seneye",
     rf"{turkish.NUMBER} {turkish.UNIT} (?:once|evvel)",
     rf"(?:gunde|haftada|ayda) {turkish.NUMBER} (?:kez|kere|defa)",
 )
 _IF_ONCE = (
     rf"(?:every|each) (?:(?:other|{_COUNT}) )?(?:{_UNIT}|{_WEEKDAY}|{_DAYPART})",
-    r"(?:everyday|hourly|daily|weekly|fortnightly|monthly|yearly|annually)\W*$",
+    rf"(?:everyday|hourly|daily|weekly|fortnightly|monthly|yearly|annually|{_ODD_RATE})\W*$",
+    rf"^ ?{_ODD_RATE}",
     rf"on {_WEEKDAY}s",
     rf"her ?(?:{turkish.UNIT}|{turkish.WEEKDAY}|sabah|aksam|gece)",
     rf"{turkish.NUMBER} {turkish.UNIT}[dt][ae] bir",
@@ -73,7 +77,8 @@ _IF_REPEATING = (
     rf"from {_TIME} (?:to|until|till|on|onwards?)",
     rf"(?:on|at) {_WEEKDAY}s",
     rf"(?:{_TURKISH_DAY}|\d|hafta ?sonu|ay sonu)\S* (?:kadar|haric|disinda|itibaren|arasi\w*)",
-    rf"{turkish.NUMBER} (?:gun|hafta|ay) boyunca",
+    rf"{turkish.NUMBER} (?:gun|hafta|ay) boyunca|bu (?:hafta|ay)|mesai saatleri\w*",
+    rf"during (?:\w+ ){{0,2}}(?:hours|{_LONG_UNIT})",
 )
 _IF_NO_DAY = (
     rf"(?:on )?(?:{_WEEKDAY}|today|tonight|{TOMORROW}|{_DATE}|\d\d?\w* (?:of )?{_MONTH})",
@@ -83,6 +88,7 @@ _IF_NO_DAY = (
     rf"in (?:{_MONTH}|{_COUNT} {_UNIT})",
     r"on (?:christmas|easter|new year|halloween|thanksgiving|payday|\S+ birthday)",
     rf"(?:bugun|yarin|haftaya|obur gun|hafta ?sonu|{turkish.WEEKDAY} gunu)",
+    rf"yarina|(?!pazara){turkish.WEEKDAY}y?[ae]",  # "pazara" is also "to the market"
     rf"\d\d? {turkish.MONTH}\S*",
     rf"{turkish.NUMBER} {turkish.UNIT} sonra|bayramda|yilbasinda",
 )
@@ -90,7 +96,9 @@ _IF_NO_CLOCK = (
     rf"(?:(?:at|after|before|by|around|until) )?{_CLOCK}|(?:at|after|before|by|around) {_HOUR}",
     rf"(?:after|before) {_EVENT}|(?:at )?(?:lunch|dinner|bed) ?time|first thing",
     rf"at {_EVENT}(?<!work)(?<!school)|(?:in the|early|late) {_DAYPART}",
-    r"(?:aksam|ogle) ?(?:ustu|uzeri)|sabaha karsi",
+    r"eod|cob|end of (?:the )?day|close of business",
+    r"(?:aksam|ogle) ?(?:ustu|uzeri)|(?:sabaha|oglene?|ogleye|aksama) (?:karsi|dogru)|aksama",
+    r"(?:ogle|mesai|is|okul) (?:arasi|tatili|bitimi|cikisi|sonu)(?:nd[ae])?|saat yarimda",
     r"saat \d\S*|\d\d?(?:[.:]\d\d)?'?[dt][ae]n?",
     r"(?:yemek|kahvalti|is|okul|ogle)[dt][ae]n (?:sonra|once)",
 )
@@ -123,6 +131,8 @@ def _next_to_phrase(parts: Parts, always: tuple[str, ...], is_after: bool) -> It
         yield _HOUR if is_after else r"[01]?\d|2[0-4]"
     elif is_after and clock.keys() == {"hour"}:
         yield r"[0-5]\d"
+    if is_after and any("part" in words for words in parts.values()):
+        yield turkish.DAYPART
     if is_after and clock:
         yield _CLOCK
     if is_after and "span" in parts and vocabulary.counts_whole_days(parts["span"]["span"]):

@@ -88,6 +88,7 @@ def _day_fields(day: Words, unit: str, start: datetime) -> tuple[str, str]:
     if day.keys() & {"relative", "iso", "year", "named", "next"}:
         raise _no_such_repetition()
     if days := day.get("days") or day.get("weekday"):
+        days = re.sub(r"^(?:work|business).*", "weekday", days)
         named = re.sub(r"\s+to\s+", "-", days)
         named = re.sub(rf"({WEEKDAY})s?", lambda name: name[0][:3], named).replace("-sun", "-7")
         field = _WEEK_PARTS.get(days.removesuffix("s")) or re.sub(r"(?:[,&/\s]|and)+", ",", named)

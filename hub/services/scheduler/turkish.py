@@ -55,7 +55,7 @@ _SPAN = rf"({_TERM}(?: {_TERM}){{0,2}})"
 _AT = r"'?[dt][ae]"
 _HOUR = rf"(\d\d?|{_WORD_NUMBER})"
 _DAYS = rf"({WEEKDAY}(?:(?:, | ve ){WEEKDAY}){{0,6}})"
-_DAYPART = r"(sabah|aksam|gece)(?! (?:yemeg|yarisi|kosusu|namaz))"
+DAYPART = r"(sabah|aksam|gece)(?! (?:yemeg|yarisi|kosusu|namaz))"
 _NTH_DAY = rf"(ilk|ikinci|ucuncu|dorduncu|son) ({WEEKDAY})(?:s?[iu](?:nd[ae])?| gunu)?"
 _OF_MONTH = r"(\d\d?)(?:'?s?[iu](?:nd[ae])?|\. gunu)"
 
@@ -64,7 +64,7 @@ _FORMS = (
     (rf"her ayin {_OF_MONTH}", "on the {}th of every month"),
     (r"her ayin ilk gunu|her ay basi(?:nda)?", "on the 1st of every month"),
     (r"her ay(?:in)? son(?:u|unda| gunu)", "on the last day of every month"),
-    (r"(?:her )?hafta\s?ici(?: her gun| gunleri)?|hafta\s?icleri", "weekdays"),
+    (r"(?:her )?hafta\s?ici(?: her gun| gunleri)?|hafta\s?icleri|her is gunu", "weekdays"),
     (r"her hafta\s?sonu|hafta\s?sonlari", "weekends"),
     (rf"her {_DAYS}(?: gunu| gunleri)?", "every {}"),
     (rf"{_DAYS}(?: gunleri|l[ae]r[iu])", "every {}"),
@@ -86,8 +86,9 @@ _FORMS = (
     (rf"ayin {_NTH_DAY}", "on the {} {} of the month"),
     (rf"ayin {_OF_MONTH}", "on the {}th"),
     (r"ay(?:in)? sonu(?:nda)?", "end of the month"),
+    (r"(bugun|yarin) (sabah|aksam)a(?! (?:karsi|dogru|kadar))", "{} {}"),
     (r"(bugun|yarin)", "{}"),
-    (rf"bu {_DAYPART}", "this {}"),
+    (rf"bu {DAYPART}", "this {}"),
     (rf"(\d\d?) ({MONTH})(?: (20\d\d))?(?:{_AT}| gunu)?", "{} {} {}"),
     (rf"(\d\d?\.\d\d?\.\d{{4}}){_AT}", "{}"),
     (rf"(?:bu )?({WEEKDAY})(?: gunu)?(?! alisveris)", "on {}"),
@@ -95,11 +96,12 @@ _FORMS = (
     (r"ogle(?:n|yin)?(?= (?:saat )?(?:12|[123])(?:[:.']|[dt]e))", "in the afternoon"),
     (r"ogle(?:n|yin)", "at noon"),
     (r"gece yarisi(?:nda)?", "at midnight"),
-    (rf"{_DAYPART}(?:i|si|leyin)?", "in the {}"),
+    (rf"{DAYPART}(?:i|si|leyin)?", "in the {}"),
     (rf"(?:saat )?{_HOUR} bucuk(?:ta)?", "at {}:30"),
     (rf"(?:saat )?{_HOUR}'?y?[iu] (ceyrek|{NUMBER}) gec(?:e|erken)", "at {1} past {0}"),
     (rf"(?:saat )?{_HOUR}'?y?[ae] (ceyrek|{NUMBER}) (?:kala|var)", "at {1} to {0}"),
     (rf"(?:saat )?(\d\d?[:.]\d\d|(?!onda|birde){NUMBER}){_AT}", "at {}"),
+    (r"(\d\d?(?:[:.]\d\d)?) (?:gibi|civari(?:nda)?|sularinda)", "at {}"),
     (rf"saat (\d\d?[:.]\d\d|{NUMBER})(?:{_AT}| gibi| civari(?:nda)?)?", "at {}"),
 )
 

@@ -12,6 +12,7 @@ _MONTH = (
     r"(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
     r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
 )
+_WORKDAY = r"(?:week|work(?:ing)?\s*|business\s+)day"
 _ORDINAL = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _YEAR = r"(?:,? (?P<year>20\d\d))?"
 _NAMED_DAY = rf"(?:(?P<named>{WEEKDAY}),? )?"
@@ -55,6 +56,7 @@ _OF_MONTH = rf"(?: (?:of|in) (?:(?:the|a) month|{_MONTH})| of(?= (?:every|each|n
 _EVERY = rf"(?:every|each)(?: (?P<amount>\d{{1,9}}|{NUMBER}|other|second|third|2nd|3rd))?"
 # "sun cream" is no day, and "sun at 9" is one.
 _NO_DAY = r"sat nav|sun (?!(?:at|to|in the|noon|morning|afternoon|evening|night)\b)[a-z]"
+_BARE_GAP = rf"(?<!day) (?!{_NO_DAY}|\w+day)"  # only between short names: "mon wed fri"
 _CRON_FIELD = r"[\d*][\d*,/-]*"
 _AREAS = "africa|america|antarctica|asia|atlantic|australia|etc|europe|indian|pacific"
 SHORT_ZONE = r"(?:[ecmp][sd]t|[cew]es?t(?<!west)|ae[sd]t|bst|ist|jst|msk|tsi)"
@@ -64,7 +66,7 @@ PATTERNS = (
     ("cron", r"cron (?P<line>@\w+|\S+ \S+ \S+ \S+ \S+)"),
     ("cron", rf"(?P<line>@[a-z]+ly|(?:{_CRON_FIELD} ){{3}}[\w*,/-]+ [\w*,/#-]+(?: \*)?)"),
     ("repeat", rf"(?:every|each)(?= (?:first|last|1st) {WEEKDAY}| \w+ (?:{WEEKDAY}|day) of the )"),
-    ("repeat", rf"{_EVERY}(?= (?:{WEEKDAY}s?|weekdays?|weekends?)\b)"),
+    ("repeat", rf"{_EVERY}(?= (?:{WEEKDAY}s?|{_WORKDAY}s?|weekends?)\b)"),
     ("repeat", rf"(?:every|each)(?= {_MONTH} \d| \d\d?(?:st|nd|rd|th) (?:of )?(?!day|week|month))"),
     ("repeat", rf"{_EVERY} {_DAYPART}"),
     ("repeat", rf"{_EVERY} (?P<unit>days?|weeks?|fortnight|months?|years?)(?: {_DAYPART})?"),
@@ -103,8 +105,9 @@ PATTERNS = (
     ),
     (
         "day",
-        rf"(?:on )?(?P<days>weekdays?|weekends?|{WEEKDAY}(?<=day)s"
-        rf"|{WEEKDAY}s?(?:(?:,\s*|,? and | & |/|-| to ){WEEKDAY}s?){{1,6}})(?: {_DAYPART})?",
+        rf"(?:on )?(?P<days>{_WORKDAY}s?|weekends?|{WEEKDAY}(?<=day)s"
+        rf"|{WEEKDAY}s?(?:(?:,\s*|,? and | & |/|-| to |{_BARE_GAP}){WEEKDAY}s?){{1,6}})"
+        rf"(?: {_DAYPART})?",
     ),
     (
         "day",
