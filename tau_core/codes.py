@@ -22,6 +22,14 @@ _STREET = re.compile(
 _HOUSE = re.compile(
     r"\b(?=(\d{1,3}[A-Za-z]?),? ([A-Z][a-z]{2,})|([A-Z][a-z]{2,}),? (?:No\W{1,2})?(\d{1,3})\b)"
 )
+# So does the number in "Windows 11". Only the rest of the line, or a heading, tells them apart.
+_ABOUT_A_PLACE = re.compile(
+    r"\b(?:live|living|home|house|flat|apartment|apt|office|moved|deliver|resid|ev(?:im?)?\b|otur"
+    r"|daire|rue\b|via\b|calle|(?:st|rd|ave|cad|sok|mah)\b|(?!19|20)\d{4}\b|\d{5}\b)"
+    r"|add?res|street|road|avenue|lane|strasse|cadde|sokak|sokagi|mahalle|bulvar|\bno\W{1,2}\d",
+    re.I,
+)
+_LINE = re.compile(r"^(?:(?:#.*|.*:)\s*\n)?.+", re.M)
 _DIGIT_NAMES = (
     "zero one two three four five six seven eight nine",
     "sifir bir iki uc dort bes alti yedi sekiz dokuz",
@@ -48,7 +56,8 @@ def gives_away(query: str, private: str, known: str, digits_before: str = "") ->
     if any(piece not in told and piece not in told_digits for piece in sent):
         return True
     words, told_words = set(_words(unquote(query))), set(_words(known))
-    houses = ({part.lower() for part in found if part} for found in _HOUSE.findall(_plain(private)))
+    places = "\n".join(filter(_ABOUT_A_PLACE.search, _LINE.findall(_plain(private))))
+    houses = ({part.lower() for part in found if part} for found in _HOUSE.findall(places))
     return any(house <= words and not house <= told_words for house in houses)
 
 

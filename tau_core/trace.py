@@ -11,9 +11,10 @@ FREE_LINKS = 3
 _CLOSING_MARKS = ".,;:!?'*)]}"
 
 _URL = re.compile(
-    r"""https?://[^\s<>"`]+|(?<![\w@./-])(?:[\w-]+\.)+[a-z]{2,24}\b(?:[:/][^\s<>"`]*)?""", re.I
+    r"""https?://[^\s<>"`]+|(?<![\w@./-])(?:[\w-]+\.)+[a-z]{2,24}\b(?:(?:[:/]|\?\w)[^\s<>"`]*)?""",
+    re.I,
 )
-_NAME = re.compile(r"([^:/]+)(?::[^/]*)?")  # with no scheme or path, it may be a file's
+_NAME = re.compile(r"([^:/?]+)(?:[:?][^/]*)?")  # with no scheme or path, it may be a file's
 _SITE = re.compile(
     r"www\..+|.+?\.(?:com|org|net|edu|gov|int|info|biz|dev|xyz|blog|news|shop|site|online|tech|wiki"
     r"|cloud|test|example|(?:com?|org|net|edu|gov)\.[a-z]{2}|(?P<country>[a-z]{2}))",
@@ -23,6 +24,7 @@ _FILE_ENDINGS = (
     "ac am as bz cc cs cu db el ex fs gd go gz hh hs in jl js ko kt la md mk ml mm mo nb pl pm po "
     "ps pt py rb rc rs sc sh so sv tf ts vb xz"
 )
+_MARKUP = re.compile(r"['\[\]|]")  # may be part of an address, or stand between two
 _ESCAPED_AND = re.compile("&(?:amp|#0*38|#x0*26);")
 
 
@@ -94,7 +96,8 @@ def urls_in(text: str) -> set[str]:
 
 def links_in(text: str) -> list[str]:
     """The web addresses in a page, file or message. XML writes their ``&`` as an entity."""
-    links = {url for url in urls_in(text) if url.lower().startswith(("http://", "https://"))}
+    urls = urls_in(text) | urls_in(_MARKUP.sub(" ", text))
+    links = {url for url in urls if url.lower().startswith(("http://", "https://"))}
     return sorted(links | {_ESCAPED_AND.sub("&", link) for link in links})
 
 

@@ -24,11 +24,16 @@ class Progress:
         self.usage = Usage()  # as the server has reported it so far
         self.usd: float | None = None  # likewise
         self.upstream: Upstream | None = None  # if the answer shows that someone charges for it
-        self.is_complete = False  # the model has stopped, so hanging up would save nothing
         self._on_change = on_change
         self._bytes = self._pieces = 0
+        self._pieces_at_stop: int | None = None
         self._thought_s = 0.0
         self._thinking_since: float | None = None
+
+    @property
+    def is_complete(self) -> bool:
+        """The model has stopped and sent nothing since, so hanging up would save nothing."""
+        return self._pieces == self._pieces_at_stop
 
     def add(self, kind: Kind, piece: str = "") -> None:
         """Without a ``piece``, a block of that kind has begun."""
@@ -39,7 +44,9 @@ class Progress:
         self._on_change()
 
     def report(self, usage: Usage, is_complete: bool) -> None:
-        self.usage, self.is_complete = usage, is_complete
+        if is_complete and self._pieces_at_stop is None:
+            self._pieces_at_stop = self._pieces
+        self.usage = usage
         self._on_change()
 
     def output_tokens(self, limit: int) -> int:

@@ -48,3 +48,16 @@ def test_a_number_is_found_however_it_is_cut_into_words_and_searches():
             found |= gives_away(query, f"account {number}.", "", before)
             before += digits_in(query)
         assert found, number
+
+
+@pytest.mark.parametrize("name", ["Formula 1", "Windows 11", "Python 3.12", "March 14"])
+def test_a_name_with_a_number_is_no_address(name):
+    assert not gives_away(f"{name} news", f"- Lives in Berlin.\n- Asked about {name}.", known="")
+
+
+@pytest.mark.parametrize(
+    "fact",
+    ["Lives at Damrak 12.", "## Address\n\nDamrak 12", "Damrak 12, 1012 LG", "Evi: Damrak No: 12"],
+)
+def test_a_house_is_known_by_the_words_around_it(fact):
+    assert gives_away("cafe near damrak 12", fact, known="")

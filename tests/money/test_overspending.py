@@ -61,6 +61,14 @@ async def test_a_reply_that_runs_on_is_hung_up_on(bench, server, wire, in_call):
     assert spent(bench) < 0.52
 
 
+async def test_a_reply_that_says_it_has_ended_and_runs_on_is_hung_up_on(bench, server):
+    await open_on(bench, "chat", 0.5)
+    event = {"choices": [{"delta": {"content": WORDS[:400]}, "finish_reason": "stop"}]}
+    server.answer = endless("chat", [], event)
+    assert (await asyncio.wait_for(bench.call(), 5)).stop_reason == "cap"
+    assert spent(bench) < 0.52
+
+
 async def test_a_whole_answer_is_kept_whatever_it_cost(bench, server):
     await open_on(bench, "chat", 0.03)
     server.answer = stream_of("chat", long_stream("chat", [WORDS]))

@@ -163,3 +163,22 @@ async def test_no_secret_is_sent_even_with_approval(chat, web):
     ):
         assert "secrets" in result.text
     assert not web.visits
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        b"<feed><entry><link href='http://news.test/a'/></entry></feed>",
+        b"[a](http://news.test/a)|[b](http://news.test/b)",
+        b"[b](http://news.test/b)|[a](http://news.test/a)",
+    ],
+)
+async def test_a_link_is_found_between_quotes_and_next_to_another(chat, web, text):
+    web.pages["/"] = data(text, "text/plain")
+    await chat.fetch("http://news.test/")
+    assert not await chat.is_asked_about("http://news.test/a")
+
+
+async def test_a_typed_address_keeps_a_query_that_follows_its_host(chat):
+    await chat.say("is it on news.test?id=7", outside=True)
+    assert not await chat.is_asked_about("http://news.test/?id=7")
