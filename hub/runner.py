@@ -47,6 +47,7 @@ class Runner:
         self._turn: HubTurn | None = None
         self._model_waits = backoff(5, 300)
         self._told_of_fault = False
+        self._is_wordless = False
 
     async def run(self) -> None:
         try:
@@ -66,6 +67,8 @@ class Runner:
         await self._outlast_storage(finish)
         if ending == "set_aside":  # only now, since opening the session may be what crashes
             await self._conversation.keep_unread([self._item], withhold=True)
+        elif self._is_wordless:  # only now, or a crash would have the model answer it
+            await self._conversation.keep_unread([self._item])
 
     async def _outlast_storage(self, step: Callable[[], Awaitable[None]]) -> None:
         await outlast(step, self._wait_for_storage)
@@ -143,6 +146,8 @@ class Runner:
                 await hub.hooks.before_turn(turn)
                 await hub.agent.run(turn)
                 await hub.hooks.after_turn(turn)
+            else:
+                self._is_wordless = await turn.listener.is_wordless(item)
         finally:
             self._conversation.running = ""
 

@@ -50,7 +50,7 @@ class HubTurn(Turn):
         self.remark = ""  # a further line for the ``## Now`` block of its first message
         self.head = head
         self.conversation = conversation
-        self._listener = spoken.Listener(hub, conversation)
+        self.listener = spoken.Listener(hub, conversation)
         self._admitted: dict[str, Inbound | None] = {}
         self._hub = hub
         self._has_spoken = False
@@ -93,8 +93,8 @@ class HubTurn(Turn):
         """The message as the model gets it; ``None`` if it has no words or has been dealt with."""
         if item.id not in self._admitted:
             admitted = None
-            if not await self._listener.is_wordless(item):
-                message = await self._listener.in_words(item)
+            if not await self.listener.is_wordless(item):
+                message = await self.listener.in_words(item)
                 said = self.expansion if self.expansion and item.id == self.id else message.text
                 text = await self._hub.hooks.on_input(self, item, said)
                 if text is not None:
@@ -234,6 +234,8 @@ class HubTurn(Turn):
 
 
 def _not_received(attachment: Attachment) -> str:
+    if attachment.kind == "audio":
+        return "[A recording that was not heard.]"
     return f"[{attachment.name or 'An attachment'} had not arrived when the turn ended.]"
 
 

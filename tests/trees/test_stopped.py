@@ -100,3 +100,13 @@ async def test_a_retried_message_keeps_its_attachments_in_the_timeline(hub, retr
     [shown] = [item for item in items if item["type"] == "message" and item["text"] != "/retry"]
     assert (shown["text"], shown["context"]) == ("sum it", "quoted")
     assert shown["attachments"] == [{"name": "sums.csv", "kind": "file", "file": upload["upload"]}]
+
+
+async def test_a_recording_that_could_not_be_heard_is_what_undo_takes(hub, model, telegram):
+    await hub.start()
+    await hub.ask("earlier")
+    telegram.say(voice=telegram.upload(b"OggS", duration=1))
+    await telegram.sees("I could not listen")
+    assert "earlier" not in await hub.ask("/undo")
+    await hub.ask("later")
+    assert heard(model) == ["earlier", "echo: earlier", "later"]
