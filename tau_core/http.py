@@ -2,9 +2,9 @@
 
 import ipaddress
 import ssl
-import urllib.request
 from collections.abc import Mapping
-from urllib.parse import urlsplit
+from contextlib import suppress
+from urllib.parse import SplitResult, urlsplit
 
 import aiohttp
 
@@ -42,10 +42,19 @@ def proxy_for(url: str, env: Mapping[str, str]) -> str | None:
     proxy = proxy_variable(target.scheme, env) or proxy_variable("all", env)
     if not proxy or is_loopback(target.hostname or ""):
         return None
-    direct = {"no": proxy_variable("no", env)}
-    if urllib.request.proxy_bypass_environment(target.netloc, direct):  # type: ignore[attr-defined]
+    direct = proxy_variable("no", env).lower().replace(",", " ").split()
+    if any(_covers(entry, target) for entry in direct):
         return None
     return _checked(proxy if "://" in proxy else f"http://{proxy}")
+
+
+def _covers(entry: str, target: SplitResult) -> bool:
+    """An entry of ``NO_PROXY`` is a range of addresses, or a domain with or without a port."""
+    host, domain = target.hostname or "", entry.lstrip("*.")
+    with suppress(ValueError):
+        return ipaddress.ip_address(host) in ipaddress.ip_network(entry.strip("[]"), strict=False)
+    names = (host, target.netloc.rpartition("@")[2].lower())
+    return entry == "*" or any(f".{name}".endswith(f".{domain}") for name in names if domain)
 
 
 def _checked(proxy: str) -> str:

@@ -151,3 +151,19 @@ def test_doctor_names_what_cannot_work(home, monkeypatch, line, cause):
     [finding] = [each for each in examine(Home(home)) if each.check == "network"]
     assert finding.status == "failure"
     assert cause in finding.message
+
+
+@pytest.mark.parametrize(
+    ("no_proxy", "direct", "proxied"),
+    [
+        ("*.corp.test", "a.corp.test", "acorp.test"),
+        (".corp.test", "me:pw@CORP.test:8", "corp.test.example"),
+        ("a.test b.test:81", "b.test:81", "b.test:82"),
+        ("localhost, 192.168.0.0/16", "192.168.1.5:11434", "192.169.1.5"),
+        ("fd00::1,fd01::/16", "[fd00::1]:80", "[fd00::2]"),
+    ],
+)
+def test_no_proxy_as_people_write_it(no_proxy, direct, proxied):
+    env = {"ALL_PROXY": "http://proxy.test:1", "NO_PROXY": no_proxy}
+    assert proxy_for(f"http://{direct}/", env) is None
+    assert proxy_for(f"http://{proxied}/", env) == env["ALL_PROXY"]
