@@ -20,6 +20,7 @@ _XML_LABEL = re.compile(rb"""\s*<\?xml[^>]*\sencoding\s*=\s*["']([\w.:-]+)""")
 _CONTENT_LABEL = re.compile(r"""charset\s*=\s*["']?([\w.:-]+)""", re.IGNORECASE)
 # Python's codecs of these names lack characters that browsers read.
 _WIDER_CODECS = {"gbk": "gb18030", "euc-jp": "euc_jis_2004", "iso-2022-jp": "iso2022_jp_ext"}
+_WEB_LABELS = {"cp932": "shift_jis", "cp949": "euc-kr", "cp950": "big5", "cp874": "windows-874"}
 
 
 def read_text(body: bytes, url: str, media_type: str, charset: str, is_labelled_text: bool) -> str:
@@ -50,10 +51,21 @@ def _own_labels(body: bytes, media_type: str) -> list[str]:
     return ["utf-8" if label.lower().startswith("utf-16") else label for label in labels]
 
 
+def _encoding(label: str) -> webencodings.Encoding | None:
+    """Servers also send their programming language's name for one, such as ``latin-1``."""
+    if known := webencodings.lookup(label):
+        return known
+    try:
+        name = codecs.lookup(label).name
+    except (LookupError, ValueError):
+        return None
+    return webencodings.lookup(_WEB_LABELS.get(name, name.replace("_", "-")))
+
+
 def _decode(body: bytes, labels: list[str]) -> str:
     """A byte-order mark decides, and then the first label that is known."""
     labels = list(filter(None, labels))
-    encoding = next(filter(None, map(webencodings.lookup, labels)), None)
+    encoding = next(filter(None, map(_encoding, labels)), None)
     errors = "strict" if labels and not encoding else "replace"
     if encoding and encoding.name in _WIDER_CODECS:
         encoding = webencodings.Encoding(encoding.name, codecs.lookup(_WIDER_CODECS[encoding.name]))
