@@ -66,6 +66,8 @@ def read_entries(home: Home) -> dict[str, Entry]:
         raise ConfigError(f"{home / FILE} has more than {MAX_SERVERS} servers.")
     entries: dict[str, Entry] = {}
     for name, written in servers.items():
+        if name == "inputs" and isinstance(written, list):  # VS Code's prompts for variables
+            continue
         name = well_formed(name)
         try:
             entries[name] = parse_entry(written, env)
@@ -143,6 +145,8 @@ class _Fields:
         if not isinstance(written, dict):
             raise ConfigError('It must be an object, such as {"command": "..."}.')
         self._fields = {k.strip().lower(): v for k, v in written.items() if v is not None}
+        if isinstance(self._fields.get("transport"), dict):
+            self._fields |= _Fields(self._fields.pop("transport"), env)._fields
         for other, usual in _OTHER_NAMES.items():
             if other in self._fields:
                 self._fields.setdefault(usual, self._fields[other])
@@ -171,7 +175,8 @@ class _Fields:
         for name in items:
             if not name.strip() or "=" in name or not name.strip().isprintable():
                 raise ConfigError(f'{name[:40]!r} cannot be a name in "{key}".')
-        table = {name.strip(): self._filled(name, _braced(value)) for name, value in items.items()}
+        given = {name.strip(): value for name, value in items.items() if value is not None}
+        table = {name: self._filled(name, _braced(value)) for name, value in given.items()}
         _protect_secrets(table.items())
         return table
 
