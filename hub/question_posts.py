@@ -7,7 +7,7 @@ from hub.channel import Address, Outcome, Question
 from hub.journal import approvals, outbox
 from hub.journal.approvals import Approval
 from hub.journal.outbox import Delivery
-from hub.outbox import question_key
+from hub.sending import question_key
 from tau_core.agent.gate import Verdict
 
 

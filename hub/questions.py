@@ -11,10 +11,11 @@ from weakref import WeakValueDictionary
 from hub import question_posts as posts
 from hub.channel import Address, Sender
 from hub.events import Event, EventBus
+from hub.flood_waits import CLOCK_CHECK_S
 from hub.journal import Journal
 from hub.journal import approvals as table
 from hub.journal.approvals import Approval
-from hub.outbox import CLOCK_CHECK_S, Outbox
+from hub.outbox import Outbox
 from hub.reports import spell_state
 from tau_core.agent.gate import Verdict
 from tau_core.concurrency import uninterrupted, wait_for_event
