@@ -51,7 +51,14 @@ STATUS = record(
     services=map_of(_SERVICE),
 )
 
-_MESSAGE = {"id": TEXT, "conversation": TEXT, "channel": TEXT, "text": TEXT, "state": _STATE}
+_MESSAGE = {
+    "id": TEXT,
+    "conversation": TEXT,
+    "channel": TEXT,
+    "text": TEXT,
+    "state": _STATE,
+    "delivery": one_of("", "sending", "undelivered"),
+}
 _REPLY = record(
     {"name": TEXT, "quiet": FLAG}, id=TEXT, text=TEXT, markdown=FLAG, file=or_null(TEXT)
 )
@@ -118,6 +125,7 @@ _SCHEDULED = {
     "state": one_of("active", "paused", "over"),
     "next": or_null(TEXT),
     "cron": or_null(TEXT),
+    "repeats": or_null(TEXT),
     "runs": list_of(_RUN),
 }
 SCHEDULE = record(entries=list_of(record(**_SCHEDULED)), damaged=map_of(TEXT), fires=FLAG)
