@@ -46,3 +46,14 @@ async def test_a_refusal_is_one_line(hub):
     assert refused.err == (
         "Error: Unknown time zone 'Mars/Olympus'. Give an IANA name such as Europe/Berlin.\n"
     )
+
+
+async def test_cron_is_given_only_where_it_says_all(hub):
+    for words in ("every 90 minutes", "every other monday at 9", "every day at 9"):
+        await hub.tau("schedule", "add", words, "stretch")
+    rules = {entry["repeats"]: entry["cron"] for entry in (await listed(hub))["entries"]}
+    assert rules == {
+        "every 90 minutes": None,
+        "at 09:00 on Monday, every 2 weeks": None,
+        "at 09:00 every day": "0 9 * * *",
+    }
