@@ -83,7 +83,8 @@ async def test_silence_hiss_and_damage_make_no_turn_but_thank_you_does(hub, tele
     assert "damaged" in telegram.texts()[2]
     assert not model.requests
     send_note(telegram, spoken("Thank you."))
-    assert (await shown(telegram, 6))[3:] == ["thank you", "echo thank you", "voice"]
+    assert (await shown(telegram, 6))[3:] == ["thank you", "echo a recording that", "voice"]
+    assert "thank you" in text_of(model.requests[0].news[-1]).lower()
     assert len(model.requests) == 1
 
 
