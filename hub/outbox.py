@@ -6,19 +6,17 @@ import time
 from collections.abc import Callable, Iterable
 
 from hub.channel import Address, Channel, Chat, Outgoing, Reply
-from hub.flood_waits import CLOCK_CHECK_S, FloodWaits
+from hub.flood_waits import FloodWaits
 from hub.journal import Journal
 from hub.journal import outbox as table
 from hub.journal.outbox import Delivery
 from hub.send_faults import Report, SendFaults
-from hub.sending import Courier, Job, question_key
+from hub.sending import Courier, Job
 from hub.trail import Trail
 from tau_core.concurrency import cancel_all, uninterrupted, wait_for_event
 from tau_core.errors import describe
 from tau_core.language import _
 from tau_core.logs import get_logger
-
-__all__ = ["CLOCK_CHECK_S", "Outbox", "question_key"]
 
 PASS_UPLOADS_AFTER_S = 3
 UNRECORDED_TIMEOUT_S = 10

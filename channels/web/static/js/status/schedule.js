@@ -31,7 +31,7 @@ export function drawSchedule({ entries }, refresh) {
       {},
       kind,
       time(dueAt(entry)),
-      entry.cron && el("code", {}, entry.cron),
+      entry.repeats && (entry.cron ? el("code", {}, entry.cron) : el("span", {}, entry.repeats)),
     );
     return el(
       "li.row",
