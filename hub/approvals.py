@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import json
-import time
 from functools import partial
 
 from hub.approval_text import spell_request
@@ -96,21 +95,22 @@ class Approvals(Questions):
         await self._journal.write(table.start_run, *_subject_of(request))
 
     async def _decide(self, request: ApprovalRequest, turn: HubTurn) -> Verdict:
-        async def owner_wrote(since: float) -> bool:
-            return turn.has_new_owner_text(since)
+        async def owner_wrote(seen: int) -> bool:
+            return turn.has_new_owner_text(seen)
 
-        subject, caller, queued_at = _subject_of(request), turn.caller, time.time()
+        subject, caller, seen = _subject_of(request), turn.caller, None
         asker = Asker(
             caller.conversation, turn.address, caller.is_owner, owner_wrote, caller.unattended
         )
         async with contextlib.AsyncExitStack() as waiting:
             if not (approval := await self._find(subject)):
+                seen = await self._journal.read(table.last_message)
                 await self._retract(turn.id, subject.call, _("Withdrawn: the call has changed."))
                 if await self._rules.allow(request):
                     return Verdict.APPROVED
                 newest_rule = self._rules.newest
                 await waiting.enter_async_context(self._in_line(subject))
-                if await owner_wrote(queued_at):
+                if await owner_wrote(seen):
                     return Verdict.WITHDRAWN
                 if request.is_covered:
                     raise Covered
@@ -119,25 +119,25 @@ class Approvals(Questions):
                 approval = await self._ask(subject, spell_request(request, turn), asker)
             if approval.id in self.pending:
                 await turn.made_progress()
-            verdict = await self._await_verdict(approval, asker)
+            verdict = await self._await_verdict(approval, asker, seen)
             if verdict is Verdict.APPROVED:
                 await request.cover()  # before the next in line looks
             return verdict
 
     async def _confirm(self, subject: Subject, text: str, asker: Asker) -> Verdict:
-        queued_at = time.time()
         if approval := await self._find(subject):
             return await self._await_verdict(approval, asker)
+        seen = await self._journal.read(table.last_message)
         async with self._in_line(subject):
-            if await asker.owner_wrote(queued_at):
+            if await asker.owner_wrote(seen):
                 return Verdict.WITHDRAWN
             approval = await self._find(subject) or await self._ask(subject, text, asker)
-            return await self._await_verdict(approval, asker)
+            return await self._await_verdict(approval, asker, seen)
 
     def _asker_in(self, conversation: str, window: Address | None = None) -> Asker:
-        async def owner_wrote(since: float) -> bool:
+        async def owner_wrote(seen: int) -> bool:
             recent = await self._journal.read(inbox.newest, SEARCHED_FOR_TEXT, conversation)
-            new = (item.message for item in recent if item.received_at > since)
+            new = (item.message for item in recent if item.seq > seen)
             texts = (said for said in new if said.kind == "message" and not command_in(said))
             return any(said.sender.role == "owner" and not said.extension for said in texts)
 

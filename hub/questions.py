@@ -47,7 +47,7 @@ class Asker:
     conversation: str
     window: Address | None  # that its turn answers
     is_owner: bool  # whether that window is the owner's alone
-    owner_wrote: Callable[[float], Awaitable[bool]]  # since that time
+    owner_wrote: Callable[[int], Awaitable[bool]]  # after that place in the inbox
     unattended: bool = False
 
 
@@ -138,7 +138,11 @@ class Questions:
         await uninterrupted(commit())
         return approval
 
-    async def _await_verdict(self, approval: Approval, asker: Asker) -> Verdict:
+    async def _await_verdict(
+        self, approval: Approval, asker: Asker, seen: int | None = None
+    ) -> Verdict:
+        if seen is None:  # it was asked before a restart
+            seen = await self._journal.read(table.last_message, approval.asked_at)
         # By both clocks: the wall's can be set back, and the steady one stops during sleep.
         deadline = time.monotonic() + self._timeout_s
         news = asyncio.Event()
@@ -148,7 +152,7 @@ class Questions:
             while approval.id in self.pending:
                 news.clear()
                 left_s = min(approval.expires_at - time.time(), deadline - time.monotonic())
-                if await asker.owner_wrote(approval.asked_at):
+                if await asker.owner_wrote(seen):
                     text = _("Withdrawn: you wrote again.")
                     await self._settle(approval, Verdict.WITHDRAWN, text)
                 elif asked_in != (windows := self._windows(asker)):

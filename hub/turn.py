@@ -70,9 +70,9 @@ class HubTurn(Turn):
         bodies = (entry.body for entry in self.session.entries_of(self.id))
         return next((body.text for body in bodies if isinstance(body, UserMessage)), "")
 
-    def has_new_owner_text(self, since: float) -> bool:
+    def has_new_owner_text(self, seen: int) -> bool:
         """Whether the owner has said something that the model has yet to see."""
-        later = [item for item in self.conversation.texts() if item.received_at > since]
+        later = [item for item in self.conversation.texts() if item.seq > seen]
         messages = (item.message for item in (*self._unjoined(), *later))
         return any(m.sender.role == "owner" and not m.extension for m in messages)
 

@@ -1,6 +1,7 @@
 """Questions to the owner, and the tool calls that were started."""
 
 import json
+import math
 import time
 from dataclasses import astuple, dataclass, fields
 from sqlite3 import Connection
@@ -98,6 +99,12 @@ def is_complete_since(db: Connection, at: float) -> bool:
 
 def started_any(db: Connection, turn: str) -> bool:
     return db.execute("SELECT 1 FROM tool_runs WHERE turn = ?", (turn,)).fetchone() is not None
+
+
+def last_message(db: Connection, until: float = math.inf) -> int:
+    """The place in the inbox after which a message is news to a question."""
+    query = "SELECT seq FROM inbox WHERE received_at <= ? ORDER BY seq DESC LIMIT 1"
+    return int((db.execute(query, (until,)).fetchone() or (0,))[0])
 
 
 def _select(db: Connection, condition: str, *values: object) -> list[Approval]:

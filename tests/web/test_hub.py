@@ -7,7 +7,7 @@ import pytest
 
 from tests.scheduler.conftest import schedule as schedule
 from tests.support.model_server import Call
-from tests.support.telegram import Telegram
+from tests.support.telegram import GUEST, Telegram
 from tests.support.waiting import until
 from tests.web.rig import data, links
 
@@ -91,6 +91,19 @@ async def test_links_cannot_spell_out_an_iban_even_across_a_crash(hub, model, we
     assert visited(web) == ["84", "82", "51"]
 
 
+async def test_the_count_of_links_outlasts_a_compaction_in_mid_turn(hub, model, web, shop):
+    hub.settings["models"]["roles"]["brain"]["context_window"] = 16_000
+    for n in (40, 41, 42):
+        web.pages[f"/item/{n}"] = data(b"word " * 1500, "text/plain")
+    steps = [shop, *items(40, 41, 42), *[shop] * 8, *items(43)]
+    model.respond = lambda request: steps.pop(0) if request.tools else "A summary."
+    await hub.start()
+    await hub.send("read shop.test")
+    assert "No free link is left" in (await hub.pending_approval())["text"]
+    await hub.event("compaction")
+    assert visited(web) == ["40", "41", "42"]
+
+
 async def test_subtasks_share_the_three_links_and_the_one_approval(hub, model, web, shop):
     def browse(request):
         if request.messages[-1]["role"] == "tool":
@@ -154,6 +167,24 @@ async def test_a_forwarded_url_is_a_link_and_not_the_owners(hub, model, web):
         assert visited(web) == ["1", "2", "3"]
         telegram.tap(question, "Approve")
         await telegram.sees("A plain page.")
+        await hub.kill()
+
+
+async def test_a_guest_has_three_links_and_then_the_owner_is_asked(hub, model, web, shop):
+    hub.settings["guests"] = {"tools": ["web_fetch"]}
+    async with Telegram() as telegram:
+        telegram.connect(hub)
+        await hub.start()
+        web.pages["/"] = links(*(f"http://other.test/item/{n}" for n in range(40, 44)))
+        linked = [Call("web_fetch", {"url": f"http://other.test/item/{n}"}) for n in range(40, 44)]
+        model.script = [shop, *linked]
+        telegram.say("read shop.test", user=GUEST)
+        assert "The model wrote this address" in await answer(hub, True)
+        await until(lambda: len(visited(web)) >= 3)
+        question = (await hub.pending_approval())["text"]
+        assert ", a guest?" in question
+        assert "No free link is left" in question
+        assert visited(web) == ["40", "41", "42"]
         await hub.kill()
 
 
