@@ -97,10 +97,10 @@ async def test_a_boot_with_an_old_clock_fires_nothing_twice(hub, schedule, at_bo
     delay = await schedule.add("in 2h tea")
     await hub.kill()
     schedule.set_clock(at_boot)
-    await schedule.start()
+    await hub.start()
+    await hub.service("scheduler", "degraded" if restarts else "running")
     await catch_up(schedule, at_boot[:-1] + "8")
     if restarts:
-        await hub.service("scheduler", "degraded")
         await hub.stop()
     schedule.set_clock("2026-10-22 09:12")
     if restarts:
