@@ -13,9 +13,9 @@ from playwright.async_api import async_playwright
 
 from tau_core.messages import AssistantMessage, Text, UserMessage
 from tau_core.sessions.tree import Session
-from tests.page.browsing import CHROMIUM, FLAGS, SCROLL_BACK, field, log_in, open_store, say
 from tests.support.hub_process import HubProcess
 from tests.support.model_server import ModelServer
+from tests.web.browsing import CHROMIUM, FLAGS, SCROLL_BACK, field, log_in, open_store, say
 
 END = "The end."
 SECTION = (

@@ -7,32 +7,32 @@ from contextlib import AsyncExitStack
 from typing import Any
 
 from hub import trees
-from hub.approvals import Approvals
-from hub.attachments import copies_folder
-from hub.budget import Budget
+from hub.approvals.approver import Approvals
+from hub.approvals.rules import Rules
 from hub.channel import MAIN, Address, File, Reply
-from hub.commands import built_in_commands
+from hub.commands.general import built_in_commands
 from hub.control_api.service import ControlApi
-from hub.conversations import Conversations
+from hub.conversations.intake import Conversations
+from hub.conversations.quarantine import Quarantine
+from hub.conversations.turn import TurnHooks
+from hub.conversations.unsaved import UnsavedWatch, forget_unsaved, forget_unsaved_at_stop
+from hub.delivery.attachments import copies_folder
+from hub.delivery.outbox import Outbox
+from hub.delivery.receipts import UNASKED, Receipts
+from hub.delivery.storage_faults import StorageFaults
+from hub.delivery.trail import Trail
 from hub.events import Event, EventBus
-from hub.extensions import ExtensionService
-from hub.faults import StorageFaults
+from hub.extensions.service import ExtensionService
 from hub.journal import Journal
 from hub.journal.pruning import prune_forever
 from hub.journal.state import StateStore
 from hub.lifecycle import Services
-from hub.lock import HomeLock
-from hub.outbox import Outbox
 from hub.programs.notifying import Notifier
 from hub.programs.turns import ProgramTurns
 from hub.programs.unnamed import forget_unnamed_forever
-from hub.quarantine import Quarantine
-from hub.receipts import UNASKED, Receipts
-from hub.rules import Rules
 from hub.slash import CommandTable
-from hub.trail import Trail
-from hub.turn_hooks import TurnHooks
-from hub.unsaved import UnsavedWatch, forget_unsaved, forget_unsaved_at_stop
+from hub.spending.budget import Budget
+from hub.supervision.lock import HomeLock
 from tau_core.agent.build import build_agent
 from tau_core.agent.turn import Grant
 from tau_core.components import HUB_SERVICES, own_version

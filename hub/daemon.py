@@ -9,12 +9,12 @@ import sys
 import threading
 from typing import NoReturn
 
+from hub.control_api.reloading import Reloader
 from hub.core import Hub
 from hub.events import Event
-from hub.lock import HomeLock
 from hub.supervision.last_start import note_start
+from hub.supervision.lock import HomeLock
 from hub.supervision.logs import log_file
-from hub.supervision.reloading import Reloader
 from hub.supervision.supervisor import Supervisor
 from tau_core.components import CONTROL_API
 from tau_core.config import Config

@@ -6,10 +6,9 @@ from collections.abc import Callable, Coroutine, Sequence
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
-from hub.channel import MAIN, Address, Channel, File, Inbound, Outgoing, Reply, Sender
+from hub.channel import MAIN, NO_WINDOW, Address, Channel, File, Inbound, Outgoing, Reply, Sender
 from hub.events import Listener
 from hub.journal.state import StateStore
-from hub.programs import NO_WINDOW
 from hub.slash import SlashCommand
 from tau_core.agent.prompt import SectionSource
 from tau_core.agent.turn import Caller, Grant

@@ -16,7 +16,7 @@ from tau_core.language import _
 from tau_core.registry import EntityRef, Registry
 
 if TYPE_CHECKING:
-    from hub.conversation import Conversation
+    from hub.conversations.conversation import Conversation
 
 _NAME = r"[a-z][a-z0-9_:-]*"
 _COMMAND = re.compile(rf"\s*/({_NAME})(?:\s+(.*))?", re.IGNORECASE | re.DOTALL)

@@ -6,8 +6,8 @@ from hub.journal.inbox import Accepted
 from tau_core.messages import AssistantMessage
 
 if TYPE_CHECKING:
-    from hub.conversation import Conversation
-    from hub.turn import HubTurn
+    from hub.conversations.conversation import Conversation
+    from hub.conversations.turn import HubTurn
 
 
 class TurnHooks:

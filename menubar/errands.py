@@ -4,7 +4,7 @@ import os
 import subprocess
 import tempfile
 
-from hub.client import HubClient
+from hub.client.api import HubClient
 from menubar import login
 from tau_core.errors import TauError
 from tau_core.home import Home

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import Literal
 
 from hub.channel import Json
-from hub.reports import spell_answers, spell_service
+from hub.wording.reports import spell_answers, spell_service
 from menubar.login import Login
 from menubar.state import TROUBLED, Snapshot
 from menubar.wording import one_line, spell_dollars, spell_moment, spell_mood, spell_uptime

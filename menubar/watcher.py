@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from hub.channel import Json
-from hub.client import ApiError, EventStream, HubClient, HubDown
+from hub.client.api import ApiError, EventStream, HubClient, HubDown
 from hub.supervision.last_start import read_last_start
 from menubar.state import Crash, Snapshot
 from tau_core.errors import TauError, describe

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from hub.plain import blanked
+from hub.wording.plain import blanked
 from menubar.state import Mood, Snapshot
 from tau_core.language import _
 from tau_core.text import clip

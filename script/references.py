@@ -15,7 +15,7 @@ from typing import Any, get_args, get_origin
 
 import click
 
-from hub.client import HubClient, HubDown
+from hub.client.api import HubClient, HubDown
 from tau_core.components import COMMANDS, HUB_SERVICES
 from tau_core.config.schema import Settings, Table
 from tau_core.home import Home

@@ -15,8 +15,8 @@ from channels.acp.frames import Stdio
 from channels.acp.link import EditorLink
 from channels.acp.prompt import Prompt
 from channels.acp.transcript import INTERNAL_ERROR
-from hub.client import ApiError, HubClient
-from hub.link import Event
+from hub.client.api import ApiError, HubClient
+from hub.client.link import Event
 from tau_core.components import own_version
 from tau_core.concurrency import cancel_all
 from tau_core.errors import TauError

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from acp import schema
 
 from hub.channel import MAX_ATTACHMENT_BYTES
-from hub.link import Attached, Message
+from hub.client.link import Attached, Message
 from tau_core.codec import well_formed
 from tau_core.errors import TauError
 

@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Callable
 
 from channels.acp import CONVERSATIONS, EDITOR, NAME
-from hub.client import HubClient, require_service
-from hub.link import Event, Link, Message
+from hub.client.api import HubClient, require_service
+from hub.client.link import Event, Link, Message
 from tau_core.concurrency import call_foreign
 from tau_core.home import Home
 from tau_core.language import use_language

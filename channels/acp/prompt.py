@@ -11,8 +11,8 @@ from pydantic import ValidationError
 from channels.acp import updates
 from channels.acp.link import EditorLink
 from channels.acp.transcript import Transcript, joined
-from hub.link import Event, Message
-from hub.reports import spell_answers
+from hub.client.link import Event, Message
+from hub.wording.reports import spell_answers
 from tau_core.concurrency import cancel_all, uninterrupted
 from tau_core.errors import TauError
 from tau_core.home import Home

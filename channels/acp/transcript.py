@@ -8,7 +8,7 @@ from acp import RequestError, schema
 
 from channels.acp import updates
 from channels.acp.updates import Update
-from hub.link import Event
+from hub.client.link import Event
 from tau_core.language import _
 
 INTERNAL_ERROR = -32603

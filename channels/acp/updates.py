@@ -6,8 +6,8 @@ from pathlib import Path
 from acp import schema
 
 from channels.acp.content import fenced
-from hub.link import Event
-from hub.plain import plain
+from hub.client.link import Event
+from hub.wording.plain import plain
 from tau_core.language import _
 from tau_core.text import clip
 

@@ -6,7 +6,7 @@ import time
 import click
 
 from channels.telegram import NAME, PAIRING_ROUTE
-from hub.client import HubClient
+from hub.client.api import HubClient
 from tau_core.errors import TauError
 from tau_core.home import Home
 

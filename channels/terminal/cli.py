@@ -12,7 +12,7 @@ from channels.terminal.one_shot import OneShot
 from channels.terminal.piped import read_piped
 from channels.terminal.run_link import RunLink
 from hub.channel import MAIN
-from hub.link import UNSAVED, Link, Message
+from hub.client.link import UNSAVED, Link, Message
 from tau_core.home import Home
 
 

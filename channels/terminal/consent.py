@@ -1,6 +1,6 @@
 """What counts as an answer to an approval."""
 
-from hub.link import Event
+from hub.client.link import Event
 from tau_core.language import _
 
 SETTLE_S = 0.6  # between a question and its prompt; keys pressed until then are no answer

@@ -2,7 +2,7 @@
 
 import contextlib
 
-from hub.client import HubClient, HubDown
+from hub.client.api import HubClient, HubDown
 from tau_core.home import Home
 from tau_core.language import use_language
 

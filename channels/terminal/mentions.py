@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from hub.channel import MAX_ATTACHMENT_BYTES
-from hub.link import Attached
+from hub.client.link import Attached
 from tau_core.errors import TauError
 from tau_core.language import _
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 
-from hub.link import Event, Link
+from hub.client.link import Event, Link
 from tau_core.language import _
 
 PAGE_ROWS = 200

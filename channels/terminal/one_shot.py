@@ -11,8 +11,8 @@ import click
 
 from channels.terminal.language import adopt_language
 from channels.terminal.tty_question import TtyQuestion, has_terminal
-from hub.link import DELEGATE, Event, Link, Message
-from hub.plain import plain
+from hub.client.link import DELEGATE, Event, Link, Message
+from hub.wording.plain import plain
 from tau_core.errors import TauError
 from tau_core.language import _
 

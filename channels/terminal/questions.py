@@ -5,7 +5,7 @@ import time
 from channels.terminal.consent import SETTLE_S, approval_prompt
 from channels.terminal.transcript import Transcript
 from channels.terminal.typeset import Block
-from hub.link import Event
+from hub.client.link import Event
 from tau_core.language import _
 
 

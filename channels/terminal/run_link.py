@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from hub.client import HubClient
-from hub.link import Event, Link
+from hub.client.api import HubClient
+from hub.client.link import Event, Link
 from tau_core.home import Home
 
 

@@ -31,7 +31,7 @@ from channels.terminal.mentions import complete_mention
 from channels.terminal.picker import Picker
 from channels.terminal.transcript import Transcript
 from channels.terminal.typeset import STYLE, Block, Row, clip, shorten, typeset, typeset_end
-from hub.plain import plain
+from hub.wording.plain import plain
 from tau_core.language import _
 
 FRAME_S = 1 / 30

@@ -3,7 +3,7 @@
 import json
 
 from channels.terminal.typeset import Block
-from hub.link import CHANNEL, DELEGATE, Event
+from hub.client.link import CHANNEL, DELEGATE, Event
 from tau_core.language import _
 
 RECALLED_CHARS = 2000  # of each earlier message

@@ -9,8 +9,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from channels.terminal.consent import SETTLE_S, approval_prompt, read_answer
-from hub.link import Event
-from hub.plain import plain
+from hub.client.link import Event
+from hub.wording.plain import plain
 
 _TTY = Path("/dev/tty")
 _MARK_PASTES, _UNMARK_PASTES = "\x1b[?2004h", "\x1b[?2004l"  # a marked "y" is no answer

@@ -9,7 +9,7 @@ from typing import Literal
 from prompt_toolkit.styles import Style
 from prompt_toolkit.utils import get_cwidth
 
-from hub.plain import plain
+from hub.wording.plain import plain
 
 Row = list[tuple[str, str]]  # pieces of (style, text)
 Kind = Literal[

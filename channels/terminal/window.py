@@ -25,8 +25,8 @@ from channels.terminal.questions import Questions
 from channels.terminal.screen import LineCompleter, Screen
 from channels.terminal.transcript import Transcript, abridged
 from channels.terminal.typeset import PROMPT_MARK, Block
-from hub.client import HubDown
-from hub.link import UNSAVED, Event, Link, Message
+from hub.client.api import HubDown
+from hub.client.link import UNSAVED, Event, Link, Message
 from tau_core.errors import TauError
 from tau_core.language import _
 

@@ -8,7 +8,7 @@ import time
 import click
 
 from channels.web import NAME
-from hub.client import HubClient, HubDown
+from hub.client.api import HubClient, HubDown
 from tau_core.errors import TauError
 from tau_core.home import Home
 from tau_core.presence import running_hub

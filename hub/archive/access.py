@@ -8,7 +8,7 @@ from typing import BinaryIO, Protocol
 from urllib.parse import urlencode
 
 from hub.channel import Json
-from hub.client import HubClient
+from hub.client.api import HubClient
 from tau_core.errors import StorageError
 from tau_core.home import Home, write_atomically
 from tau_core.presence import lock_file
@@ -65,7 +65,7 @@ class _ThroughHub:
 
     def add(self, session: str, records: Sequence[str]) -> None:
         """A session may be larger than a request, so the upload is put in its place by hand."""
-        from hub.attachments import copies_folder
+        from hub.delivery.attachments import copies_folder
 
         upload = copies_folder(self._home) / os.urandom(6).hex()
         try:

@@ -6,7 +6,7 @@ from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass
 
 from hub.archive.remains import Remains, forget_typed, has_unfinished
-from hub.attachments import copies_folder
+from hub.delivery.attachments import copies_folder
 from hub.journal import Journal
 from hub.journal.pruning import erase
 from tau_core.errors import NotFoundError, TauError

@@ -14,7 +14,7 @@ from hub.archive.lines import Findings, Line, read_lines
 from hub.archive.repair import repaired
 from hub.archive.spool import Spool
 from hub.channel import MAIN
-from hub.plain import plain
+from hub.wording.plain import plain
 from tau_core.errors import DamagedRecordError, TauError
 from tau_core.home import Home
 from tau_core.messages import AssistantMessage, ToolResult, UserMessage

@@ -8,7 +8,7 @@ from itertools import groupby
 
 from hub.archive.reading import Part, Shown, Tree, shown, spell_moment
 from hub.channel import Json
-from hub.plain import plain
+from hub.wording.plain import plain
 from tau_core.secrets import scrub
 
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; base-uri 'none'"

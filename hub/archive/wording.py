@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from hub.archive.reading import Part, Tree, shown, spell_moment
 from hub.channel import Json
-from hub.plain import plain
+from hub.wording.plain import plain
 from tau_core.text import clip
 
 TITLE_CHARS = 60

@@ -12,8 +12,8 @@ from sqlite3 import Connection
 
 from hub.channel import Reply
 from hub.journal import approvals, inbox, outbox, state
-from hub.reports import quote
 from hub.services.scheduler.entries import Entry
+from hub.wording.reports import quote
 from tau_core.agent.gate import Verdict
 from tau_core.codec import Codec
 from tau_core.errors import TauError

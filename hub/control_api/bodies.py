@@ -10,7 +10,7 @@ from typing import BinaryIO, cast
 from aiohttp import web
 
 from hub.channel import MAX_ATTACHMENT_BYTES
-from hub.conversations import TooLarge
+from hub.conversations.intake import TooLarge
 from tau_core.errors import StorageError
 
 MAX_BODY_BYTES = MAX_ATTACHMENT_BYTES  # the longest message fits too, however it is escaped

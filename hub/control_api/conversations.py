@@ -9,7 +9,7 @@ from pydantic import Field
 
 from hub.control_api.routes import RouteTable
 from hub.control_api.shapes import Shape, json_response, parse
-from hub.control_api.timeline import sent_by
+from hub.trees.stamps import sent_by
 from tau_core.agent.loop import ENDED_EARLY
 from tau_core.errors import NotFoundError
 from tau_core.messages import AssistantMessage, Json, ToolResult, UserMessage

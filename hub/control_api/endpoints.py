@@ -8,15 +8,16 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from aiohttp import web
 from pydantic import Field, StrictBool, StringConstraints
 
-from hub.attachments import keep_upload
 from hub.channel import MAIN, Address, Attachment, Inbound, Sender
 from hub.control_api.bodies import spooled
 from hub.control_api.routes import RouteTable
 from hub.control_api.shapes import Shape, json_response, parse
+from hub.delivery.attachments import keep_upload
+from hub.delivery.messenger import TooOften
 from hub.journal import inbox
 from hub.programs import MAX_NOTICE_CHARS
 from hub.programs.admission import program_of
-from hub.programs.notifying import NoPhone, TooOften
+from hub.programs.notifying import NoPhone
 from hub.slash import SlashCommand
 from tau_core.errors import TauError
 from tau_core.sessions.entries import new_id

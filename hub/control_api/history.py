@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Annotated
 from aiohttp import web
 from pydantic import Field
 
-from hub.attachments import copies_folder
 from hub.channel import MAIN
 from hub.control_api.paging import Timeline
 from hub.control_api.routes import RouteTable
 from hub.control_api.shapes import Shape, json_response, parse
+from hub.delivery.attachments import copies_folder
+from hub.delivery.trail import delivery_of
 from hub.journal import inbox
-from hub.trail import delivery_of
 from tau_core.errors import NotFoundError
 from tau_core.memory.searchable import SearchableStore
 from tau_core.memory.words import query_terms

@@ -15,8 +15,8 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 
-from hub.archive.routes import ArchiveRoutes
 from hub.channel import Sender
+from hub.control_api.archive import ArchiveRoutes
 from hub.control_api.bodies import MAX_BODY_BYTES, limit_size
 from hub.control_api.conversations import ConversationRoutes
 from hub.control_api.endpoints import OWNER, Endpoints
@@ -24,8 +24,8 @@ from hub.control_api.event_stream import EventStreams
 from hub.control_api.history import History
 from hub.control_api.routes import RouteTable
 from hub.control_api.shapes import json_response
-from hub.conversations import TooLarge
-from hub.evals.routes import SpendingRoutes
+from hub.control_api.spending import SpendingRoutes
+from hub.conversations.intake import TooLarge
 from hub.handle import HubHandle
 from hub.programs import SCOPES
 from hub.programs.admission import Admission, bearer_token

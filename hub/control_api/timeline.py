@@ -13,13 +13,12 @@ from itertools import chain
 from pathlib import PurePath
 from sqlite3 import Connection
 
-from hub.channel import MAIN, SENT_BY, File, Reply
+from hub.channel import MAIN, SENT_BY, File, Reply, command_in
+from hub.commands.sessions import RETRY
+from hub.delivery.receipts import UNASKED
 from hub.journal import inbox, outbox
 from hub.journal.inbox import Accepted
 from hub.journal.outbox import Delivery
-from hub.receipts import UNASKED
-from hub.slash import command_in
-from hub.trees import RETRY
 from tau_core.agent.loop import ENDED_EARLY
 from tau_core.errors import DamagedRecordError
 from tau_core.messages import AssistantMessage, Json, ToolResult, UserMessage

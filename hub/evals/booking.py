@@ -7,8 +7,8 @@ from contextlib import asynccontextmanager
 from dataclasses import asdict
 
 from hub.journal import Journal
-from hub.ledger import Ledger
-from hub.spending import Day, Tally
+from hub.spending.days import Day, Tally
+from hub.spending.ledger import Ledger
 from tau_core.config import Config
 from tau_core.home import Home
 
@@ -34,7 +34,7 @@ def book(config: Config, date: str, models: Tallies, earlier: Tallies) -> float:
     While a hub runs, only it writes the ledger.
     """
     from hub.archive.access import keeping_hubs_out
-    from hub.client import HubClient
+    from hub.client.api import HubClient
 
     async def directly() -> float:
         async with _ledger_of(config.home) as ledger:

@@ -18,7 +18,7 @@ from typing import TextIO
 from hub.core import Hub
 from hub.evals.shared_ledger import SharedLedger
 from hub.evals.signals import STOP_SIGNALS
-from hub.lock import HomeLock
+from hub.supervision.lock import HomeLock
 from hub.supervision.logs import log_file
 from tau_core.agent.hooks import Hooks
 from tau_core.config import Config

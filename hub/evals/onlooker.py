@@ -3,9 +3,9 @@
 import contextlib
 from collections.abc import Collection
 
-from hub.budget import CapReached
-from hub.client import ApiError, HubClient
+from hub.client.api import ApiError, HubClient
 from hub.evals.outcome import Call, Cause, Outcome, RunFailed
+from hub.spending.budget import CapReached
 from tau_core.agent.loop import StepLimitReached
 from tau_core.messages import Json
 

@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from hub.channel import Address, Inbound, Sender
-from hub.client import ApiError, HubDown
+from hub.channel import Address, Inbound, Sender, command_in
+from hub.client.api import ApiError, HubDown
 from hub.evals.booking import days_of, left_today
 from hub.evals.onlooker import Onlooker
 from hub.evals.outcome import Outcome, RunFailed
@@ -15,7 +15,6 @@ from hub.evals.scoring import score
 from hub.evals.scratch import ScratchHub
 from hub.evals.signals import time_limit, undisturbed
 from hub.evals.tasks import Task
-from hub.slash import command_in
 from tau_core.config import Config
 from tau_core.config.source import Source, suggest
 from tau_core.errors import ConfigError, StorageError

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import tomli_w
 
-from hub.client import HubClient
+from hub.client.api import HubClient
 from hub.evals.outcome import RunFailed
 from hub.evals.signals import time_limit, undisturbed
 from tau_core.config import Config

@@ -5,8 +5,8 @@ import copy
 
 from hub.evals.booking import book
 from hub.journal import Journal
-from hub.ledger import Ledger
-from hub.spending import Day, Tally
+from hub.spending.days import Day, Tally
+from hub.spending.ledger import Ledger
 from tau_core.config import Config
 from tau_core.errors import StorageError, TauError
 

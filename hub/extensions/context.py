@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hub.channel import Inbound, Reply
-from hub.conversation import Conversation
+from hub.conversations.conversation import Conversation
 from hub.extensions.extension import Fields, Handler
 from hub.extensions.sending import handling
 from hub.extensions.state import Draft

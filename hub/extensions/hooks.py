@@ -5,13 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from hub.channel import Reply
-from hub.conversation import Conversation
+from hub.conversations.conversation import Conversation
+from hub.conversations.turn import HubTurn, TurnHooks
 from hub.extensions.hook import Hook
 from hub.extensions.host import Host, root_of
 from hub.extensions.tools import content_of
 from hub.journal.inbox import Accepted
-from hub.turn import HubTurn
-from hub.turn_hooks import TurnHooks
 from tau_core.agent.hooks import Blocked, Hooks
 from tau_core.errors import DamagedRecordError, StorageError, TauError
 from tau_core.language import _

@@ -7,7 +7,8 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from hub.channel import Address
+from hub.channel import NO_WINDOW, Address
+from hub.conversations.turn import HubTurn
 from hub.extensions.context import Context
 from hub.extensions.extension import Extension, Handler, NewCommand, NewTool, Wrap
 from hub.extensions.observers import Observers
@@ -16,9 +17,7 @@ from hub.extensions.state import Drafts
 from hub.extensions.threads import contained
 from hub.extensions.tools import wrapped
 from hub.journal.inbox import Accepted
-from hub.programs import NO_WINDOW
 from hub.slash import Invocation, SlashCommand
-from hub.turn import HubTurn
 from tau_core.agent.turn import Caller
 from tau_core.codec import well_formed
 from tau_core.concurrency import cancel_all

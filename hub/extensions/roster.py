@@ -6,16 +6,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hub.channel import MAIN, Address
+from hub.channel import MAIN, NO_WINDOW, Address
 from hub.events import Event
-from hub.extensions import NewRun
 from hub.extensions.api import ExtensionApi
 from hub.extensions.extension import Extension
 from hub.extensions.hooks import ExtensionHooks, announce
 from hub.extensions.host import Host
 from hub.extensions.loading import read_extension
+from hub.extensions.runs import NewRun
 from hub.handle import HubHandle
-from hub.programs import NO_WINDOW
 from tau_core.errors import StorageError, TauError
 from tau_core.logs import get_logger
 

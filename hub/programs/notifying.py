@@ -4,9 +4,9 @@ import math
 import time
 from typing import TYPE_CHECKING
 
-from hub.channel import MAIN, Inbound, Reply, Sender
-from hub.conversations import TooLarge
-from hub.programs import MAX_NOTICE_CHARS, NO_WINDOW, Program
+from hub.channel import MAIN, NO_WINDOW, Inbound, Reply, Sender
+from hub.conversations.intake import TooLarge
+from hub.programs import MAX_NOTICE_CHARS, Program
 from tau_core.codec import well_formed
 from tau_core.concurrency import uninterrupted
 from tau_core.errors import TauError

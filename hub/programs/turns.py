@@ -8,8 +8,7 @@ from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from hub.channel import Address, Attachment, Inbound, Json, Sender
-from hub.conversations import GUESTS
+from hub.channel import GUESTS, Address, Attachment, Inbound, Json, Sender
 from hub.events import Event
 from hub.journal import inbox
 from hub.journal.inbox import Accepted

@@ -6,7 +6,7 @@ import re
 import secrets
 from typing import TYPE_CHECKING
 
-from hub.conversations import GUESTS
+from hub.channel import GUESTS
 from hub.journal import inbox
 from hub.journal.pruning import EVERY_S, FIRST_RUN_AFTER_S
 from tau_core.errors import StorageError

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from hub.client import HubClient, HubDown
+from hub.client.api import HubClient, HubDown
 from hub.supervision.last_start import read_last_start
 from hub.supervision.logs import open_stray_file
 from hub.supervision.managers import Manager, ManagerError, manager_for

@@ -10,7 +10,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import IO
 
-from hub.plain import blanked
+from hub.wording.plain import blanked
 from tau_core.home import Home
 
 STRAY_BYTES_KEPT = 64 * 2**10

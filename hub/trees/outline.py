@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from hub.control_api.timeline import sent_by
 from hub.trees.rows import Row, arrange
+from hub.trees.stamps import sent_by
 from tau_core.messages import AssistantMessage, Json, ToolResult, UserMessage
 from tau_core.sessions.entries import (
     Body,

@@ -4,7 +4,7 @@ import re
 from contextlib import aclosing
 from dataclasses import dataclass
 
-from hub.reports import quote
+from hub.wording.reports import quote
 from tau_core.errors import NotFoundError, TauError
 from tau_core.language import _
 from tau_core.messages import AssistantMessage, ToolResult, UserMessage

@@ -15,8 +15,8 @@ from PySide6.QtWidgets import (
 )
 
 from hub.channel import Json
-from hub.plain import blanked
-from hub.reports import spell_answers
+from hub.wording.plain import blanked
+from hub.wording.reports import spell_answers
 from menubar.wording import spell_approval
 from tau_core.language import _
 

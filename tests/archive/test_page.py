@@ -4,7 +4,7 @@ import pytest
 from playwright.async_api import async_playwright
 
 from tests.archive.samples import REAL, imported, page_of, pi_file, reply, user
-from tests.page.browsing import CHROMIUM, FLAGS
+from tests.web.browsing import CHROMIUM, FLAGS
 
 MARKUP = '</p></style><script>alert(1)</script><img src=x onerror="alert(1)">'
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from hub.unsaved import RECONNECT_WITHIN_S
+from hub.conversations.unsaved import RECONNECT_WITHIN_S
 from tests.archive.samples import files_holding
 from tests.support.waiting import until
 

@@ -6,7 +6,7 @@ from channels.voice import SpeechUnavailable
 from channels.voice.desk import console
 from channels.voice.desk.answers import Answers
 from channels.voice.desk.mouth import Mouth
-from hub.link import Message
+from hub.client.link import Message
 from tests.support.waiting import until
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from hub.extensions import MAX_FILES
 from hub.extensions.loading import MAX_FILE_BYTES
+from hub.extensions.runs import MAX_FILES
 from hub.extensions.sending import MAX_A_MINUTE
 from hub.extensions.state import MAX_STATE_BYTES
 from tau_core.agent.turn import MAX_TOOL_MESSAGES

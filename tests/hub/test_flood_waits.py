@@ -1,6 +1,6 @@
 import pytest
 
-from hub.flood_waits import FloodWaits
+from hub.delivery.flood_waits import FloodWaits
 from hub.journal import Journal
 from hub.journal import outbox as table
 from tau_core.home import Home

@@ -2,13 +2,13 @@
 
 import pytest
 
-from hub import outbox as outbox_module
-from hub import sending
 from hub.channel import Address, File, Question, Reply, RetryLater, VoiceNote
+from hub.delivery import courier as sending
+from hub.delivery import outbox as outbox_module
+from hub.delivery.outbox import Outbox
+from hub.delivery.trail import Trail
 from hub.journal import Journal
 from hub.journal import outbox as table
-from hub.outbox import Outbox
-from hub.trail import Trail
 from tau_core.home import Home
 from tests.support.waiting import until
 

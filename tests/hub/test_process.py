@@ -5,7 +5,7 @@ import socket
 
 import pytest
 
-from hub import lock
+from hub.supervision import lock
 from tau_core.home import Home
 from tau_core.presence import lock_file, running_hub
 from tests.support.hub_process import TAU

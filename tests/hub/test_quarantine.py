@@ -1,6 +1,6 @@
 import asyncio
 
-from hub.quarantine import STRIKES
+from hub.conversations.quarantine import STRIKES
 from tests.support.model_server import echo
 from tests.support.waiting import until
 

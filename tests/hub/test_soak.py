@@ -4,8 +4,8 @@ import resource
 from benchmarks.soak import open_rig
 from benchmarks.soak_gauges import COST, read_gauges, still_rising
 from benchmarks.soak_people import FOR_ALL, FOR_OWNER
-from hub.budget import calls_at_once
-from hub.conversations import IDLE_KEPT
+from hub.conversations.intake import IDLE_KEPT
+from hub.spending.budget import calls_at_once
 from tests.support.waiting import until
 
 

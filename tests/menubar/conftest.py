@@ -6,7 +6,7 @@ import pytest
 
 from tau_core.language import use_language
 from tests.menubar.desktop import Desktop
-from tests.service.conftest import machine  # noqa: F401  (a scratch HOME, and no real manager)
+from tests.supervision.conftest import machine  # noqa: F401  (a scratch HOME, and no real manager)
 
 
 @pytest.fixture(autouse=True)

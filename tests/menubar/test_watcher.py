@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from hub.client import ApiError, HubClient
+from hub.client.api import ApiError, HubClient
 from menubar import errands, watcher
 from menubar.alerts import Alerts
 from menubar.state import Mood

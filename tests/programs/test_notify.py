@@ -2,8 +2,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from hub.delivery.messenger import BURST, REFILL_S, TooOften
 from hub.programs import MAX_NOTICE_CHARS, Program, notifying
-from hub.programs.notifying import BURST, NOTED_CHARS, REFILL_S, Notifier, TooOften
+from hub.programs.notifying import NOTED_CHARS, Notifier
 from tau_core import Config, open_session_store
 from tau_core.sessions.tree import Session
 from tests.support.hub_process import run_tau
@@ -21,7 +22,7 @@ async def test_a_script_reaches_the_phone_and_the_model_learns_of_it(hub, telegr
     await hub.start()
     sent = await run_tau("notify", "backup", "*done*", env={"PYTHONPROFILEIMPORTTIME": "1"})
     assert sent.code == 0
-    assert "hub.client" in sent.err
+    assert "hub.client.api" in sent.err
     assert not any(heavy in sent.err for heavy in ("pydantic", "aiohttp", "asyncio"))
     await telegram.sees("From script:\nbackup *done*")
     assert (await hub.tau("notify", stdin="\ufeff/new\r\nline two\r\n")).code == 0

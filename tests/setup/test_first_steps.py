@@ -36,7 +36,7 @@ def test_a_new_provider_is_warned_of_the_old_ones_model(cli, home):
 async def test_a_hub_of_another_version_is_pointed_out(hub, cli, monkeypatch):
     await hub.start()
     assert "is installed" not in (await run_tau("doctor")).out + cli("hub", "status").output
-    for module in ("hub.cli", "tau_core.cli.checks.hub"):
+    for module in ("hub.cli.hub", "tau_core.cli.checks.hub"):
         monkeypatch.setattr(f"{module}.own_version", lambda: "99")
     for command in (["hub", "status"], ["doctor"]):
         said = (await asyncio.to_thread(cli, *command)).output

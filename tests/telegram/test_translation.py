@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 from channels.telegram.access import Access
 from channels.telegram.settings import Settings
 from channels.telegram.translation import Translator
-from hub.channel import Inbound
-from hub.slash import command_in
+from hub.channel import Inbound, command_in
 from tests.support.telegram import BOT, GROUP, GUEST, OWNER, place
 
 CODE = "tau-1234-5678-9012"

@@ -3,7 +3,7 @@ import contextlib
 
 import pytest
 
-from hub.link import Link, Message
+from hub.client.link import Link, Message
 from tau_core.home import Home
 from tests.support.waiting import until
 

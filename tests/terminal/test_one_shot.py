@@ -202,7 +202,7 @@ async def test_nothing_heavy_is_imported(hub):
     hub.env["PYTHONPROFILEIMPORTTIME"] = "1"
     result = await hub.tau("chat", "-p", "hi")
     imported = {line.rpartition("|")[2].strip() for line in result.err.splitlines()}
-    assert "hub.client" in imported
+    assert "hub.client.api" in imported
     assert not imported & {"aiohttp", "asyncio", "prompt_toolkit", "pydantic", "rich", "structlog"}
 
 

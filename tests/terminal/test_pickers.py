@@ -2,8 +2,8 @@ from channels.terminal.menus import PAGE_ROWS
 from channels.terminal.picker import SHOWN_ROWS
 from tau_core.messages import AssistantMessage, Text, UserMessage
 from tau_core.sessions.tree import Session
-from tests.page.browsing import open_store
 from tests.support.waiting import until
+from tests.web.browsing import open_store
 
 UP, DOWN, PAGE_UP, ESC = "\x1b[A", "\x1b[B", "\x1b[5~", "\x1b"
 

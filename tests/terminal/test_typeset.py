@@ -7,7 +7,7 @@ from prompt_toolkit.utils import get_cwidth
 
 from channels.terminal.transcript import Transcript
 from channels.terminal.typeset import Block, shorten, typeset, typeset_end
-from hub.plain import plain
+from hub.wording.plain import plain
 
 texts = st.text(st.sampled_from("ab 界🙂\n\t\r\x1b\x9b*`#-|\u202e") | st.characters(), max_size=200)
 widths = st.integers(8, 60)

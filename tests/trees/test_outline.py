@@ -1,6 +1,6 @@
 import pytest
 
-from hub.trees.drawing import draw
+from hub.commands.drawing import draw
 from hub.trees.outline import Outline
 from tau_core.messages import Text, UserMessage
 from tau_core.sessions.entries import ENTRY_CODEC, Entry

@@ -1,52 +1,74 @@
-import ipaddress
-import socket
+"""A module shares one browser, and so one event loop, on which its other fixtures run too."""
 
+import os
+
+import psutil
 import pytest
+import pytest_asyncio
+from playwright.async_api import async_playwright
 
-from tests.web.rig import Chat, Internet
+from tests.support.hub_process import HubProcess
+from tests.support.model_server import ModelServer
+from tests.support.telegram import Telegram
+from tests.web.browsing import CHROMIUM, FLAGS, keep_port
+
+on_shared_loop = pytest_asyncio.fixture(loop_scope="module")
+
+
+@pytest_asyncio.fixture(scope="module", loop_scope="module")
+async def browser():
+    if not CHROMIUM and not os.environ.get("CI"):
+        pytest.skip("Chromium is not installed")
+    async with async_playwright() as playwright:
+        chromium = await playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS)
+        yield chromium
+        await chromium.close()
 
 
 @pytest.fixture(autouse=True)
-def dns(monkeypatch):
-    """Stands in for the system's resolver, and lets no socket leave this machine."""
-
-    class Names(dict):
-        """From a name to its address, or to a list of successive answers."""
-
-    names, connect = Names(), socket.socket.connect
-    names.asked = []
-
-    def getaddrinfo(host, port, *_, **__):
-        names.asked.append(host)
-        answer = names.get(host, host if host == "127.0.0.1" else None)
-        answer = answer.pop(0) if isinstance(answer, list) else answer
-        if answer is None:
-            raise socket.gaierror(socket.EAI_NONAME, "Name or service not known")
-        return [(socket.AF_INET, socket.SOCK_STREAM, 6, "", (a, port or 0)) for a in answer.split()]
-
-    def connect_to_loopback(self, address):
-        assert ipaddress.ip_address(address[0]).is_loopback
-        return connect(self, address)
-
-    monkeypatch.setattr(socket, "getaddrinfo", getaddrinfo)
-    monkeypatch.setattr(socket.socket, "connect", connect_to_loopback)
-    return names
+def no_child_left_behind():
+    """The browser starts helpers of its own as it goes, so only direct children count here."""
+    before = set(psutil.Process().children())
+    yield
+    assert set(psutil.Process().children()) <= before
 
 
-@pytest.fixture
-async def web():
-    async with Internet() as internet:
-        yield internet
-
-
-@pytest.fixture
-async def local():
-    """A second server, for what must not be reached unasked."""
-    async with Internet() as server:
+@on_shared_loop
+async def model():
+    async with ModelServer() as server:
         yield server
 
 
-@pytest.fixture
-async def chat(home, web):
-    async with Chat(home, web) as conversation:
-        yield conversation
+@on_shared_loop
+async def telegram():
+    async with Telegram() as server:
+        yield server
+
+
+@on_shared_loop
+async def hub(home, model):
+    async with HubProcess(home, model.url) as process:
+        keep_port(process)
+        yield process
+
+
+@on_shared_loop
+async def page(browser, hub):
+    """A test fails if a script does, if the policy has to step in, or if another host is asked."""
+    faults = []
+
+    def check_request(request):
+        if not request.url.removeprefix("blob:").startswith("http://127.0.0.1:"):
+            faults.append(request.url)
+
+    def check_console(message):
+        if message.type == "error" and "Failed to load resource" not in message.text:
+            faults.append(message.text)
+
+    context = await browser.new_context(locale="en-US", reduced_motion="reduce")
+    context.on("weberror", lambda found: faults.append(found.error.stack))
+    context.on("request", check_request)
+    context.on("console", check_console)
+    yield await context.new_page()
+    await context.close()
+    assert not faults

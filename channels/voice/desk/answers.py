@@ -5,7 +5,7 @@ from collections.abc import Callable
 from channels.voice.desk.mouth import Line, Mouth
 from channels.voice.sentences import SentenceStream, sentences_of
 from hub.channel import MAIN
-from hub.link import Event, Message
+from hub.client.link import Event, Message
 from tau_core.language import _
 
 

@@ -30,7 +30,7 @@ def talk(
 
     from channels.voice.desk.settings import NAME, NO_WAKE_WORD, DeskSettings
     from hub.channel import MAIN
-    from hub.link import Link
+    from hub.client.link import Link
     from tau_core.config import Config
     from tau_core.language import use_language
 
@@ -102,7 +102,7 @@ async def _say(config: "Config", sentences: list[str], language: str, speaker: "
 @click.command()
 def devices() -> None:
     """List microphones and speakers. A star marks the system's default."""
-    from hub.plain import plain
+    from hub.wording.plain import plain
 
     with _needing_voice():
         from channels.voice.desk.devices import list_devices

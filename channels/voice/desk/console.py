@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 
 import click
 
-from hub.plain import plain
+from hub.wording.plain import plain
 from tau_core.secrets import scrub
 
 ESCAPE = "\x1b"

@@ -10,8 +10,8 @@ import numpy as np
 from channels.voice import NAME, SpeechUnavailable
 from channels.voice.speech import Transcript
 from channels.voice.worker.audio import RATE, Pcm, encode
-from hub.client import ApiError, HubClient
-from hub.spoken import switched_off
+from hub.client.api import ApiError, HubClient
+from hub.conversations.spoken import switched_off
 from tau_core.concurrency import call_foreign, uninterrupted
 from tau_core.home import Home
 from tau_core.language import _

@@ -16,7 +16,7 @@ from channels.voice.desk.meter import Meter
 from channels.voice.desk.mouth import Mouth
 from channels.voice.speech import Transcript
 from channels.voice.worker.audio import RATE, Pcm
-from hub.link import Event, Link, Message
+from hub.client.link import Event, Link, Message
 from tau_core.concurrency import call_foreign, cancel_all, uninterrupted
 from tau_core.errors import TauError
 from tau_core.language import _

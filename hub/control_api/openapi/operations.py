@@ -38,7 +38,7 @@ class Operation:
 
 
 _OWN, _HISTORY = "hub.control_api.endpoints", "hub.control_api.history"
-_ARCHIVE = "hub.archive.routes"
+_ARCHIVE = "hub.control_api.archive"
 _LANGUAGE = record({"language": TEXT})
 
 OPERATIONS = {
@@ -58,7 +58,7 @@ OPERATIONS = {
     "POST /spending": Operation(
         "Add what `tau eval` has spent to today's count",
         schemas.SPENDING,
-        body="hub.evals.routes:_Spent",
+        body="hub.control_api.spending:_Spent",
     ),
     "POST /notify": Operation(
         "Write to the owner's phone",
@@ -193,7 +193,7 @@ OPERATIONS = {
     "POST /extensions/runs": Operation(
         "Choose the extensions for one window",
         record(problems=list_of(TEXT)),
-        body="hub.extensions:NewRun",
+        body="hub.extensions.runs:NewRun",
     ),
     # Editors
     "POST /acp/sessions": Operation(

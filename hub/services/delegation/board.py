@@ -1,9 +1,9 @@
 """What the subtasks of one call are doing, for the windows and for ``tau why``."""
 
+from hub.delivery.trail import LINE_CHARS, line_for
 from hub.events import Event
 from hub.services.delegation.orders import TOOL
 from hub.services.delegation.subtask import Subtask
-from hub.trail import LINE_CHARS, line_for
 from tau_core.agent.turn import AgentEventType
 from tau_core.codec import well_formed
 from tau_core.language import _

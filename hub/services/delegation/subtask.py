@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from hub.conversations.turn import HubTurn
 from hub.services.delegation.orders import TOOL, Job
 from hub.services.delegation.record import Record
-from hub.turn import HubTurn
 from tau_core.agent.gate import Gate
 from tau_core.agent.turn import AgentEventType, Input, Turn
 from tau_core.errors import TauError

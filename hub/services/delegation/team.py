@@ -5,14 +5,14 @@ import time
 from collections.abc import Sequence
 from typing import Literal
 
-from hub.approvals import Approvals
+from hub.approvals.approver import Approvals
 from hub.handle import HubHandle
 from hub.services.delegation.board import Board
 from hub.services.delegation.orders import Job
 from hub.services.delegation.record import Record
 from hub.services.delegation.settings import Settings
 from hub.services.delegation.subtask import Subtask
-from hub.spending_report import dollars
+from hub.spending.report import dollars
 from tau_core.agent.gate import MAX_RESULT_CHARS
 from tau_core.codec import well_formed
 from tau_core.concurrency import cancel_all

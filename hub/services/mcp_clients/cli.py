@@ -10,9 +10,9 @@ from pathlib import Path
 import click
 
 from hub.channel import Json
-from hub.cli import as_json_option
 from hub.services.mcp_clients import FILE, ROUTE
 from hub.services.mcp_clients.report import tell_servers, tell_tools
+from tau_core.cli.options import as_json_option
 from tau_core.errors import ConfigError, NotFoundError, TauError
 from tau_core.home import Home
 
@@ -114,7 +114,7 @@ def _refuse_secrets(entry: Json, home: Home) -> None:
 
 def _state(home: Home, reload: bool = False) -> Json:
     """As the hub has it, or as the file has it if no hub runs the servers."""
-    from hub.client import ApiError, HubClient, HubDown
+    from hub.client.api import ApiError, HubClient, HubDown
 
     with contextlib.suppress(HubDown, ApiError):
         hub = HubClient(home)

@@ -3,8 +3,8 @@
 import asyncio
 from dataclasses import dataclass, field
 
-from hub.plain import plain
 from hub.services.mcp_clients.entries import Entry, Unused
+from hub.wording.plain import plain
 from tau_core.codec import well_formed
 from tau_core.logs import get_logger
 from tau_core.messages import Json

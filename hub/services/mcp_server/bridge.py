@@ -13,7 +13,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, BinaryIO
 
 from hub.channel import Json
-from hub.client import HubClient
+from hub.client.api import HubClient
 from hub.services.mcp_server import MAX_REQUEST_BYTES, ROUTE, SCOPES_HEADER
 from tau_core.errors import TauError
 from tau_core.home import Home

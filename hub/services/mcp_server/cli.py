@@ -18,7 +18,7 @@ from tau_core.unit import tau_command
 
 
 def serve_stdio() -> None:
-    from hub.client import HubClient
+    from hub.client.api import HubClient
     from hub.services.mcp_server.bridge import Bridge
 
     home = Home.locate()

@@ -9,11 +9,11 @@ from collections.abc import Sequence
 from dataclasses import astuple, dataclass, field
 
 from hub.channel import Address, Json, Outcome, Question, Reply
+from hub.delivery.courier import question_key
 from hub.handle import HubHandle
-from hub.plain import plain
 from hub.programs import Program
-from hub.sending import question_key
 from hub.slash import Invocation
+from hub.wording.plain import plain
 from tau_core.concurrency import uninterrupted
 from tau_core.errors import DamagedRecordError, StorageError, TauError
 from tau_core.language import _

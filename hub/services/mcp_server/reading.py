@@ -5,7 +5,7 @@ from urllib.parse import quote, unquote
 
 from mcp import types
 
-from hub.conversations import GUESTS
+from hub.channel import GUESTS
 from hub.handle import HubHandle
 from hub.programs import Program
 from tau_core.errors import NotFoundError

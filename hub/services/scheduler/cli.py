@@ -10,8 +10,8 @@ from urllib.parse import quote
 import click
 
 from hub.channel import Json
-from hub.cli import as_json_option
 from hub.services.scheduler import NAME, ROUTE
+from tau_core.cli.options import as_json_option
 from tau_core.errors import TauError
 from tau_core.home import Home
 
@@ -87,7 +87,7 @@ _add_change("remove", "Delete an entry, and stop its run.")
 
 
 def _ask(path: str, body: Json | None, directly: Callable[["Desk"], Awaitable[Json]]) -> Json:
-    from hub.client import ApiError, HubClient, HubDown
+    from hub.client.api import ApiError, HubClient, HubDown
 
     home = Home.locate()
     try:

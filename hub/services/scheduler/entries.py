@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from hub.channel import MAIN, Address, Sender
-from hub.conversations import GUESTS
+from hub.channel import GUESTS, MAIN, Address, Sender
 from hub.services.scheduler.timing import Moment, Timing
 from tau_core.codec import Codec
 from tau_core.trace import Trace

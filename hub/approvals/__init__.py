@@ -1,0 +1,1 @@
+"""Questions to the owner, and the standing permissions that spare them."""

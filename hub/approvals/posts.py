@@ -1,0 +1,41 @@
+"""A question's record and its messages to the owner, which change in one transaction."""
+
+from collections.abc import Sequence
+from sqlite3 import Connection
+
+from hub.channel import Address, Outcome, Question
+from hub.delivery.courier import question_key
+from hub.journal import approvals, outbox
+from hub.journal.approvals import Approval
+from hub.journal.outbox import Delivery
+from tau_core.agent.gate import Verdict
+
+
+def ask(db: Connection, approval: Approval, windows: Sequence[Address]) -> list[Delivery]:
+    approvals.add(db, approval)
+    return ask_in(db, approval, windows)
+
+
+def ask_in(db: Connection, approval: Approval, windows: Sequence[Address]) -> list[Delivery]:
+    """In those windows that lack it, unless the answer has come."""
+    if not approvals.is_pending(db, approval.id):
+        return []
+    question, deliveries = Question(approval.id, approval.text), []
+    for window in windows:
+        key = question_key(approval.id, window)
+        deliveries += outbox.add(db, key, window, question, approval.turn)
+    return deliveries
+
+
+def settle(
+    db: Connection, approval: Approval, verdict: Verdict, text: str, forget: bool
+) -> list[Delivery] | None:
+    """``None`` if another answer came first."""
+    if not approvals.settle(db, approval.id, verdict.value, forget):
+        return None
+    outcome, deliveries = Outcome(Question(approval.id, approval.text), text), []
+    for asked in outbox.of_turn(db, approval.turn):
+        if asked.key == question_key(approval.id, asked.address):
+            key = f"outcome:{asked.key}"
+            deliveries += outbox.add(db, key, asked.address, outcome, approval.turn)
+    return deliveries

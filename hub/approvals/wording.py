@@ -1,0 +1,37 @@
+"""An approval as every window shows it: who asks, what will run, and why it needs asking."""
+
+import json
+
+from hub.conversations.turn import HubTurn
+from tau_core.agent.gate import ApprovalRequest
+from tau_core.language import _
+from tau_core.text import gist
+
+
+def spell_request(request: ApprovalRequest, root: HubTurn) -> str:
+    """Every argument in full. Nothing in one can hide, or pass for another."""
+    turn, message = request.context.turn, root.head.message
+    question = _("Run {tool}?", tool=request.tool)
+    why = " ".join(reason.text for reason in request.context.reasons)
+    why = why or _("This tool can act outside tau.")
+    if not turn.caller.is_owner:
+        name = repr(turn.caller.name)
+        role = _("guest") if turn.caller.role == "guest" else _("program")
+        question = _("Run {tool} for {name}, a {role}?", tool=request.tool, name=name, role=role)
+    if turn.parent:
+        question = _("Subtask {title} asks: {question}", title=turn.title, question=question)
+    if turn.caller.unattended:
+        title = f"{turn.caller.conversation.rpartition(':')[2]} ({gist(message.text)})"
+        question = _("Scheduled task {title} asks: {question}", title=title, question=question)
+    elif name := message.extension:
+        question = _("Extension {name} asks: {question}", name=name, question=question)
+    elif turn.caller.is_owner:
+        why = _("Asked in your chat. {why}", why=why)
+    arguments = (f"{name}: {_spell(value)}" for name, value in request.arguments.items())
+    return "\n".join(line.replace("\n", "\n    ") for line in (question, *arguments, why))
+
+
+def _spell(value: object) -> str:
+    if isinstance(value, str) and value and value == value.strip():
+        return value
+    return json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,1 @@
+"""The subcommands of ``tau`` that work with a hub."""

@@ -1,0 +1,1 @@
+"""What a window outside the daemon needs. It blocks, and loads little."""

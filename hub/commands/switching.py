@@ -1,0 +1,106 @@
+"""/fork, /clone and /resume: moves to another session of the same conversation."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from hub.commands.moving import refuse_argument, settled_session, tell_place
+from hub.slash import Invocation
+from hub.trees.listing import Listed, Listing
+from hub.trees.places import SHORT_ID, Places, Tail
+from hub.wording.reports import quote
+from tau_core.errors import NotFoundError, TauError
+from tau_core.language import _
+from tau_core.sessions.moves import copy_path, go_to
+from tau_core.sessions.store import conversation_of
+from tau_core.sessions.tree import Session
+
+if TYPE_CHECKING:
+    from hub.core import Hub
+
+LISTED_SESSIONS = 20
+
+
+async def fork(hub: "Hub", call: Invocation) -> str:
+    done = _("Forked into a new session. /resume leads back to the old one.")
+    if _has_switched(call):
+        return done
+    session = await call.conversation.open_session()
+    if call.argument:
+        places = await Places.of(session)
+        entry = await places.entry(call.argument)
+        leaf, place = await places.landing(entry), tell_place(entry)
+    elif tail := await Tail.of(session, session.leaf):
+        said = quote(tail.messages[0].text)
+        leaf, place = tail.before, _("You are now just before {message}.", message=said)
+    else:
+        return _("This session is empty.")
+    await _go_on_in_copy(call, session, leaf, "fork")
+    return f"{done} {place}"
+
+
+async def clone(hub: "Hub", call: Invocation) -> str:
+    refuse_argument(call, "clone")
+    if not _has_switched(call):
+        session = await settled_session(hub, call)
+        if not session.path:
+            return _("This session is empty.")
+        await _go_on_in_copy(call, session, session.leaf, "clone")
+    return _("You are now in a copy of the session. /resume leads back to the old one.")
+
+
+async def resume(hub: "Hub", call: Invocation) -> str:
+    conversation, store = call.conversation, hub.agent.store
+    # Only its own: another conversation has other people in it, and another writer.
+    own = [name for name in await store.sessions() if conversation_of(name) == conversation.name]
+    sessions = await Listing(store).describe(own)
+    if not call.argument:
+        return _list(hub, sessions, conversation.choices.session)
+    chosen = _choose(sessions, call.argument)
+    is_readable = partial(Session.open, store, chosen.session)
+    await conversation.switch_session(call.item, chosen.session, "resume", is_readable)
+    session = await settled_session(hub, call)
+    await go_to(session, call.item.id, session.leaf)  # tells its timeline of the time away
+    return _("Resumed {session}.", session=quote(chosen.name or chosen.title or chosen.session))
+
+
+def _has_switched(call: Invocation) -> bool:
+    return call.conversation.choices.session == call.conversation.session_after(call.item.id)
+
+
+async def _go_on_in_copy(call: Invocation, source: Session, leaf: str | None, reason: str) -> None:
+    name = call.conversation.session_after(call.item.id)
+    copy = partial(copy_path, source, call.item.id, leaf, name)
+    await call.conversation.switch_session(call.item, name, reason, copy)
+
+
+def _handle(listed: Listed) -> str:
+    return listed.session.rpartition("@")[2]
+
+
+def _list(hub: "Hub", sessions: list[Listed], current: str) -> str:
+    if not sessions:
+        return _("This conversation has no sessions yet.")
+    lines = [
+        f"{'●' if s.session == current else '○'} {_handle(s)} · "
+        f"{hub.config.local_time(s.at):%Y-%m-%d %H:%M} · {s.name or quote(s.title)}"
+        for s in sessions[:LISTED_SESSIONS]
+    ]
+    if older := len(sessions[LISTED_SESSIONS:]):
+        lines.append(_("… {count:,} more", count=older))
+    return "\n".join([*lines, _("Return to one with /resume and its id or name.")])
+
+
+def _choose(sessions: list[Listed], words: str) -> Listed:
+    folded = " ".join(words.split()).casefold()
+    found = (
+        [s for s in sessions if folded in (s.session.casefold(), _handle(s).casefold())]
+        or [s for s in sessions if folded == s.name.casefold()]
+        or [s for s in sessions if len(folded) >= SHORT_ID and _handle(s).startswith(folded)]
+    )
+    if not found:
+        problem = _("This conversation has no session {words}.", words=quote(words))
+        raise NotFoundError(problem + " " + _("/resume lists them."))
+    if len(found) > 1:
+        ids = ", ".join(map(_handle, found[:LISTED_SESSIONS]))
+        raise TauError(_("Several sessions are called so: {ids}.", ids=ids))
+    return found[0]

@@ -1,0 +1,94 @@
+"""The routes behind ``tau session``. While a hub runs, only it writes to the sessions."""
+
+import asyncio
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, cast
+
+from aiohttp import web
+from pydantic import Field, StringConstraints
+
+from hub.control_api.routes import RouteTable
+from hub.control_api.shapes import Shape, json_response, parse
+from hub.delivery.attachments import copies_folder
+from tau_core.codec import well_formed
+from tau_core.concurrency import uninterrupted
+from tau_core.errors import NotFoundError
+from tau_core.memory.searchable import SearchableStore
+from tau_core.sessions.paths import PAGE, Record
+
+if TYPE_CHECKING:
+    from hub.archive.archive import Archive
+    from hub.archive.spool import Spool
+    from hub.core import Hub
+
+
+class _Session(Shape):
+    session: str
+
+
+class _Records(_Session):
+    start: Annotated[int, Field(ge=0, lt=2**32)] = 0
+
+
+class _NewSession(Shape):
+    session: Annotated[str, StringConstraints(pattern=r"^main@[0-9a-f]{12}$")]
+    upload: Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{12}$")]
+
+
+class ArchiveRoutes:
+    def __init__(self, hub: "Hub") -> None:
+        self._hub = hub
+
+    def mount(self, routes: RouteTable) -> None:
+        routes.add("GET", "/sessions/records", self.records)
+        routes.add("POST", "/sessions", self.add)
+        routes.add("DELETE", "/sessions", self.delete)
+
+    async def records(self, request: web.Request) -> web.Response:
+        wanted = parse(_Records, dict(request.query))
+        page = await self._hub.agent.store.read(wanted.session, wanted.start, wanted.start + PAGE)
+        return json_response([well_formed(record) for record in page])
+
+    async def add(self, request: web.Request) -> web.Response:
+        new = parse(_NewSession, await request.read())
+        await uninterrupted(self._add(new))
+        return json_response({"session": new.session}, 201)
+
+    async def delete(self, request: web.Request) -> web.Response:
+        session = parse(_Session, dict(request.query)).session
+        await self._hub.trail.flush()
+        return json_response({"copies": await uninterrupted(self._archive().delete(session))})
+
+    async def _add(self, new: _NewSession) -> None:
+        from hub.archive.spool import Spool
+
+        home = self._hub.config.home
+        with closing(Spool(home)) as records:
+            upload = copies_folder(home) / new.upload
+            await asyncio.to_thread(_take_upload, upload, new.session, records)
+            await self._archive().add(new.session, records)
+
+    def _archive(self) -> "Archive":
+        from hub.archive.archive import Archive
+
+        hub, conversations = self._hub, self._hub.conversations
+        return Archive(
+            hub.config.home,
+            cast(SearchableStore, hub.agent.store),
+            hub.journal,
+            lambda name: conversations.choices_of(name).session,
+            conversations.at_rest,
+        )
+
+
+def _take_upload(upload: Path, session: str, records: "Spool") -> None:
+    try:
+        with upload.open(encoding="utf-8") as lines:
+            upload.unlink()
+            for position, line in enumerate(lines):
+                record = Record(session, position, line.removesuffix("\n"))
+                record.entry()  # raises if it is damaged
+                records.append(record.text)
+    except (OSError, UnicodeDecodeError):
+        raise NotFoundError("upload: there is no such text file.") from None

@@ -1,0 +1,212 @@
+"""The way in: commit each message, then hand it to its conversation."""
+
+import asyncio
+from collections.abc import Coroutine, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from hub.channel import MAX_TEXT_CHARS, Inbound, Reply, command_in
+from hub.conversations.choices import CHOICES, Choices, read_choices
+from hub.conversations.conversation import Conversation
+from hub.conversations.runner import Runner
+from hub.events import Event
+from hub.journal import inbox, outlast, state
+from hub.journal.approvals import Approval
+from hub.journal.inbox import Accepted
+from tau_core.codec import well_formed
+from tau_core.concurrency import cancel_all, uninterrupted
+from tau_core.errors import StorageError, TauError
+from tau_core.language import _
+from tau_core.secrets import scrub
+from tau_core.sessions.store import conversation_of, is_unsaved
+
+if TYPE_CHECKING:
+    from hub.core import Hub
+
+GUESTS = "guest:"  # starts the name of every conversation that is not the owner's alone
+IDLE_KEPT = 16  # conversations whose history stays in memory between turns
+
+
+class TooLarge(TauError):
+    pass
+
+
+class Conversations:
+    def __init__(self, hub: "Hub") -> None:
+        self._hub = hub
+        self._live: dict[str, Conversation] = {}  # least recently used first
+        self._choices: dict[str, Choices] = {}  # of the others, where they differ from the default
+        self._controls: dict[asyncio.Task[None], str] = {}
+        self._recovered = False
+        self._closed = False
+        hub.events.subscribe(self._notice)
+
+    async def recover(self, crashed: bool) -> None:
+        """Take up what the last hub left unfinished."""
+        journal = self._hub.journal
+        stored = await journal.read(state.records, CHOICES)
+        self._choices = {name: read_choices(name, record) for name, record in stored.items()}
+        items = await journal.read(inbox.unfinished)
+        if items:
+            queued = (item for item in reversed(items) if not self._overtakes(item))
+            heads = {item.message.conversation: item.id for item in queued}.values()
+            controls = (item.id for item in items if self._overtakes(item))
+            await self._hub.quarantine.recover([*heads, *controls], crashed)
+        line = _("taken up after a crash") if crashed else _("taken up after a restart")
+        for item in items:
+            self._hub.trail.note(item.id, line)
+        self._route(items)
+        self._recovered = True
+
+    async def submit(self, messages: Sequence[Inbound]) -> list[str]:
+        if not self._recovered:
+            raise StorageError(self._hub.faults.current or "The journal is not open yet.")
+        try:
+            return await uninterrupted(self._accept([_admissible(m) for m in messages]))
+        except StorageError as error:
+            for message in messages:
+                await self._hub.faults.tell(message, error)
+            raise
+
+    async def withdraw(self, conversation: str, message_id: str) -> bool:
+        """Whether the message was still waiting or being answered."""
+        if live := self._live.get(conversation):
+            for item in live.queue:
+                if item.id == message_id:
+                    return await uninterrupted(live.withdraw(item))
+        return False
+
+    def open(self, name: str) -> Conversation:
+        """Use it at once: one that is idle may be dropped from memory."""
+        found = self._live.pop(name, None) or Conversation(self._hub, name, self.choices_of(name))
+        self._live[name] = found
+        return found
+
+    def at_rest(self, name: str) -> AbstractAsyncContextManager[bool]:
+        return self.open(name).at_rest()
+
+    def forget(self, name: str) -> None:
+        """Drop it from memory, if it is idle."""
+        if name not in self._live or self._live[name].is_idle:
+            self._live.pop(name, None)
+            self._choices.pop(name, None)
+
+    def is_open(self, name: str) -> bool:
+        """Whether its history may be held in memory."""
+        return name in self._live
+
+    def choices_of(self, name: str) -> Choices:
+        if name in self._live:
+            return self._live[name].choices
+        return self._choices.get(name) or Choices(name)
+
+    async def names(self) -> list[str]:
+        stored = map(conversation_of, await self._hub.agent.store.sessions())
+        known = (n for n in (*self._choices, *self._live) if not self.choices_of(n).for_task)
+        return sorted(name for name in {*stored, *known} if not is_unsaved(name))
+
+    async def finish_deferred(self) -> None:
+        for conversation in list(self._live.values()):
+            await conversation.finish_deferred()
+
+    async def close(self) -> None:
+        self._closed = True
+        await cancel_all(self._controls)
+        await asyncio.gather(*(conversation.close() for conversation in self._live.values()))
+
+    async def _accept(self, messages: Sequence[Inbound]) -> list[str]:
+        outcomes = await self._hub.journal.write(inbox.accept, messages)
+        if not self._closed:
+            self._route([item for item in outcomes if isinstance(item, Accepted)])
+        return [item.id if isinstance(item, Accepted) else item for item in outcomes]
+
+    def _route(self, items: Sequence[Accepted]) -> None:
+        queued = {}
+        for item in items:
+            message = item.message
+            conversation = self.open(message.conversation)
+            about = {"id": item.id, "text": message.text, "sender": message.sender.name}
+            about |= {"extension": message.extension} if message.extension else {}
+            conversation.publish(item, "message", about)
+            if self._overtakes(item):
+                self._start_control(conversation, Runner(self._hub, conversation, item).run())
+            else:
+                if conversation.queue:
+                    self._hub.trail.note(
+                        item.id, _("behind message {id}", id=conversation.queue[-1].id)
+                    )
+                conversation.queue.append(item)
+                queued[conversation.name] = conversation
+        for conversation in queued.values():  # after the controls, so that a /stop is in time
+            self._answer_waiting_commands(conversation)
+            conversation.wake()
+        self._forget_idle()
+
+    def _start_control(self, conversation: Conversation, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        self._controls[task] = conversation.name
+        task.add_done_callback(self._controls.pop)
+
+    def _notice(self, event: Event) -> None:
+        if event.type == "approval" and event.conversation in self._live:
+            self._answer_waiting_commands(self._live[event.conversation])
+
+    def _answer_waiting_commands(self, conversation: Conversation) -> None:
+        """An approval may stay open for long, so no command waits behind one in silence."""
+        for item in conversation.commands():
+            for approval in self._hub.approvals.open_in(conversation.queue[0].id):
+                answer = partial(self._make_way, conversation, item, approval)
+                self._start_control(conversation, outlast(answer))
+
+    async def _make_way(self, conversation: Conversation, item: Accepted, asked: Approval) -> None:
+        message, (name, argument) = item.message, command_in(item.message) or ("", "")
+        offered = self._hub.commands.offered_to(message.sender, message.address.chat)
+        leaves = any(command.name == name and command.leaves_turn for command in offered)
+        if leaves and not argument and item.received_at > asked.asked_at:
+            await conversation.stop(item, only=asked.turn)
+        else:
+            text = _(
+                "/{name} will follow the running turn, which waits for an approval. "
+                "/stop ends that turn.",
+                name=name,
+            )
+            await conversation.say(item, f"behind:{item.id}", Reply(text))
+
+    def _overtakes(self, item: Accepted) -> bool:
+        command = command_in(item.message)
+        is_early = item.recovered or not self._hub.ready.is_set()
+        window = item.message.address.chat
+        return command is not None and self._hub.commands.overtakes(command[0], window, is_early)
+
+    def _forget_idle(self) -> None:
+        in_use = set(self._controls.values())
+        idle = [c for c in self._live.values() if c.is_idle and c.name not in in_use]
+        for conversation in idle[:-IDLE_KEPT]:
+            del self._live[conversation.name]
+            if conversation.choices != Choices(conversation.name):
+                self._choices[conversation.name] = conversation.choices
+            else:
+                self._choices.pop(conversation.name, None)
+
+
+def _admissible(message: Inbound) -> Inbound:
+    """The owner's conversations hear only the owner, and in the others nobody is the owner.
+
+    A key that someone pastes is not stored.
+    """
+    if len(message.text) + len(message.context) > MAX_TEXT_CHARS:
+        raise TooLarge(_("A message can hold at most {count:,} characters.", count=MAX_TEXT_CHARS))
+    name, sender = message.conversation, message.sender
+    if sender.role != "owner" and not name.startswith(GUESTS):
+        name = GUESTS + name
+    role = "guest" if sender.role == "owner" and name.startswith(GUESTS) else sender.role
+    return replace(
+        message,
+        conversation=name,
+        sender=replace(sender, role=role, name=well_formed(sender.name)),
+        text=scrub(well_formed(message.text)),
+        context=scrub(well_formed(message.context)),
+        attachments=tuple(replace(a, name=well_formed(a.name)) for a in message.attachments),
+    )

@@ -1,0 +1,254 @@
+"""Take one accepted message to its end, whatever goes wrong on the way."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from hub.channel import SENT_BY, Inbound, Reply, command_in
+from hub.conversations.quarantine import STRIKES
+from hub.conversations.turn import HubTurn
+from hub.journal import approvals, outlast
+from hub.journal.inbox import Accepted, Ending
+from hub.slash import Invocation
+from hub.wording.reports import quote
+from tau_core.codec import well_formed
+from tau_core.concurrency import backoff, call_foreign, wait_for_event
+from tau_core.errors import ConfigError, DamagedRecordError, StorageError, TauError, describe
+from tau_core.language import _
+from tau_core.logs import get_logger
+from tau_core.messages import ToolCall
+from tau_core.models.base import ModelError, ModelUnavailable, RequestRejected
+from tau_core.secrets import scrub
+from tau_core.sessions.entries import Note
+from tau_core.sessions.tree import Session
+from tau_core.trace import Trace
+
+if TYPE_CHECKING:
+    from hub.conversations.conversation import Conversation
+    from hub.core import Hub
+
+LONGEST_MODEL_WAIT_S = 3600  # whatever the provider asks for
+
+log = get_logger(__name__)
+
+
+class SetAside(TauError):
+    """It is not safe to go on with this message."""
+
+
+class Runner:
+    def __init__(self, hub: "Hub", conversation: "Conversation", item: Accepted) -> None:
+        self._hub = hub
+        self._conversation = conversation
+        self._item = item
+        self._session: Session | None = None
+        self._turn: HubTurn | None = None
+        self._model_waits = backoff(5, 300)
+        self._told_of_fault = False
+        self._is_wordless = False
+
+    async def run(self) -> None:
+        try:
+            await self._outlast_storage(self._outlast_model)
+        except (Exception, SystemExit) as error:
+            ending, reason = self._explain(error)
+            told = _for_sender(self._item, error, reason)
+            await self._outlast_storage(partial(self._report, self._item, error, told))
+            if ending == "failed" and not isinstance(error, RequestRejected):  # that is in a branch
+                await self._conversation.keep_unread([self._item])
+        else:
+            ending, reason = "answered", ""
+        finally:
+            if self._session:  # or the two would keep each other, and its history, in memory
+                self._session.on_fault = None
+        finish = partial(self._conversation.finish, self._members(), ending, reason)
+        await self._outlast_storage(finish)
+        if ending == "set_aside":  # only now, since opening the session may be what crashes
+            await self._conversation.keep_unread([self._item], withhold=True)
+        elif self._is_wordless:  # only now, or a crash would have the model answer it
+            await self._conversation.keep_unread([self._item])
+
+    async def _outlast_storage(self, step: Callable[[], Awaitable[None]]) -> None:
+        await outlast(step, self._wait_for_storage)
+
+    async def _outlast_model(self) -> None:
+        while True:
+            choices = self._conversation.choices
+            try:
+                return await self._attempt()
+            except ModelUnavailable as error:
+                if self._conversation.choices.role == choices.role:
+                    await self._wait_for_model(error)
+
+    async def _attempt(self) -> None:
+        item, hub = self._item, self._hub
+        if item.damage:
+            raise SetAside(item.damage + " " + _("Please send it again."))
+        if hub.quarantine.is_guilty(item.id):
+            raise SetAside(
+                _("tau crashed {count} times in a row while working on it.", count=STRIKES)
+            )
+        await hub.quarantine.admit(item.id)
+        if item.message.kind == "task" and item.id not in self._conversation.choices.session:
+            await self._conversation.start_session(item.id, for_task=True)
+        if command := command_in(item.message):
+            await self._run_command(*command)
+        elif item.message.call:
+            await self._run_call(ToolCall(item.id, *item.message.call))
+        elif item.message.kind == "note":
+            await self._add_note(await self._open_session())
+        else:
+            await self._run_turn(await self._open_session())
+
+    async def _run_command(self, name: str, argument: str) -> None:
+        item = self._item
+        command = self._hub.commands.find(name, item.message.sender, item.message.address.chat)
+        text = await call_foreign(command.run, Invocation(item, argument, self._conversation))
+        if command.prompts:
+            await self._run_turn(await self._open_session(), text)
+        elif text:
+            await self._conversation.say(item, f"command:{item.id}", Reply(scrub(text)))
+
+    async def _run_call(self, call: ToolCall) -> None:
+        if self._item.recovered:  # nobody waits for its result any more
+            raise TauError("The hub restarted during this call, and did not take it up again.")
+        session = await self._open_session()
+        if not session.context.trace.outside:  # as the arguments are
+            await session.append(call.id, Note("A program calls tools.", Trace(outside=True)))
+        turn = HubTurn(self._hub, self._conversation, session, self._item)
+        result = await self._hub.agent.gate.answer(call, f"call:{call.id}", turn)
+        if result.is_error:
+            raise TauError(result.text)
+        await self._conversation.say(self._item, f"result:{call.id}", Reply(result.text))
+
+    async def _add_note(self, session: Session) -> None:
+        message = self._item.message
+        stamp = f"{SENT_BY}{message.extension}\n" if message.extension else ""
+        note = Note(stamp + scrub(message.text), message.trace)
+        await self._hub.agent.note(session, self._item.id, note)
+
+    async def _run_turn(self, session: Session, expansion: str | None = None) -> None:
+        item, hub = self._item, self._hub
+        turn = self._turn = HubTurn(hub, self._conversation, session, item)
+        turn.expansion = expansion
+        starts_over = item.recovered and not turn.joined
+        if starts_over and await hub.journal.read(approvals.started_any, item.id):
+            raise SetAside(_("Its history is gone, and starting over could run a tool twice."))
+        turn.publish("turn_start", {})
+        for member in self._members()[1:]:  # of a resumed turn
+            turn.publish("joined", {"id": member.id})
+        await hub.agent.close_abandoned_turn(session, turn.id)  # before a hook stores anything
+        self._conversation.running = turn.id
+        try:
+            if turn.joined or await turn.admit(item):
+                await hub.hooks.before_turn(turn)
+                await hub.agent.run(turn)
+                await hub.hooks.after_turn(turn)
+            else:
+                self._is_wordless = await turn.listener.is_wordless(item)
+        finally:
+            self._conversation.running = ""
+
+    async def _open_session(self) -> Session:
+        conversation = self._conversation
+        try:
+            session = await conversation.open_session()
+        except DamagedRecordError as error:
+            log.error("A session is damaged", reason=str(error))
+            cause = _for_sender(self._item, error, str(error))
+            notice = _("{cause} I have kept the old session and started a new one.", cause=cause)
+            await conversation.say(self._item, f"damage:{self._item.id}", Reply(notice))
+            await conversation.start_session(self._item.id)
+            session = await conversation.open_session()
+        self._session, session.on_fault = session, self._wait_for_storage
+        return session
+
+    async def _report(self, item: Accepted, cause: BaseException, text: str) -> None:
+        """Tell the sender once for each kind of cause, whose wording may vary from try to try."""
+        message, about = item.message, item.id
+        if message.kind == "task":  # it may fail every minute, so once a day is enough
+            text = _("A scheduled task could not run. {text}", text=text)
+            about = f"{message.conversation}:{self._hub.config.local_time(time.time()).date()}"
+        key = f"{type(cause).__name__}:{about}"
+        if self._is_left_behind(message):
+            quoted = quote(message.text)
+            notice = Reply(_("About {quoted}, from the terminal: {text}", quoted=quoted, text=text))
+            await self._hub.reach(key, message.address, notice, item.id)
+        else:
+            await self._conversation.say(item, key, Reply(text))
+
+    def _is_left_behind(self, message: Inbound) -> bool:
+        """Whether it was typed in a terminal in which nobody waits for the answer any more."""
+        events, window = self._hub.events, message.address
+        is_awaited = window.chat in events.open_windows or message.conversation in events.followed
+        is_text = message.kind == "message" and not command_in(message)
+        return window.channel == "terminal" and is_text and not is_awaited
+
+    def _members(self) -> list[Accepted]:
+        joined = self._turn.joined if self._turn else set()
+        others = (item for item in self._conversation.queue if item is not self._item)
+        return [self._item, *(item for item in others if item.id in joined)]
+
+    def _explain(self, error: BaseException) -> tuple[Ending, str]:
+        item, reason = self._item, scrub(well_formed(describe(error)))
+        if isinstance(error, SetAside):
+            log.error("A message was set aside", id=item.id, reason=reason)
+            notice = _("I set your message {id} aside. {reason}", id=item.id, reason=reason)
+            return "set_aside", notice
+        if not isinstance(error, TauError):
+            log.exception("A turn failed", id=item.id)
+            return "failed", _("Something went wrong: {reason}", reason=reason)
+        if not command_in(item.message):
+            log.warning("A turn failed", id=item.id, reason=reason)
+        if isinstance(error, RequestRejected) and item.message.kind != "task":
+            reason += "\n" + _("If this keeps happening, /new starts afresh.")
+        return "failed", reason
+
+    async def _wait_for_model(self, error: ModelUnavailable) -> None:
+        """Until it may be back, or until a new message or another /model is worth a try."""
+        conversation, reason = self._conversation, scrub(well_formed(str(error)))
+        log.warning("The model is unavailable", reason=reason)
+        conversation.news.clear()
+        promise = _(
+            "I have kept your message and will answer when the model is back. /stop gives up."
+        )
+        if self._item.message.kind == "task":
+            promise = _("It will go on when the model is back; /schedule remove ends it.")
+        for item in dict.fromkeys([self._item, *conversation.texts(), *conversation.commands()]):
+            await self._report(item, error, f"{_for_sender(item, error, reason)}\n{promise}")
+        self._announce_wait(reason)
+        await self._hub.quarantine.park(self._item.id)
+        wait_s = max(next(self._model_waits), min(error.retry_after_s or 0, LONGEST_MODEL_WAIT_S))
+        await wait_for_event(conversation.news, wait_s)
+
+    async def _wait_for_storage(self, error: StorageError, wait_s: float) -> None:
+        if not self._told_of_fault:
+            self._told_of_fault = True
+            self._announce_wait(str(error))
+            await self._hub.faults.tell(self._item.message, error)
+        with self._hub.faults.waiting_on(error):
+            await asyncio.sleep(wait_s)
+
+    def _announce_wait(self, reason: str) -> None:
+        kept = [item.id for item in self._conversation.queue]
+        self._conversation.publish(self._item, "waiting", {"messages": kept, "reason": reason})
+
+
+def _for_sender(item: Accepted, cause: BaseException, reason: str) -> str:
+    """Others learn what kind of fault it is, but nothing of the owner's accounts or machine."""
+    if item.message.sender.role == "owner":
+        return reason
+    match cause:
+        case RequestRejected():
+            return _("The model refused the request. If this keeps happening, /new starts afresh.")
+        case ModelError() | ConfigError():
+            return _(
+                "The model is unavailable. The owner can see why with `tau why {id}`.", id=item.id
+            )
+        case DamagedRecordError():
+            return _("A record of this conversation is damaged.")
+        case TauError():
+            return reason
+    return _("Something went wrong. The owner can see what with `tau why {id}`.", id=item.id)

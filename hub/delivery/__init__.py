@@ -1,0 +1,1 @@
+"""The way out: everything that tau sends, and the record of what became of it."""

@@ -1,0 +1,131 @@
+"""Extensions: Python files that reshape the agent. Without one, only this module is loaded."""
+
+import asyncio
+import gc
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from aiohttp import web
+from pydantic import Field, StrictBool
+
+from hub.channel import MAIN
+from hub.control_api.shapes import Shape, json_response, parse
+from hub.handle import HubHandle
+from tau_core.components import CONTROL_API
+from tau_core.errors import ConfigError, TauError
+from tau_core.language import _
+from tau_core.logs import get_logger
+from tau_core.service import not_loaded
+from tau_core.sessions.store import is_unsaved
+
+if TYPE_CHECKING:
+    from hub.core import Hub
+    from hub.extensions.roster import Roster
+
+MAX_FILES = 200
+
+log = get_logger(__name__)
+
+
+class NewRun(Shape):
+    """The extensions of one window, for as long as it follows the event stream."""
+
+    window: Annotated[str, Field(min_length=1, max_length=200)]
+    conversation: Annotated[str, Field(max_length=200, pattern=r"^[A-Za-z0-9_.:-]+$")] = MAIN
+    files: Annotated[tuple[Path, ...], Field(max_length=MAX_FILES)] = ()
+    home_extensions: StrictBool = True
+
+    def has_work_in(self, hub: "Hub") -> bool:
+        queue = hub.conversations.open(self.conversation.lower()).queue
+        return any(item.message.address.chat == self.window for item in queue)
+
+
+class ExtensionService:
+    name = "extensions"
+
+    def __init__(self, hub: "Hub") -> None:
+        self.is_in_use = False  # until then, the hub's status does not list it
+        self._hub = hub
+        self._roster: Roster | None = None
+        self._changing = asyncio.Lock()
+
+    async def start(self, hub: HubHandle) -> None:
+        self._handle = hub
+        hub.find_service(CONTROL_API).add_route("POST", "/extensions/runs", self._begin_run)
+
+    async def stop(self) -> None:
+        if self._roster:
+            await self._roster.close()
+
+    async def on_reload(self) -> str:
+        report = await self.load("reload")
+        gc.collect()  # the old modules are cycles, and may hold much memory or open files
+        return report
+
+    async def load(self, reason: str) -> str:
+        """Read every file afresh. Give the lines of the report."""
+        async with self._changing:
+            if reason == "startup":
+                await self._recover_runs()
+            try:
+                files = await asyncio.to_thread(_files_in, self._hub.config.home / "extensions")
+            except ConfigError as error:
+                self.is_in_use = True
+                self._handle.report_trouble(str(error))
+                return str(error)
+            if not (files or self._roster):
+                return ""
+            names, problems = await self._open_roster().load(files, reason)
+        if problems:
+            self._handle.report_trouble(f"not loaded: {', '.join(problems)}; see /reload")
+        else:
+            self._handle.report_progress()
+        count = _("1 extension") if len(names) == 1 else _("{count} extensions", count=len(names))
+        loaded = f"{count}: {', '.join(names)}" if names else count
+        return "\n".join([loaded, *not_loaded(problems.values())])
+
+    async def _begin_run(self, request: web.Request) -> web.Response:
+        run = parse(NewRun, await request.read())
+        if relative := next((file for file in run.files if not file.is_absolute()), None):
+            raise TauError(f"files: {str(relative)[:200]!r} is not an absolute path.")
+        if run.window not in self._hub.events.open_windows:
+            raise TauError("window: it must follow the event stream first.")
+        await self._hub.ready.wait()
+        async with self._changing:
+            if not is_unsaved(run.conversation.lower()):
+                await self._handle.state.set(run.window, run.model_dump_json())
+            problems = await self._open_roster().begin_run(run)
+        return json_response({"problems": list(problems.values())})
+
+    async def _recover_runs(self) -> None:
+        """A turn that resumes needs the extensions that it began with: one may be its gate."""
+        try:
+            for window, stored in (await self._handle.state.items()).items():
+                if (run := parse(NewRun, stored.encode())).has_work_in(self._hub):
+                    self._open_roster().admit(run)
+                else:
+                    await self._handle.state.delete(window)
+        except TauError as error:
+            log.error("The extensions of earlier runs could not be read", reason=str(error))
+
+    def _open_roster(self) -> "Roster":
+        if self._roster is None:
+            from hub.extensions.roster import Roster
+
+            self._roster = Roster(self._hub, self._handle, self._changing)
+            self.is_in_use = True
+        return self._roster
+
+
+def _files_in(folder: Path) -> list[Path]:
+    """A name that starts with ``_`` or ``.`` is no extension."""
+    try:
+        listed = sorted(folder.iterdir(), key=lambda path: path.name.lower())
+    except FileNotFoundError:
+        return []
+    except OSError as error:
+        raise ConfigError(f"Cannot read extensions/: {error.strerror}.") from None
+    files = [path for path in listed if path.suffix.lower() == ".py" and path.name[0] not in "._"]
+    if len(files) > MAX_FILES:
+        raise ConfigError(f"extensions/ holds more than {MAX_FILES} files, so none was read.")
+    return files

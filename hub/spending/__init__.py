@@ -1,0 +1,1 @@
+"""The daily cap, the ledger, and their reports."""

@@ -1,0 +1,1 @@
+"""Texts that the daemon and its clients share."""
