@@ -1,5 +1,6 @@
 """What passes between the hub and a channel. A channel only translates."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
@@ -11,9 +12,13 @@ Json = dict[str, Any]  # not imported, since clients load this module and start 
 Chat = tuple[str, str]  # the channel's name, and its id for the chat
 
 MAIN = "main"  # the owner's one conversation
+GUESTS = "guest:"  # starts the name of every conversation that is not the owner's alone
 # Nothing is pushed to these: they follow the event stream.
 LIVE_CHANNELS = ("api", "program", "terminal", "web")
 SENT_BY = "sent by the extension: "  # the stamp in ``## Now``, followed by its name
+
+COMMAND_NAME = r"[a-z][a-z0-9_:-]*"
+_COMMAND = re.compile(rf"\s*/({COMMAND_NAME})(?:\s+(.*))?", re.IGNORECASE | re.DOTALL)
 
 MAX_TEXT_CHARS = 1_000_000
 MAX_ATTACHMENT_BYTES = 20 * 2**20
@@ -36,6 +41,9 @@ class Address:
     def whole_chat(self) -> Chat:
         """Threads share their chat's order and flood limits."""
         return self.channel, self.chat
+
+
+NO_WINDOW = Address("program", "")
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,6 +85,13 @@ class Inbound:
     call: tuple[str, Json] | None = None
     extension: str = ""  # the one that sent it. Its words are not the owner's, and never a command
     steers: bool = False  # an extension's message joins the running turn, whoever began that
+
+
+def command_in(message: Inbound) -> tuple[str, str] | None:
+    """The name and argument. A path such as ``/etc/hosts`` is no command, nor is a caption."""
+    is_typed = not (message.attachments or message.spoken or message.extension)
+    found = _COMMAND.fullmatch(message.text) if is_typed and message.kind == "message" else None
+    return (found[1].lower(), (found[2] or "").strip()) if found else None
 
 
 @dataclass(frozen=True, slots=True)

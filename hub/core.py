@@ -6,23 +6,35 @@ from collections.abc import Coroutine
 from contextlib import AsyncExitStack
 from typing import Any
 
-from hub import trees
 from hub.approvals.approver import Approvals
 from hub.approvals.rules import Rules
-from hub.channel import MAIN, Address, File, Reply
-from hub.commands.general import built_in_commands
+from hub.commands.general import GeneralCommands
+from hub.commands.rules import rule_commands
+from hub.commands.sessions import session_commands
+from hub.commands.spending import spending_commands
+from hub.control_api.archive import ArchiveRoutes
+from hub.control_api.conversations import ConversationRoutes
+from hub.control_api.endpoints import Endpoints
+from hub.control_api.history import History
+from hub.control_api.routes import RouteTable
 from hub.control_api.service import ControlApi
+from hub.control_api.spending import SpendingRoutes
 from hub.conversations.intake import Conversations
 from hub.conversations.quarantine import Quarantine
-from hub.conversations.turn import TurnHooks
-from hub.conversations.unsaved import UnsavedWatch, forget_unsaved, forget_unsaved_at_stop
+from hub.conversations.runner import Runner
+from hub.conversations.spoken import Speech
+from hub.conversations.turn import TurnHooks, TurnParts
+from hub.conversations.unsaved import UnsavedWatch
 from hub.delivery.attachments import copies_folder
+from hub.delivery.messenger import Messenger
 from hub.delivery.outbox import Outbox
-from hub.delivery.receipts import UNASKED, Receipts
+from hub.delivery.receipts import Receipts
 from hub.delivery.storage_faults import StorageFaults
 from hub.delivery.trail import Trail
-from hub.events import Event, EventBus
+from hub.events import EventBus
+from hub.extensions.parts import ExtensionParts
 from hub.extensions.service import ExtensionService
+from hub.handle import HubHandle, ServiceParts
 from hub.journal import Journal
 from hub.journal.pruning import prune_forever
 from hub.journal.state import StateStore
@@ -34,9 +46,9 @@ from hub.slash import CommandTable
 from hub.spending.budget import Budget
 from hub.supervision.lock import HomeLock
 from tau_core.agent.build import build_agent
-from tau_core.agent.turn import Grant
-from tau_core.components import HUB_SERVICES, own_version
-from tau_core.concurrency import cancel_all, uninterrupted, wait_for_event
+from tau_core.agent.loop import Agent
+from tau_core.components import own_version
+from tau_core.concurrency import cancel_all, wait_for_event
 from tau_core.config import Config
 from tau_core.errors import DamagedRecordError, StorageError, TauError
 from tau_core.language import use_language
@@ -54,50 +66,126 @@ class Hub:
         use_language(config.ui.language)
         self.config = config
         self.lock = lock
-        self.events = EventBus()
-        self.journal = Journal(config.home)
-        self.trail = Trail(self.journal)
-        self.outbox = Outbox(self.journal, self.trail)
-        self.faults = StorageFaults(self.journal, self.outbox)
-        self.quarantine = Quarantine(self.journal)
-        timeout_s = config.hub.approval_timeout_s
-        self.rules = Rules(self)
-        self.approvals = Approvals(self.journal, self.outbox, self.events, self.rules, timeout_s)
-        self.budget = Budget(self)
-        self.agent = build_agent(
-            config, approver=self.approvals, ledger=self.approvals, meter=self.budget
-        )
-        self.commands = CommandTable(config, self.events)
-        self.conversations = Conversations(self)
-        self.program_turns = ProgramTurns(self)
-        self.notifier = Notifier(self)
-        self.receipts = Receipts(
-            self.journal, self.post, self.reach, self.notifier.count, config.guests.commands
-        )
-        self.receipts.add_reverter(MEMORY, FactReverter(config.home))
-        self.services = Services(self)
-        self.hooks = TurnHooks()
-        self.ready = asyncio.Event()  # for turns: the tools, commands and extensions are in place
-        self.grants: dict[str, Grant] = {}  # by the id of a program as a sender
         self.last_crash: Json | None = None
-        self._extensions = ExtensionService(self)
         self._started = time.monotonic()
         self._ending = asyncio.Event()
         self._error: TauError | None = None
         self._chores: list[asyncio.Task[None]] = []
+        self._build_delivery()
+        self._build_turns()
+        self._add_commands()
+        self._build_services()
+
+    def _build_delivery(self) -> None:
+        self.events = EventBus()
+        self.journal = Journal(self.config.home)
+        self.services = Services(self.events, lambda slot: HubHandle(self._offered, slot), self.end)
+        self.trail = Trail(self.journal)
         self.events.subscribe(self.trail.note_event)
-        commands = built_in_commands(self) + trees.commands(self)
-        for command in (*commands, *self.rules.commands(), *self.budget.commands()):
+        self.outbox = Outbox(self.journal, self.trail)
+        self.messenger = Messenger(self.outbox, self.events, self.services)
+        self.faults = StorageFaults(self.journal, self.outbox)
+        self.receipts = Receipts(self.journal, self.messenger, self.config.guests.commands)
+        self.receipts.add_reverter(MEMORY, FactReverter(self.config.home))
+
+    def _build_turns(self) -> None:
+        config, journal, events, trail = self.config, self.journal, self.events, self.trail
+        self.rules = Rules(config, journal, trail, lambda name: self.agent.catalog.get(name))
+        timeout_s = config.hub.approval_timeout_s
+        self.approvals = approvals = Approvals(journal, self.outbox, events, self.rules, timeout_s)
+        self.budget = Budget(config, journal)
+        self.agent: Agent = build_agent(
+            config, approver=approvals, ledger=approvals, meter=self.budget
+        )
+        hooks: list[TurnHooks] = [Speech(config.home, self.outbox, self.services)]
+        self.turns = TurnParts(
+            self.agent, journal, events, self.outbox, self.receipts, Quarantine(journal), hooks, {}
+        )
+        self.commands = CommandTable(config, events)
+        runner = Runner(self.turns, self.commands, approvals, self.messenger, self.faults)
+        self.conversations = Conversations(runner, approvals, trail)
+        self._unsaved = UnsavedWatch(self.agent, journal, events, trail, self.conversations)
+
+    def _add_commands(self) -> None:
+        general = GeneralCommands(
+            self.agent,
+            self.journal,
+            self.trail,
+            self.approvals,
+            self.commands,
+            self.services,
+            self.status,
+            self.conversations.ready,
+        )
+        for command in (
+            *general.all(),
+            *session_commands(self.turns),
+            *rule_commands(self.rules, self.approvals),
+            *spending_commands(self.config, self.budget),
+        ):
             self.commands.add(command)
 
-    @property
-    def uptime_s(self) -> float:
-        return round(time.monotonic() - self._started, 3)
+    def _build_services(self) -> None:
+        config, journal, events, trail = self.config, self.journal, self.events, self.trail
+        conversations, store, temporary = (
+            self.conversations,
+            self.agent.store,
+            self.lock.record.temporary,
+        )
+        notifier = Notifier(self.outbox, self.messenger, conversations, temporary)
+        self._offered = ServiceParts(
+            temporary,
+            self.agent,
+            journal,
+            events,
+            self.services,
+            trail,
+            self.outbox,
+            self.messenger,
+            self.receipts,
+            self.approvals,
+            conversations,
+            self.commands,
+            ProgramTurns(journal, events, trail, conversations),
+            notifier,
+            self.turns.grants,
+        )
+        self.routes = RouteTable()
+        for routes in (
+            Endpoints(
+                config,
+                journal,
+                trail,
+                conversations,
+                self.approvals,
+                self.commands,
+                self.budget,
+                notifier,
+                self.status,
+            ),
+            ConversationRoutes(store, conversations),
+            History(config.home, store, journal, conversations),
+            ArchiveRoutes(config.home, store, journal, trail, conversations),
+            SpendingRoutes(self.budget),
+        ):
+            routes.mount(self.routes)
+        self._control_api = ControlApi(config.home, self.lock, events, self.routes)
+        parts = ExtensionParts(
+            config,
+            self.agent,
+            events,
+            trail,
+            self.messenger,
+            self.approvals,
+            conversations,
+            self.commands,
+        )
+        self._extensions = ExtensionService(parts, self.turns.hooks)
 
     def status(self) -> Json:
         return {
             "version": own_version(),
-            "uptime_s": self.uptime_s,
+            "uptime_s": round(time.monotonic() - self._started, 3),
             "language": self.config.ui.language,
             "temporary": self.lock.record.temporary,
             "last_crash": self.last_crash,
@@ -110,35 +198,6 @@ class Hub:
             },
         }
 
-    async def post(
-        self, key: str, conversation: str, address: Address, message: Reply | File, turn: str = ""
-    ) -> None:
-        """Send ``message`` to one window and show it in the others, unless ``key`` is known."""
-
-        async def commit() -> None:
-            if await self.outbox.post(key, address, message, turn):
-                shown = message.to_json() | {"id": key}
-                self.events.publish(Event("reply", shown, conversation, turn, address))
-
-        await uninterrupted(commit())
-
-    async def reach(
-        self, key: str, address: Address, message: Reply | File, turn: str = ""
-    ) -> None:
-        """Speak unasked: at ``address``, or on the owner's phone if that window has been closed."""
-        if address.is_live and address.chat not in self.events.open_windows:
-            address = await self.phone() or address
-        is_shown = address.is_live or key.startswith(UNASKED)
-        await self.post(key, MAIN if is_shown else "", address, message, turn)
-
-    async def phone(self) -> Address | None:
-        """Where the owner can be reached unasked, once the channels have had time to start."""
-        await self.services.settled.wait()
-        for slot in list(self.services.slots):
-            if not self.outbox.owner_addresses():
-                await slot.tried.wait()
-        return next(iter(self.outbox.owner_addresses()), None)
-
     def end(self, error: TauError | None = None) -> None:
         """Make ``run`` stop the hub, and raise ``error`` if there is one."""
         self._error = self._error or error
@@ -147,14 +206,14 @@ class Hub:
     async def run(self) -> None:
         async with AsyncExitStack() as stopping:  # which runs from the bottom up
             stopping.push_async_callback(self.journal.close)
-            stopping.push_async_callback(forget_unsaved_at_stop, self)
+            stopping.push_async_callback(self._unsaved.close)
             stopping.push_async_callback(self.budget.close)
             stopping.push_async_callback(self.agent.close)
             stopping.push_async_callback(self.trail.flush)
             stopping.push_async_callback(self.services.stop)
             stopping.push_async_callback(self._halt_work)
             fault = await self._try_to_recover()
-            await self.services.add(ControlApi(self), optional=False).tried.wait()
+            await self.services.add(self._control_api, optional=False).tried.wait()
             if not self._ending.is_set():
                 await self.services.add(self._extensions).tried.wait()
             while fault and not self._ending.is_set():
@@ -189,7 +248,7 @@ class Hub:
         except DamagedRecordError as error:
             log.error(str(error))
         await self.faults.watch(self.agent.store)
-        await forget_unsaved(self)
+        await self._unsaved.forget_all()
         await self.budget.recover()
         await self.outbox.recover()
         await self.approvals.recover()
@@ -201,16 +260,24 @@ class Hub:
             self._get_ready(),
             self.trail.flush_forever(),
             prune_forever(self.journal, copies_folder(config.home), config.hub.keep_days),
-            forget_unnamed_forever(self),
-            UnsavedWatch(self).run(),
+            forget_unnamed_forever(self.journal, self.agent.store, self.conversations),
+            self._unsaved.run(),
         ]
+        if self.lock.record.temporary:
+            chores.append(self._end_when_unwatched())
         self._chores = [asyncio.create_task(chore) for chore in chores]
 
     async def _get_ready(self) -> None:
         """Extensions come last, so that they can wrap any tool, and before any turn."""
-        await self.services.discover(HUB_SERVICES.enabled(self.config.components.hub.services))
+        await self.services.discover(self.config, self.lock.record.temporary)
         await self._extensions.load("startup")
-        self.ready.set()
+        self.conversations.ready.set()
+
+    async def _end_when_unwatched(self) -> None:
+        """A temporary hub lives for its clients."""
+        await self._control_api.streams.wait_until_unwatched()
+        await self.conversations.finish_deferred()
+        self.end()
 
     async def _halt_work(self) -> None:
         await asyncio.gather(

@@ -90,7 +90,6 @@ class Daemon:
                 wind_down()
 
         def announce() -> None:
-            reloader.mount()
             note_start(config.home, self._supervisor.under)
             self._supervisor.notify("READY=1")
             unsubscribe()
@@ -99,7 +98,8 @@ class Daemon:
             if event.type == "service" and event.data["name"] == CONTROL_API and lock.record.port:
                 loop.call_soon(announce)
 
-        reloader = Reloader(hub, start_anew)
+        reloader = Reloader(config.home, lock, hub.events, hub.approvals, start_anew)
+        reloader.mount(hub.routes)
         unsubscribe = hub.events.subscribe(await_control_api)
         for number in self._stop_signals():
             loop.add_signal_handler(number, hub.end)  # wakes the loop, whichever thread is hit

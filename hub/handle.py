@@ -4,12 +4,24 @@ import asyncio
 import time
 from collections.abc import Callable, Coroutine, Sequence
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from typing import Any
 
+from hub.approvals.approver import Approvals
 from hub.channel import MAIN, NO_WINDOW, Address, Channel, File, Inbound, Outgoing, Reply, Sender
-from hub.events import Listener
+from hub.conversations.intake import Conversations
+from hub.delivery.messenger import Messenger
+from hub.delivery.outbox import Outbox
+from hub.delivery.receipts import Receipts
+from hub.delivery.trail import Trail
+from hub.events import EventBus, Listener
+from hub.journal import Journal
 from hub.journal.state import StateStore
-from hub.slash import SlashCommand
+from hub.lifecycle import Services, Slot
+from hub.programs.notifying import Notifier
+from hub.programs.turns import ProgramTurns
+from hub.slash import CommandTable, SlashCommand
+from tau_core.agent.loop import Agent
 from tau_core.agent.prompt import SectionSource
 from tau_core.agent.turn import Caller, Grant
 from tau_core.concurrency import cancel_all
@@ -19,23 +31,40 @@ from tau_core.service import HubService
 from tau_core.sessions.tree import Session
 from tau_core.tools.tool import Tool
 
-if TYPE_CHECKING:
-    from hub.core import Hub
-    from hub.lifecycle import Slot
-
 TASK_GRACE_S = 0.3
 
 
+@dataclass(frozen=True)
+class ServiceParts:
+    """What services can reach, each through a handle of its own."""
+
+    temporary: bool
+    agent: Agent
+    journal: Journal
+    events: EventBus
+    services: Services
+    trail: Trail
+    outbox: Outbox
+    messenger: Messenger
+    receipts: Receipts
+    approvals: Approvals
+    conversations: Conversations
+    commands: CommandTable
+    program_turns: ProgramTurns
+    notifier: Notifier
+    grants: dict[str, Grant]
+
+
 class HubHandle:
-    def __init__(self, hub: "Hub", slot: "Slot") -> None:
-        self.config = hub.config
-        self.state = StateStore(hub.journal, slot.name)
-        self.temporary = hub.lock.record.temporary  # started by `tau chat`, and gone with it
-        self.agent = hub.agent
-        self.sessions = hub.agent.store
-        self.program_turns = hub.program_turns
-        self.notifier = hub.notifier
-        self._hub = hub
+    def __init__(self, parts: ServiceParts, slot: Slot) -> None:
+        self.config = parts.agent.config
+        self.state = StateStore(parts.journal, slot.name)
+        self.temporary = parts.temporary  # started by `tau chat`, and gone with it
+        self.agent = parts.agent
+        self.sessions = parts.agent.store
+        self.program_turns = parts.program_turns
+        self.notifier = parts.notifier
+        self._parts = parts
         self._slot = slot
         self._added = ExitStack()
         self._commands: dict[str, Callable[[], None]] = {}
@@ -46,16 +75,16 @@ class HubHandle:
 
     def add_service(self, service: HubService, optional: bool = True) -> None:
         """Start another service. If one that is not optional fails, the hub ends."""
-        self._hub.services.add(service, optional)
+        self._parts.services.add(service, optional)
 
     def find_service(self, name: str) -> Any:
         """The service between its successful start and its stop, else ``None``."""
-        service = self._hub.services.find(name)
+        service = self._parts.services.find(name)
         view_for = getattr(service, "view_for", None)
         return view_for(self) if view_for else service
 
     def running_services(self) -> list[HubService]:
-        return self._hub.services.running()
+        return self._parts.services.running()
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         """Run ``work`` until the service stops. If it raises, the service has failed."""
@@ -77,37 +106,37 @@ class HubHandle:
 
     def add_tool(self, tool: Tool) -> Callable[[], None]:
         """Return a function that removes it before the service ends."""
-        self._hub.agent.catalog.register(tool)
+        self._parts.agent.catalog.register(tool)
         self._tools.add(tool.name)
         return lambda: self._remove_tool(tool.name)
 
     def grant(self, sender_id: str, tools: Sequence[str], folders: Sequence[str] = ()) -> None:
         """Let one program, ``VIA:NAME`` as in ``program_turns``, use more than guests may."""
-        self._hub.grants[sender_id] = Grant(tuple(tools), tuple(folders))
-        self.on_withdrawal(lambda: self._hub.grants.pop(sender_id, None))
+        self._parts.grants[sender_id] = Grant(tuple(tools), tuple(folders))
+        self.on_withdrawal(lambda: self._parts.grants.pop(sender_id, None))
 
     def add_prompt_sections(self, source: SectionSource) -> None:
         """``await source(caller)`` gives named sections of the system prompt, before each turn."""
-        sources = self._hub.agent.prompt.section_sources
+        sources = self._parts.agent.prompt.section_sources
         sources.append(source)
         self.on_withdrawal(lambda: sources.remove(source))
 
     def add_command(self, command: SlashCommand) -> Callable[[], None]:
         """Return a function that removes it before the service ends."""
-        self._commands[command.name] = self._hub.commands.add(command)
+        self._commands[command.name] = self._parts.commands.add(command)
         return lambda: self._commands.pop(command.name)()
 
     def add_reverter(self, kind: str, reverter: Reverter) -> None:
         """Let ``/undo`` take back the changes of this ``kind`` that tools have recorded."""
-        self.on_withdrawal(self._hub.receipts.add_reverter(kind, reverter))
+        self.on_withdrawal(self._parts.receipts.add_reverter(kind, reverter))
 
     def add_channel(self, channel: Channel) -> None:
         """Deliver through ``channel``, starting with whatever waits for it."""
-        self.on_withdrawal(self._hub.outbox.attach(channel, self._slot.report_sends))
+        self.on_withdrawal(self._parts.outbox.attach(channel, self._slot.report_sends))
 
     def subscribe(self, listener: Listener) -> None:
         """Call ``listener`` with every live event. It must return at once."""
-        self.on_withdrawal(self._hub.events.subscribe(listener))
+        self.on_withdrawal(self._parts.events.subscribe(listener))
 
     def on_withdrawal(self, undo: Callable[[], object]) -> None:
         self._added.callback(undo)
@@ -119,59 +148,59 @@ class HubHandle:
 
         Raises ``StorageError`` if they could not be stored.
         """
-        return await self._hub.conversations.submit(messages)
+        return await self._parts.conversations.submit(messages)
 
     async def post(self, key: str, address: Address, message: Outgoing) -> None:
         """Commit ``message`` to the outbox. A ``key`` that was posted before changes nothing."""
-        await self._hub.outbox.post(key, address, message)
+        await self._parts.outbox.post(key, address, message)
 
     async def reach(
         self, key: str, address: Address, message: Reply | File, turn: str = ""
     ) -> None:
         """Like ``post``, but if ``address`` is a closed window, write to the owner's phone."""
-        await self._hub.reach(key, address, message, turn)
+        await self._parts.messenger.reach(key, address, message, turn)
 
     async def show(self, key: str, message: Reply) -> None:
         """Show ``message`` in the open windows of the owner's conversation, but on no phone."""
-        await self._hub.post(key, MAIN, NO_WINDOW, message)
+        await self._parts.messenger.post(key, MAIN, NO_WINDOW, message)
 
     async def phone(self) -> Address | None:
         """Where the owner can be reached while away. Waits for channels that are starting."""
-        return await self._hub.phone()
+        return await self._parts.messenger.owner_address()
 
     def has_open_window(self) -> bool:
         """Whether a chat or page is open in which the owner would see a message."""
-        return any(self._hub.events.open_windows)
+        return any(self._parts.events.open_windows)
 
     async def conversation_names(self) -> list[str]:
-        return await self._hub.conversations.names()
+        return await self._parts.conversations.names()
 
     async def story(self, message_id: str) -> Json:
         """What became of a message, as ``GET /messages/{id}`` tells it."""
-        return await self._hub.trail.story(message_id)
+        return await self._parts.trail.story(message_id)
 
     async def read_session(self, conversation: str) -> Session:
         """The conversation's current session as it is stored now. Do not write to it."""
-        name = self._hub.conversations.choices_of(conversation).session
+        name = self._parts.conversations.choices_of(conversation).session
         return await Session.open(self.sessions, name)
 
     async def answer_approval(self, approval: str, approve: bool, by: Sender, window: str) -> str:
         """Return a short line on what the answer did. Only the owner's first answer counts."""
-        return (await self._hub.approvals.answer(approval, approve, by, window)).text
+        return (await self._parts.approvals.answer(approval, approve, by, window)).text
 
     def commands_for(self, sender: Sender) -> Sequence[SlashCommand]:
-        return self._hub.commands.offered_to(sender)
+        return self._parts.commands.offered_to(sender)
 
     def tools_for(self, caller: Caller) -> Sequence[Tool]:
-        return self._hub.agent.gate.tools_for(caller)
+        return self._parts.agent.gate.tools_for(caller)
 
     def held_for(self, address: Address) -> float:
         """Seconds until this chat may be written to again."""
-        return self._hub.outbox.held_for(address)
+        return self._parts.outbox.held_for(address)
 
     async def hold(self, address: Address, seconds: float) -> None:
         """Record a flood wait that was met outside the outbox, as by a preview."""
-        await self._hub.outbox.hold(address, seconds)
+        await self._parts.outbox.hold(address, seconds)
 
     async def withdraw(self) -> None:
         """The hub calls this when the service stops or fails."""
@@ -184,7 +213,7 @@ class HubHandle:
 
     def _remove_tool(self, name: str) -> None:
         self._tools.discard(name)
-        self._hub.agent.catalog.remove(name)
+        self._parts.agent.catalog.remove(name)
 
     def _task_ended(self, task: asyncio.Task[None]) -> None:
         self._tasks.discard(task)

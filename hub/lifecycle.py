@@ -2,22 +2,18 @@
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import TYPE_CHECKING, Literal
+from typing import Literal, Protocol
 
-from hub.events import Event
-from hub.handle import HubHandle
-from tau_core.components import Component, ComponentError
+from hub.events import Event, EventBus
+from tau_core.components import HUB_SERVICES, Component, ComponentError
 from tau_core.concurrency import backoff, call_foreign, cancel_all, wait_for_event
 from tau_core.config import Config
 from tau_core.errors import TauError, describe
 from tau_core.logs import get_logger
 from tau_core.secrets import scrub
 from tau_core.service import HubService, NotConfigured, NotReady
-
-if TYPE_CHECKING:
-    from hub.core import Hub
 
 START_WITHIN_S = 30
 HEAD_START_S = 0.1  # how long the next service waits for the one before it
@@ -29,10 +25,18 @@ State = Literal["starting", "running", "degraded", "waiting", "not_configured", 
 log = get_logger(__name__)
 
 
+class Handle(Protocol):
+    """What a service is started with."""
+
+    def report_progress(self) -> None: ...
+
+    async def withdraw(self) -> None: ...
+
+
 class Slot:
     """One service's place in the hub."""
 
-    def __init__(self, hub: "Hub", name: str, optional: bool) -> None:
+    def __init__(self, services: "Services", name: str, optional: bool) -> None:
         self.name = name
         self.state: State = "starting"
         self.reason = ""
@@ -41,7 +45,7 @@ class Slot:
         self.tried = asyncio.Event()  # its first start has ended, one way or another
         self._reported: tuple[State, str] = ("starting", "")
         self._send_fault = ""
-        self._hub = hub
+        self._services = services
         self._optional = optional
         self._failure: asyncio.Future[BaseException] = asyncio.get_running_loop().create_future()
 
@@ -55,7 +59,7 @@ class Slot:
             about = {"name": self.name, "state": state, "reason": reason}
             write = {"failed": log.error, "degraded": log.warning}.get(state, log.info)
             write(f"{self.name}: {state.replace('_', ' ')}" + f" ({reason})" * bool(reason))
-            self._hub.events.publish(Event("service", about))
+            self._services.events.publish(Event("service", about))
 
     def report_sends(self, fault: str) -> None:
         """While its channel's sends fail, a service is degraded, whatever else it gets done."""
@@ -71,7 +75,7 @@ class Slot:
         """Run the service until it fails or this task is cancelled."""
         try:
             service = await load()
-            self._hub.services.rename(self, service.name)
+            self._services.rename(self, service.name)
             waits = backoff(1, 60)
             while True:
                 try:
@@ -87,12 +91,12 @@ class Slot:
                 log.exception("A service failed", service=self.name)
             self.report("failed", describe(error))
             if not self._optional:
-                self._hub.end(TauError(self.reason))
+                self._services.end_hub(TauError(self.reason))
         finally:
             self.tried.set()
 
     async def _serve(self, service: HubService) -> None:
-        handle = HubHandle(self._hub, self)
+        handle = self._services.new_handle(self)
         self._failure = asyncio.get_running_loop().create_future()
         try:
             try:
@@ -122,10 +126,17 @@ class Slot:
 
 
 class Services:
-    def __init__(self, hub: "Hub") -> None:
+    def __init__(
+        self,
+        events: EventBus,
+        new_handle: Callable[[Slot], Handle],
+        end_hub: Callable[[TauError], None],
+    ) -> None:
+        self.events = events
+        self.new_handle = new_handle
+        self.end_hub = end_hub
         self.slots: dict[Slot, asyncio.Task[None]] = {}
         self.settled = asyncio.Event()
-        self._hub = hub
 
     def add(self, service: HubService, optional: bool = True) -> Slot:
         async def given() -> HubService:
@@ -134,11 +145,11 @@ class Services:
         self._check_unused(service.name)
         return self._launch(service.name, given, optional)
 
-    async def discover(self, components: Sequence[Component]) -> None:
-        for component in components:
-            if self._hub.lock.record.temporary and not await _joins_temporary_hub(component):
+    async def discover(self, config: Config, temporary: bool) -> None:
+        for component in HUB_SERVICES.enabled(config.components.hub.services):
+            if temporary and not await _joins_temporary_hub(component):
                 continue
-            slot = self._launch(component.name, partial(_load, component, self._hub.config), True)
+            slot = self._launch(component.name, partial(_load, component, config), True)
             await wait_for_event(slot.tried, HEAD_START_S)
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(SETTLE_WITHIN_S):
@@ -172,7 +183,7 @@ class Services:
             raise ValueError(f"There is already a service named '{name}'.")
 
     def _launch(self, name: str, load: Callable[[], Awaitable[HubService]], optional: bool) -> Slot:
-        slot = Slot(self._hub, name, optional)
+        slot = Slot(self, name, optional)
         self.slots[slot] = asyncio.create_task(slot.supervise(load))
         return slot
 

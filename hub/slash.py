@@ -1,32 +1,29 @@
 """Slash commands: what one is, and who may use which."""
 
 import asyncio
+import contextlib
 import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-from hub.channel import Inbound, Sender
+from hub.channel import COMMAND_NAME, Reply, Sender, command_in
+from hub.conversations.conversation import Conversation
 from hub.events import Event, EventBus
 from hub.journal.inbox import Accepted
+from tau_core.concurrency import call_foreign
 from tau_core.config import Config
 from tau_core.config.source import suggest
 from tau_core.errors import NotFoundError, TauError
 from tau_core.language import _
 from tau_core.registry import EntityRef, Registry
-
-if TYPE_CHECKING:
-    from hub.conversations.conversation import Conversation
-
-_NAME = r"[a-z][a-z0-9_:-]*"
-_COMMAND = re.compile(rf"\s*/({_NAME})(?:\s+(.*))?", re.IGNORECASE | re.DOTALL)
+from tau_core.secrets import scrub
 
 
 @dataclass(frozen=True)
 class Invocation:
     item: Accepted  # a crash can make a command run again, for the same item
     argument: str
-    conversation: "Conversation"
+    conversation: Conversation
 
 
 @dataclass(frozen=True)
@@ -38,13 +35,7 @@ class SlashCommand:
     prompts: bool = False  # what ``run`` gives is no reply, but the message for the model
     offered_in: Callable[[str], bool] | None = None  # whether a window of the owner's has it
     leaves_turn: bool = False  # sent in place of an answer, it stops the turn that asks
-
-
-def command_in(message: Inbound) -> tuple[str, str] | None:
-    """The name and argument. A path such as ``/etc/hosts`` is no command, nor is a caption."""
-    is_typed = not (message.attachments or message.spoken or message.extension)
-    found = _COMMAND.fullmatch(message.text) if is_typed and message.kind == "message" else None
-    return (found[1].lower(), (found[2] or "").strip()) if found else None
+    owner_only: bool = False  # whatever [guests] lists
 
 
 class CommandTable:
@@ -56,8 +47,10 @@ class CommandTable:
 
     def add(self, command: SlashCommand) -> Callable[[], None]:
         """Return the function that removes it again. A prompt gives way to any other command."""
-        if not re.fullmatch(_NAME, command.name):
-            raise ValueError(f"A command's name must match {_NAME}, unlike '{command.name}'.")
+        if not re.fullmatch(COMMAND_NAME, command.name):
+            raise ValueError(
+                f"A command's name must match {COMMAND_NAME}, unlike '{command.name}'."
+            )
         ref = EntityRef("command", command.name)
         holder = self._own(command.name)
         displaces = holder is not None and holder.prompts and not command.prompts
@@ -86,18 +79,41 @@ class CommandTable:
         layers: list[SlashCommand] = self._registry.layers("command", name)
         return next((c for c in layers if c.offered_in is None or c.offered_in(window)), None)
 
-    def overtakes(self, name: str, window: str, recovered: bool) -> bool:
-        """A mistyped command is answered at once; a recovered one may await its service."""
-        command = self.named(name, window)
-        return command.overtakes and not command.prompts if command else not recovered
-
     def offered_to(self, sender: Sender, window: str = "") -> list[SlashCommand]:
         names = self._registry.names("command")
         commands = filter(None, (self.named(name, window) for name in names))
-        return [c for c in commands if sender.role == "owner" or c.name in self._granted]
+        return [
+            c
+            for c in commands
+            if sender.role == "owner" or (c.name in self._granted and not c.owner_only)
+        ]
 
-    def find(self, name: str, sender: Sender, window: str) -> SlashCommand:
-        offered = {command.name: command for command in self.offered_to(sender, window)}
+    def overtakes(self, item: Accepted, is_early: bool) -> bool:
+        """A mistyped command is answered at once, unless its service may be yet to start."""
+        command = self.named(_words_of(item)[0], item.message.address.chat)
+        return command.overtakes and not command.prompts if command else not is_early
+
+    def leaves_turn(self, item: Accepted) -> bool:
+        with contextlib.suppress(TauError):
+            return self._find(item).leaves_turn and not _words_of(item)[1]
+        return False
+
+    async def run(self, item: Accepted, conversation: Conversation) -> str | None:
+        command = self._find(item)
+        text: str = await call_foreign(
+            command.run, Invocation(item, _words_of(item)[1], conversation)
+        )
+        if command.prompts:
+            return text or ""
+        if text:
+            await conversation.say(item, f"command:{item.id}", Reply(scrub(text)))
+        return None
+
+    def _find(self, item: Accepted) -> SlashCommand:
+        name, window = _words_of(item)[0], item.message.address.chat
+        offered = {
+            command.name: command for command in self.offered_to(item.message.sender, window)
+        }
         if name in offered:
             return offered[name]
         if self.named(name, window):
@@ -115,3 +131,7 @@ class CommandTable:
             self._announcement.cancel()
         loop = asyncio.get_running_loop()
         self._announcement = loop.call_soon(self._events.publish, Event("commands"))
+
+
+def _words_of(item: Accepted) -> tuple[str, str]:
+    return command_in(item.message) or ("", "")

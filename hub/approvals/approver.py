@@ -5,11 +5,11 @@ import contextlib
 import json
 from functools import partial
 
+from hub.approvals.asking import AskingTurn
 from hub.approvals.questions import Asker, Questions, Subject
 from hub.approvals.rules import Rules
 from hub.approvals.wording import spell_request
 from hub.channel import GUESTS, Address, command_in
-from hub.conversations.turn import HubTurn
 from hub.delivery.outbox import Outbox
 from hub.events import EventBus
 from hub.journal import Journal, inbox, outlast
@@ -37,17 +37,17 @@ class Approvals(Questions):
         super().__init__(journal, outbox, events, timeout_s)
         self._rules = rules
         self._asking: list[Turn] = []
-        self._minders: list[asyncio.Task[Verdict]] = []
+        self._expiry_tasks: list[asyncio.Task[Verdict]] = []
 
     async def recover(self) -> None:
         await super().recover()
         for approval in self.open_in(""):  # no turn ends these, and their askers may not be back
             wait = partial(self._await_verdict, approval, self._asker_in(approval.conversation))
-            self._minders.append(asyncio.create_task(outlast(wait)))
+            self._expiry_tasks.append(asyncio.create_task(outlast(wait)))
 
     async def approve(self, request: ApprovalRequest) -> Verdict:
         turn = request.context.turn.root
-        assert isinstance(turn, HubTurn)
+        assert isinstance(turn, AskingTurn)
         assert turn.session.on_fault
         self._asking.append(request.context.turn)
         try:
@@ -85,14 +85,14 @@ class Approvals(Questions):
 
     async def record_start(self, request: ApprovalRequest) -> None:
         turn = request.context.turn
-        if isinstance(turn.root, HubTurn):
+        if isinstance(turn.root, AskingTurn):
             turn.root.acting(request.context.key)
         if turn.parent and (open_calls := turn.root.session.open_calls()):
             delegating, _call = open_calls[0]
             await self._journal.write(table.start_run_under, turn.root.id, delegating)
         await self._journal.write(table.start_run, *_subject_of(request))
 
-    async def _decide(self, request: ApprovalRequest, turn: HubTurn) -> Verdict:
+    async def _decide(self, request: ApprovalRequest, turn: AskingTurn) -> Verdict:
         async def owner_wrote(seen: int) -> bool:
             return turn.has_new_owner_text(seen)
 

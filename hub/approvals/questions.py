@@ -87,6 +87,10 @@ class Questions:
             return Answer(False, known.state, text)
         raise NotFoundError(_("There is no such approval."))
 
+    def asked_before(self, at: float) -> list[Approval]:
+        """What a command sent at that time can answer. Its replay must not answer a later one."""
+        return [found for found in self.pending.values() if found.asked_at <= at]
+
     def open_in(self, turn: str) -> list[Approval]:
         return [found for found in self.pending.values() if found.turn == turn]
 

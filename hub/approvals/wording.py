@@ -2,13 +2,13 @@
 
 import json
 
-from hub.conversations.turn import HubTurn
+from hub.approvals.asking import AskingTurn
 from tau_core.agent.gate import ApprovalRequest
 from tau_core.language import _
 from tau_core.text import gist
 
 
-def spell_request(request: ApprovalRequest, root: HubTurn) -> str:
+def spell_request(request: ApprovalRequest, root: AskingTurn) -> str:
     """Every argument in full. Nothing in one can hide, or pass for another."""
     turn, message = request.context.turn, root.head.message
     question = _("Run {tool}?", tool=request.tool)

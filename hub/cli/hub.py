@@ -17,6 +17,7 @@ from hub.supervision import units
 from hub.supervision.last_start import read_last_start
 from hub.supervision.managers import manager_for
 from hub.wording.reports import tell_status, tell_story
+from tau_core.cli.options import as_json_option
 from tau_core.components import own_version
 from tau_core.errors import TauError
 from tau_core.home import Home
@@ -25,8 +26,6 @@ from tau_core.presence import running_hub
 from tau_core.secrets import scrub
 
 STATUS_WITHIN_S = 2
-
-as_json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
 @click.group()

@@ -1,9 +1,9 @@
 """/label and /elide: marks on what is there already."""
 
 from contextlib import aclosing
-from typing import TYPE_CHECKING
 
 from hub.commands.moving import settled_session
+from hub.conversations.turn import TurnParts
 from hub.slash import Invocation
 from hub.trees.places import Places, looks_like_id
 from hub.wording.reports import quote
@@ -13,15 +13,12 @@ from tau_core.sessions.entries import Compaction, Elision, Label, Restoration
 from tau_core.sessions.paths import walk_back
 from tau_core.sessions.tree import Session
 
-if TYPE_CHECKING:
-    from hub.core import Hub
-
 MAX_LABEL_CHARS = 80
 REMOVE = "-"
 
 
-async def label(hub: "Hub", call: Invocation) -> str:
-    session = await settled_session(hub, call)
+async def label(parts: TurnParts, call: Invocation) -> str:
+    session = await settled_session(parts, call)
     places = await Places.of(session)
     first, *rest = call.argument.split() or [""]
     if first.lower() == "session":
@@ -49,11 +46,11 @@ async def label(hub: "Hub", call: Invocation) -> str:
     return _("Labelled. /tree {text} leads back here.", text=text)
 
 
-async def elide(hub: "Hub", call: Invocation) -> str:
+async def elide(parts: TurnParts, call: Invocation) -> str:
     words = call.argument.split()
     if not 1 <= len(words) <= 2:
         raise TauError(_("Write /elide FIRST [LAST] with ids from /tree, or /elide undo."))
-    session = await settled_session(hub, call)
+    session = await settled_session(parts, call)
     if call.argument.lower() == "undo":
         if not _has_stored(session, call, Restoration):
             await session.append(call.item.id, Restoration(await _latest_elision(session)))

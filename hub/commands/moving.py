@@ -4,11 +4,10 @@ import re
 import time
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 from hub.channel import Reply
 from hub.commands.drawing import draw
-from hub.conversations.turn import HubTurn
+from hub.conversations.turn import HubTurn, TurnParts
 from hub.journal import inbox
 from hub.journal.effects import tools_that_remain
 from hub.slash import Invocation
@@ -24,9 +23,6 @@ from tau_core.sessions.entries import Entry
 from tau_core.sessions.moves import Summarise, go_to, move_of
 from tau_core.sessions.tree import Session
 
-if TYPE_CHECKING:
-    from hub.core import Hub
-
 NAMED = 5  # of the messages that were answered together
 
 _TIME = re.compile(r"^time: .*", re.MULTILINE)  # in ``## Now``
@@ -34,9 +30,9 @@ _FIND = re.compile(r"find\s+(.+)", re.IGNORECASE | re.DOTALL)
 _WITH_SUMMARY = re.compile(r"(?<=\s)summary(?!\S)", re.IGNORECASE)
 
 
-async def undo(hub: "Hub", call: Invocation) -> str:
+async def undo(parts: TurnParts, call: Invocation) -> str:
     if call.argument:
-        return await hub.receipts.undo_one(call.argument, call.item)
+        return await parts.receipts.undo_one(call.argument, call.item)
     session = await call.conversation.open_session()
     if not (tail := await Tail.of(session, _leaf_before(session, call), or_state=True)):
         return _("There is nothing to undo.")
@@ -46,25 +42,25 @@ async def undo(hub: "Hub", call: Invocation) -> str:
         if tail.messages
         else _("Took back what the last command has kept.")
     )
-    effects, changes = await _take_back(hub, call, tail)
+    effects, changes = await _take_back(parts, call, tail)
     said = " ".join(filter(None, [undone, effects, _("/tree leads back to it.")]))
     return f"{said}\n{changes}".strip()
 
 
-async def retry(hub: "Hub", call: Invocation) -> str:
+async def retry(parts: TurnParts, call: Invocation) -> str:
     """Store the message again as the command's own, so that the runner has it answered."""
     refuse_argument(call, "retry")
     session, item = await call.conversation.open_session(), call.item
     tail = await Tail.of(session, _leaf_before(session, call))
-    turn = HubTurn(hub, call.conversation, session, item)
+    turn = HubTurn(parts, call.conversation, session, item)
     # Before the move, so that a stop during a download leaves all as it was.
-    whole = [await _in_full(hub, turn, message) for message in tail.messages] if tail else []
+    whole = [await _in_full(parts, turn, message) for message in tail.messages] if tail else []
     if not (tail and (messages := list(filter(None, whole)))):
         raise TauError(_("There is no message to answer again."))
     await _move(call, session, "retry", tail.before)
-    if effects := "\n".join(filter(None, await _take_back(hub, call, tail))):
+    if effects := "\n".join(filter(None, await _take_back(parts, call, tail))):
         await call.conversation.say(item, f"effects:{item.id}", Reply(effects))
-    now = f"time: {spell_time(hub.config.local_time(time.time()), 'minutes')}"
+    now = f"time: {spell_time(parts.agent.config.local_time(time.time()), 'minutes')}"
     again = [
         replace(m, now=_TIME.sub(now, m.now, 1), inbox=item.id, original=m.original or m.inbox)
         for m in messages
@@ -76,7 +72,7 @@ async def retry(hub: "Hub", call: Invocation) -> str:
     return ""
 
 
-async def tree(hub: "Hub", call: Invocation) -> str:
+async def tree(parts: TurnParts, call: Invocation) -> str:
     session, words = await call.conversation.open_session(), call.argument
     if not words:
         return await draw(await Outline.of(session.store, session.name))
@@ -88,7 +84,7 @@ async def tree(hub: "Hub", call: Invocation) -> str:
         if found := _WITH_SUMMARY.search(words):
             words, focus = words[: found.start()].strip(), words[found.end() :].strip()
             turn = Turn(session, call.item.id, role=call.conversation.choices.role)
-            summarise = partial(hub.agent.compactor.summarise, turn, focus=focus)
+            summarise = partial(parts.agent.compactor.summarise, turn, focus=focus)
     entry = await places.entry(words)
     await _move(call, session, "tree", await places.landing(entry), summarise)
     if (move := move_of(session, call.item.id)) and move.summary:
@@ -102,10 +98,10 @@ def tell_place(entry: Entry) -> str:
     return _("You are now just after {message}.", message=quote(gist_of(entry)))
 
 
-async def settled_session(hub: "Hub", call: Invocation) -> Session:
+async def settled_session(parts: TurnParts, call: Invocation) -> Session:
     """The current one, in which the calls of a stopped turn have their true results."""
     session = await call.conversation.open_session()
-    await hub.agent.close_abandoned_turn(session, call.item.id)
+    await parts.agent.close_abandoned_turn(session, call.item.id)
     return session
 
 
@@ -114,9 +110,9 @@ def refuse_argument(call: Invocation, name: str) -> None:
         raise TauError(_("/{name} takes nothing after it.", name=name))
 
 
-async def _in_full(hub: "Hub", turn: HubTurn, message: UserMessage) -> UserMessage | None:
+async def _in_full(parts: TurnParts, turn: HubTurn, message: UserMessage) -> UserMessage | None:
     """With what its own turn had no time to read, while the journal still has that."""
-    if not (message.is_partial and (item := await hub.journal.read(inbox.by_id, message.inbox))):
+    if not (message.is_partial and (item := await parts.journal.read(inbox.by_id, message.inbox))):
         return message
     if not (read := await turn.read(item)):
         return None
@@ -147,10 +143,10 @@ async def _move(
             call.conversation.publish(call.item, "moved", {"session": session.name})
 
 
-async def _take_back(hub: "Hub", call: Invocation, tail: Tail) -> tuple[str, str]:
+async def _take_back(parts: TurnParts, call: Invocation, tail: Tail) -> tuple[str, str]:
     """Undo the changes of ``tail``. Say what remains, and what has been undone."""
     turns, since = {entry.turn for entry in tail.entries}, tail.entries[0].at
-    changes = await hub.receipts.undo(turns, call.item, since)
-    if tools := ", ".join(await hub.journal.read(tools_that_remain, turns, since)):
+    changes = await parts.receipts.undo(turns, call.item, since)
+    if tools := ", ".join(await parts.journal.read(tools_that_remain, turns, since)):
         return _("Effects in the world remain: it ran {tools}.", tools=tools), changes
     return "", changes

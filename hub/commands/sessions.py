@@ -2,18 +2,14 @@
 
 from functools import partial
 from importlib import import_module
-from typing import TYPE_CHECKING
 
+from hub.conversations.turn import TurnParts
 from hub.slash import Invocation, SlashCommand
+from hub.trees.stamps import RETRY
 from tau_core.language import _
 
-if TYPE_CHECKING:
-    from hub.core import Hub
 
-RETRY = "retry"
-
-
-def commands(hub: "Hub") -> list[SlashCommand]:
+def session_commands(parts: TurnParts) -> list[SlashCommand]:
     described = [
         ("moving", "undo", _("Take back the last message and its changes: /undo [RECEIPT]")),
         ("moving", RETRY, _("Answer the last message again")),
@@ -28,7 +24,7 @@ def commands(hub: "Hub") -> list[SlashCommand]:
         SlashCommand(
             name,
             text,
-            partial(_run, hub, module, name),
+            partial(_run, parts, module, name),
             overtakes=False,
             prompts=name == RETRY,
             leaves_turn=name in ("undo", RETRY),
@@ -37,6 +33,6 @@ def commands(hub: "Hub") -> list[SlashCommand]:
     ]
 
 
-async def _run(hub: "Hub", module: str, name: str, call: Invocation) -> str:
-    reply: str = await getattr(import_module(f"{__name__}.{module}"), name)(hub, call)
+async def _run(parts: TurnParts, module: str, name: str, call: Invocation) -> str:
+    reply: str = await getattr(import_module(f"{__package__}.{module}"), name)(parts, call)
     return reply

@@ -1,9 +1,9 @@
 """/fork, /clone and /resume: moves to another session of the same conversation."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from hub.commands.moving import refuse_argument, settled_session, tell_place
+from hub.conversations.turn import TurnParts
 from hub.slash import Invocation
 from hub.trees.listing import Listed, Listing
 from hub.trees.places import SHORT_ID, Places, Tail
@@ -14,13 +14,10 @@ from tau_core.sessions.moves import copy_path, go_to
 from tau_core.sessions.store import conversation_of
 from tau_core.sessions.tree import Session
 
-if TYPE_CHECKING:
-    from hub.core import Hub
-
 LISTED_SESSIONS = 20
 
 
-async def fork(hub: "Hub", call: Invocation) -> str:
+async def fork(parts: TurnParts, call: Invocation) -> str:
     done = _("Forked into a new session. /resume leads back to the old one.")
     if _has_switched(call):
         return done
@@ -38,27 +35,27 @@ async def fork(hub: "Hub", call: Invocation) -> str:
     return f"{done} {place}"
 
 
-async def clone(hub: "Hub", call: Invocation) -> str:
+async def clone(parts: TurnParts, call: Invocation) -> str:
     refuse_argument(call, "clone")
     if not _has_switched(call):
-        session = await settled_session(hub, call)
+        session = await settled_session(parts, call)
         if not session.path:
             return _("This session is empty.")
         await _go_on_in_copy(call, session, session.leaf, "clone")
     return _("You are now in a copy of the session. /resume leads back to the old one.")
 
 
-async def resume(hub: "Hub", call: Invocation) -> str:
-    conversation, store = call.conversation, hub.agent.store
+async def resume(parts: TurnParts, call: Invocation) -> str:
+    conversation, store = call.conversation, parts.agent.store
     # Only its own: another conversation has other people in it, and another writer.
     own = [name for name in await store.sessions() if conversation_of(name) == conversation.name]
     sessions = await Listing(store).describe(own)
     if not call.argument:
-        return _list(hub, sessions, conversation.choices.session)
+        return _list(parts, sessions, conversation.choices.session)
     chosen = _choose(sessions, call.argument)
     is_readable = partial(Session.open, store, chosen.session)
     await conversation.switch_session(call.item, chosen.session, "resume", is_readable)
-    session = await settled_session(hub, call)
+    session = await settled_session(parts, call)
     await go_to(session, call.item.id, session.leaf)  # tells its timeline of the time away
     return _("Resumed {session}.", session=quote(chosen.name or chosen.title or chosen.session))
 
@@ -77,12 +74,12 @@ def _handle(listed: Listed) -> str:
     return listed.session.rpartition("@")[2]
 
 
-def _list(hub: "Hub", sessions: list[Listed], current: str) -> str:
+def _list(parts: TurnParts, sessions: list[Listed], current: str) -> str:
     if not sessions:
         return _("This conversation has no sessions yet.")
     lines = [
         f"{'●' if s.session == current else '○'} {_handle(s)} · "
-        f"{hub.config.local_time(s.at):%Y-%m-%d %H:%M} · {s.name or quote(s.title)}"
+        f"{parts.agent.config.local_time(s.at):%Y-%m-%d %H:%M} · {s.name or quote(s.title)}"
         for s in sessions[:LISTED_SESSIONS]
     ]
     if older := len(sessions[LISTED_SESSIONS:]):

@@ -10,17 +10,21 @@ from pydantic import Field, StringConstraints
 
 from hub.control_api.routes import RouteTable
 from hub.control_api.shapes import Shape, json_response, parse
+from hub.conversations.intake import Conversations
 from hub.delivery.attachments import copies_folder
+from hub.delivery.trail import Trail
+from hub.journal import Journal
 from tau_core.codec import well_formed
 from tau_core.concurrency import uninterrupted
 from tau_core.errors import NotFoundError
+from tau_core.home import Home
 from tau_core.memory.searchable import SearchableStore
 from tau_core.sessions.paths import PAGE, Record
+from tau_core.sessions.store import SessionStore
 
 if TYPE_CHECKING:
     from hub.archive.archive import Archive
     from hub.archive.spool import Spool
-    from hub.core import Hub
 
 
 class _Session(Shape):
@@ -37,8 +41,19 @@ class _NewSession(Shape):
 
 
 class ArchiveRoutes:
-    def __init__(self, hub: "Hub") -> None:
-        self._hub = hub
+    def __init__(
+        self,
+        home: Home,
+        store: SessionStore,
+        journal: Journal,
+        trail: Trail,
+        conversations: Conversations,
+    ) -> None:
+        self._home = home
+        self._store = store
+        self._journal = journal
+        self._trail = trail
+        self._conversations = conversations
 
     def mount(self, routes: RouteTable) -> None:
         routes.add("GET", "/sessions/records", self.records)
@@ -47,7 +62,7 @@ class ArchiveRoutes:
 
     async def records(self, request: web.Request) -> web.Response:
         wanted = parse(_Records, dict(request.query))
-        page = await self._hub.agent.store.read(wanted.session, wanted.start, wanted.start + PAGE)
+        page = await self._store.read(wanted.session, wanted.start, wanted.start + PAGE)
         return json_response([well_formed(record) for record in page])
 
     async def add(self, request: web.Request) -> web.Response:
@@ -57,13 +72,13 @@ class ArchiveRoutes:
 
     async def delete(self, request: web.Request) -> web.Response:
         session = parse(_Session, dict(request.query)).session
-        await self._hub.trail.flush()
+        await self._trail.flush()
         return json_response({"copies": await uninterrupted(self._archive().delete(session))})
 
     async def _add(self, new: _NewSession) -> None:
         from hub.archive.spool import Spool
 
-        home = self._hub.config.home
+        home = self._home
         with closing(Spool(home)) as records:
             upload = copies_folder(home) / new.upload
             await asyncio.to_thread(_take_upload, upload, new.session, records)
@@ -72,11 +87,11 @@ class ArchiveRoutes:
     def _archive(self) -> "Archive":
         from hub.archive.archive import Archive
 
-        hub, conversations = self._hub, self._hub.conversations
+        conversations = self._conversations
         return Archive(
-            hub.config.home,
-            cast(SearchableStore, hub.agent.store),
-            hub.journal,
+            self._home,
+            cast(SearchableStore, self._store),
+            self._journal,
             lambda name: conversations.choices_of(name).session,
             conversations.at_rest,
         )

@@ -2,22 +2,21 @@
 
 from contextlib import aclosing
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from aiohttp import web
 from pydantic import Field
 
 from hub.control_api.routes import RouteTable
 from hub.control_api.shapes import Shape, json_response, parse
+from hub.conversations.intake import Conversations
 from hub.trees.stamps import sent_by
 from tau_core.agent.loop import ENDED_EARLY
 from tau_core.errors import NotFoundError
 from tau_core.messages import AssistantMessage, Json, ToolResult, UserMessage
 from tau_core.sessions.entries import Branch, Entry, Note
 from tau_core.sessions.paths import walk_back
-
-if TYPE_CHECKING:
-    from hub.core import Hub
+from tau_core.sessions.store import SessionStore
 
 
 class _Page(Shape):
@@ -26,15 +25,16 @@ class _Page(Shape):
 
 
 class ConversationRoutes:
-    def __init__(self, hub: "Hub") -> None:
-        self._hub = hub
+    def __init__(self, store: SessionStore, conversations: Conversations) -> None:
+        self._store = store
+        self._conversations = conversations
 
     def mount(self, routes: RouteTable) -> None:
         routes.add("GET", "/conversations", self.conversations)
         routes.add("GET", "/conversations/{name}", self.conversation)
 
     async def conversations(self, request: web.Request) -> web.Response:
-        every = self._hub.conversations
+        every = self._conversations
         choices = {name: every.choices_of(name) for name in await every.names()}
         return json_response(
             [
@@ -45,10 +45,10 @@ class ConversationRoutes:
 
     async def conversation(self, request: web.Request) -> web.Response:
         page, name = parse(_Page, dict(request.query)), request.match_info["name"].lower()
-        session = self._hub.conversations.choices_of(name).session
+        session = self._conversations.choices_of(name).session
         entries: list[Json] = []
         reached = page.before is None
-        async with aclosing(walk_back(self._hub.agent.store, session)) as path:
+        async with aclosing(walk_back(self._store, session)) as path:
             async for entry in path:
                 if reached and (shown := _show(entry)):
                     entries.append(shown)

@@ -1,30 +1,33 @@
 """The control API's own routes."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from aiohttp import web
 from pydantic import Field, StrictBool, StringConstraints
 
+from hub.approvals.approver import Approvals
 from hub.channel import MAIN, Address, Attachment, Inbound, Sender
 from hub.control_api.bodies import spooled
 from hub.control_api.routes import RouteTable
 from hub.control_api.shapes import Shape, json_response, parse
+from hub.conversations.intake import Conversations
 from hub.delivery.attachments import keep_upload
 from hub.delivery.messenger import TooOften
-from hub.journal import inbox
+from hub.delivery.trail import Trail
+from hub.journal import Journal, inbox
 from hub.programs import MAX_NOTICE_CHARS
 from hub.programs.admission import program_of
-from hub.programs.notifying import NoPhone
-from hub.slash import SlashCommand
+from hub.programs.notifying import NoPhone, Notifier
+from hub.slash import CommandTable, SlashCommand
+from hub.spending.budget import Budget
+from tau_core.config import Config
 from tau_core.errors import TauError
+from tau_core.messages import Json
 from tau_core.sessions.entries import new_id
 from tau_core.trace import Trace
-
-if TYPE_CHECKING:
-    from hub.core import Hub
 
 OWNER = Sender("owner", "owner")
 MAX_ATTACHMENTS = 20
@@ -73,8 +76,27 @@ class _Notice(Shape):
 
 
 class Endpoints:
-    def __init__(self, hub: "Hub") -> None:
-        self._hub = hub
+    def __init__(
+        self,
+        config: Config,
+        journal: Journal,
+        trail: Trail,
+        conversations: Conversations,
+        approvals: Approvals,
+        commands: CommandTable,
+        budget: Budget,
+        notifier: Notifier,
+        status: Callable[[], Json],
+    ) -> None:
+        self._config = config
+        self._journal = journal
+        self._trail = trail
+        self._conversations = conversations
+        self._approvals = approvals
+        self._commands = commands
+        self._budget = budget
+        self._notifier = notifier
+        self._status = status
 
     def mount(self, routes: RouteTable) -> None:
         routes.add("GET", "/health", self.health, public=True)
@@ -91,11 +113,12 @@ class Endpoints:
         routes.add("POST", "/notify", self.notify, scopes=["notify"])
 
     async def health(self, request: web.Request) -> web.Response:
-        ok = self._hub.faults.current is None
-        return json_response({"ok": ok, "pid": os.getpid(), "uptime_s": self._hub.uptime_s})
+        status = self._status()
+        ok = status["storage_fault"] is None
+        return json_response({"ok": ok, "pid": os.getpid(), "uptime_s": status["uptime_s"]})
 
     async def status(self, request: web.Request) -> web.Response:
-        return json_response(self._hub.status())
+        return json_response(self._status())
 
     async def send(self, request: web.Request) -> web.Response:
         new = parse(_NewMessage, await request.read())
@@ -109,53 +132,53 @@ class Endpoints:
             if new.context or files:
                 raise TauError("note: a note holds only text.")
             message = replace(message, kind="note", trace=Trace(outside=True))
-        [message_id] = await self._hub.conversations.submit([message])
+        [message_id] = await self._conversations.submit([message])
         return json_response({"id": message_id}, 202)
 
     async def upload(self, request: web.Request) -> web.Response:
-        home = self._hub.config.home
+        home = self._config.home
         async with spooled(request, home.data) as content:
             return json_response({"upload": await keep_upload(home, content)}, 201)
 
     async def message(self, request: web.Request) -> web.Response:
-        story = await self._hub.trail.story(request.match_info["id"])
-        return json_response(story | {"timezone": self._hub.config.ui.timezone})
+        story = await self._trail.story(request.match_info["id"])
+        return json_response(story | {"timezone": self._config.ui.timezone})
 
     async def withdraw(self, request: web.Request) -> web.Response:
-        item = await self._hub.journal.read(inbox.named, request.match_info["id"])
-        if not await self._hub.conversations.withdraw(item.message.conversation, item.id):
+        item = await self._journal.read(inbox.named, request.match_info["id"])
+        if not await self._conversations.withdraw(item.message.conversation, item.id):
             raise web.HTTPConflict(text="Too late: the message is no longer waiting.")
         return json_response({"state": "stopped"})
 
     async def approvals(self, request: web.Request) -> web.Response:
-        return json_response([found.to_json() for found in self._hub.approvals.pending.values()])
+        return json_response([found.to_json() for found in self._approvals.pending.values()])
 
     async def answer(self, request: web.Request) -> web.Response:
         given, name = parse(_Answer, await request.read()), request.match_info["id"]
-        answer = await self._hub.approvals.answer(name, given.approve, OWNER, given.channel)
+        answer = await self._approvals.answer(name, given.approve, OWNER, given.channel)
         if not answer.counted:
             raise web.HTTPConflict(text=answer.text)
         return json_response({"state": answer.state, "text": answer.text})
 
     async def commands(self, request: web.Request) -> web.Response:
-        return command_list(self._hub.commands.offered_to(OWNER, request.query.get("window", "")))
+        return command_list(self._commands.offered_to(OWNER, request.query.get("window", "")))
 
     async def turns(self, request: web.Request) -> web.Response:
-        why_waiting = self._hub.trail.why_waiting
+        why_waiting = self._trail.why_waiting
         return json_response(
             [
                 {"id": head, "conversation": name, "reason": why_waiting(name)}
-                for head, name in await self._hub.journal.read(inbox.heads)
+                for head, name in await self._journal.read(inbox.heads)
             ]
         )
 
     async def spending(self, request: web.Request) -> web.Response:
-        return json_response(self._hub.budget.summary())
+        return json_response(self._budget.summary())
 
     async def notify(self, request: web.Request) -> web.Response:
         notice = parse(_Notice, await request.read())
         try:
-            await self._hub.notifier.notify(program_of(request), notice.text, notice.key)
+            await self._notifier.notify(program_of(request), notice.text, notice.key)
         except NoPhone as error:
             raise web.HTTPConflict(text=str(error)) from None
         except TooOften as error:

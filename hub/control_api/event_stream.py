@@ -3,16 +3,12 @@
 import asyncio
 import contextlib
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
 from aiohttp import web
 from pydantic_core import to_json
 
-from hub.events import Event
+from hub.events import Event, EventBus
 from tau_core.concurrency import wait_for_event
-
-if TYPE_CHECKING:
-    from hub.core import Hub
 
 HEARTBEAT_S = 15
 MAX_BACKLOG = 10_000
@@ -54,12 +50,12 @@ class _Watcher:
 
 
 class EventStreams:
-    def __init__(self, hub: "Hub") -> None:
-        self._hub = hub
+    def __init__(self, events: EventBus) -> None:
+        self._events = events
         self._watchers: set[_Watcher] = set()
         self._watchers_changed = asyncio.Event()
         self._closed = False
-        hub.events.subscribe(self._spread)
+        events.subscribe(self._spread)
 
     async def serve(self, request: web.Request) -> web.StreamResponse:
         response = web.StreamResponse(headers=_HEADERS)
@@ -73,14 +69,12 @@ class EventStreams:
                 await wait_for_event(watcher.ready, 0 if self._closed else HEARTBEAT_S)
         return response
 
-    async def end_hub_when_unwatched(self) -> None:
-        """A temporary hub lives for its clients."""
+    async def wait_until_unwatched(self) -> None:
+        """Return once the last client has left, or none has come in time."""
         await wait_for_event(self._watchers_changed, FIRST_WATCHER_WITHIN_S)
         while self._watchers_changed.is_set() or self._watchers:
             self._watchers_changed.clear()
             await wait_for_event(self._watchers_changed, 3600 if self._watchers else LINGER_S)
-        await self._hub.conversations.finish_deferred()
-        self._hub.end()
 
     def close(self) -> None:
         self._closed = True
@@ -95,7 +89,7 @@ class EventStreams:
 
     @contextlib.contextmanager
     def _watching(self, watcher: _Watcher) -> Iterator[_Watcher]:
-        events = self._hub.events
+        events = self._events
         events.open_windows.append(watcher.window)
         events.followed.append(watcher.conversation)
         self._watchers.add(watcher)

@@ -13,17 +13,18 @@ from hub.channel import MAIN
 from hub.control_api.paging import Timeline
 from hub.control_api.routes import RouteTable
 from hub.control_api.shapes import Shape, json_response, parse
+from hub.conversations.intake import Conversations
 from hub.delivery.attachments import copies_folder
 from hub.delivery.trail import delivery_of
-from hub.journal import inbox
+from hub.journal import Journal, inbox
 from tau_core.errors import NotFoundError
+from tau_core.home import Home
 from tau_core.memory.searchable import SearchableStore
 from tau_core.memory.words import query_terms
 from tau_core.messages import Json
-from tau_core.sessions.store import conversation_of, is_unsaved
+from tau_core.sessions.store import SessionStore, conversation_of, is_unsaved
 
 if TYPE_CHECKING:
-    from hub.core import Hub
     from hub.trees.listing import Listing
     from hub.trees.outline import RecentOutline
 
@@ -69,20 +70,25 @@ class _Query(Shape):
 
 
 class History:
-    def __init__(self, hub: "Hub") -> None:
-        self._hub = hub
+    def __init__(
+        self, home: Home, store: SessionStore, journal: Journal, conversations: Conversations
+    ) -> None:
+        self._home = home
+        self._store = store
+        self._journal = journal
+        self._conversations = conversations
 
     @cached_property
     def _listing(self) -> "Listing":
         from hub.trees.listing import Listing
 
-        return Listing(self._hub.agent.store)
+        return Listing(self._store)
 
     @cached_property
     def _outline(self) -> "RecentOutline":
         from hub.trees.outline import RecentOutline
 
-        return RecentOutline(self._hub.agent.store)
+        return RecentOutline(self._store)
 
     def mount(self, routes: RouteTable) -> None:
         routes.add("GET", "/messages", self.messages)
@@ -93,11 +99,11 @@ class History:
         routes.add("GET", "/files/{name:[0-9a-f]+}", self.file)
 
     async def messages(self, request: web.Request) -> web.Response:
-        return json_response(await self._hub.journal.read(_recent_messages))
+        return json_response(await self._journal.read(_recent_messages))
 
     async def sessions(self, request: web.Request) -> web.Response:
         only = parse(_Only, dict(request.query)).only
-        found = await self._listing.describe(await self._hub.agent.store.sessions(), only)
+        found = await self._listing.describe(await self._store.sessions(), only)
         return json_response([_name(self._timeline(s.session)) | asdict(s) for s in found])
 
     async def tree(self, request: web.Request) -> web.Response:
@@ -114,7 +120,7 @@ class History:
         return json_response(_name(timeline) | await timeline.page(start, wanted.stop))
 
     async def search(self, request: web.Request) -> web.Response:
-        store, terms = self._hub.agent.store, query_terms(parse(_Query, dict(request.query)).q)
+        store, terms = self._store, query_terms(parse(_Query, dict(request.query)).q)
         if not (terms and isinstance(store, SearchableStore)):
             return json_response({"hits": [], "complete": True})
         found = await store.search_sessions(terms, SEARCH_HITS)
@@ -124,7 +130,7 @@ class History:
         return json_response({"hits": hits, "complete": found.complete})
 
     async def file(self, request: web.Request) -> web.StreamResponse:
-        path = copies_folder(self._hub.config.home) / request.match_info["name"][:64]
+        path = copies_folder(self._home) / request.match_info["name"][:64]
         if not await asyncio.to_thread(path.is_file):
             raise NotFoundError("That file is no longer kept.")
         return web.FileResponse(path, headers=_INERT)
@@ -136,11 +142,11 @@ class History:
         return timeline
 
     def _current(self, conversation: str) -> str:
-        return self._hub.conversations.choices_of(conversation).session
+        return self._conversations.choices_of(conversation).session
 
     def _timeline(self, session: str) -> Timeline:
         is_current = session == self._current(conversation_of(session))
-        return Timeline(self._hub.agent.store, self._hub.journal, session, is_current)
+        return Timeline(self._store, self._journal, session, is_current)
 
 
 def _name(timeline: Timeline) -> Json:

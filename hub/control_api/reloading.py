@@ -5,19 +5,17 @@ import os
 import socket
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from aiohttp import web
 
-from hub.events import Event
-from hub.handle import HubHandle
-from tau_core.components import CONTROL_API
+from hub.approvals.questions import Questions
+from hub.control_api.routes import RouteTable
+from hub.events import Event, EventBus
+from hub.supervision.lock import HomeLock
 from tau_core.concurrency import call_foreign
 from tau_core.errors import ConfigError, TauError
+from tau_core.home import Home
 from tau_core.logs import get_logger
-
-if TYPE_CHECKING:
-    from hub.core import Hub
 
 FINISH_TOOLS_WITHIN_S = 10
 LOOK_EVERY_S = 0.05
@@ -26,17 +24,24 @@ log = get_logger(__name__)
 
 
 class Reloader:
-    def __init__(self, hub: "Hub", start_anew: Callable[[], None]) -> None:
-        self._hub = hub
+    def __init__(
+        self,
+        home: Home,
+        lock: HomeLock,
+        events: EventBus,
+        questions: Questions,
+        start_anew: Callable[[], None],
+    ) -> None:
+        self._home = home
+        self._lock = lock
+        self._questions = questions
         self._start_anew = start_anew
         self._turns_in_tools: set[str] = set()
         self._pending: asyncio.Task[None] | None = None
-        hub.events.subscribe(self._notice)
+        events.subscribe(self._notice)
 
-    def mount(self) -> None:
-        slot = next(slot for slot in self._hub.services.slots if slot.name == CONTROL_API)
-        if api := HubHandle(self._hub, slot).find_service(CONTROL_API):
-            api.add_route("POST", "/reload", self._respond)
+    def mount(self, routes: RouteTable) -> None:
+        routes.add("POST", "/reload", self._respond)
 
     def request(self) -> None:
         if not self._pending:
@@ -71,8 +76,8 @@ class Reloader:
     def _check_files(self) -> None:
         from tau_core.config.checking import load_checked
 
-        record = self._hub.lock.record
-        port = load_checked(self._hub.config.home).hub.control_port
+        record = self._lock.record
+        port = load_checked(self._home).hub.control_port
         if port not in (0, record.port) and not record.temporary:
             try:
                 socket.create_server(("127.0.0.1", port)).close()
@@ -81,7 +86,7 @@ class Reloader:
                 raise ConfigError(f"Cannot listen on port {port}: {cause}.") from None
 
     def _tools_are_running(self) -> bool:
-        asking = {approval.turn for approval in self._hub.approvals.pending.values()}
+        asking = {approval.turn for approval in self._questions.pending.values()}
         return bool(self._turns_in_tools - asking)
 
     def _notice(self, event: Event) -> None:

@@ -8,7 +8,6 @@ import os
 import secrets
 from collections.abc import Awaitable, Callable, Collection
 from pathlib import Path
-from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from aiohttp import web
@@ -16,27 +15,22 @@ from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 
 from hub.channel import Sender
-from hub.control_api.archive import ArchiveRoutes
 from hub.control_api.bodies import MAX_BODY_BYTES, limit_size
-from hub.control_api.conversations import ConversationRoutes
-from hub.control_api.endpoints import OWNER, Endpoints
+from hub.control_api.endpoints import OWNER
 from hub.control_api.event_stream import EventStreams
-from hub.control_api.history import History
 from hub.control_api.routes import RouteTable
 from hub.control_api.shapes import json_response
-from hub.control_api.spending import SpendingRoutes
 from hub.conversations.intake import TooLarge
+from hub.events import EventBus
 from hub.handle import HubHandle
 from hub.programs import SCOPES
 from hub.programs.admission import Admission, bearer_token
+from hub.supervision.lock import HomeLock
 from tau_core.components import CONTROL_API
 from tau_core.errors import NotFoundError, StorageError, TauError
-from tau_core.home import read_text, write_atomically
+from tau_core.home import Home, read_text, write_atomically
 from tau_core.logs import get_logger
 from tau_core.secrets import protect, scrub
-
-if TYPE_CHECKING:
-    from hub.core import Hub
 
 MAX_URL_BYTES = 2**15  # the longest search fits, however it is escaped
 
@@ -62,12 +56,12 @@ _server_log.addFilter(_is_own_fault)
 class ControlApi:
     name = CONTROL_API
 
-    def __init__(self, hub: "Hub") -> None:
-        self._hub = hub
-        self._routes = RouteTable()
+    def __init__(self, home: Home, lock: HomeLock, events: EventBus, routes: RouteTable) -> None:
+        self._lock = lock
+        self._routes = routes
         self._authenticators: list[Authenticator] = [self._by_owner_token]
-        self._admission = Admission(hub.config.home)
-        self._streams = EventStreams(hub)
+        self._admission = Admission(home)
+        self.streams = EventStreams(events)
         app = web.Application(client_max_size=MAX_BODY_BYTES)
         app.router.add_route("*", r"/{path:[\s\S]*}", self._respond)
         self._runner = web.AppRunner(
@@ -81,15 +75,9 @@ class ControlApi:
 
     async def start(self, hub: HubHandle) -> None:
         self._token = await asyncio.to_thread(_owner_token, hub.config.home.data / "control.token")
-        Endpoints(self._hub).mount(self._routes)
-        ConversationRoutes(self._hub).mount(self._routes)
-        History(self._hub).mount(self._routes)
-        ArchiveRoutes(self._hub).mount(self._routes)
-        SpendingRoutes(self._hub).mount(self._routes)
-        self._routes.add("GET", "/events", self._streams.serve)
+        self._routes.add("GET", "/events", self.streams.serve)
         self._routes.add("GET", "/openapi.json", self._describe, scopes=SCOPES)
-        temporary = self._hub.lock.record.temporary
-        port = 0 if temporary else hub.config.hub.control_port
+        port = 0 if hub.temporary else hub.config.hub.control_port
         await self._runner.setup()
         try:
             await web.TCPSite(self._runner, "127.0.0.1", port).start()
@@ -101,14 +89,12 @@ class ControlApi:
                 f"Set another [hub] control_port in {hub.config.home.config_file}."
             ) from None
         self.port: int = self._runner.addresses[0][1]
-        self._hub.lock.announce(self.port)
+        self._lock.announce(self.port)
         hub.report_progress(f"http://127.0.0.1:{self.port}")
         hub.spawn(self._admission.end_revoked_requests())
-        if temporary:
-            hub.spawn(self._streams.end_hub_when_unwatched())
 
     async def stop(self) -> None:
-        self._streams.close()
+        self.streams.close()
         await self._runner.cleanup()
 
     def view_for(self, handle: HubHandle) -> "ControlApiView":

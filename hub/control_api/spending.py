@@ -1,17 +1,15 @@
 """While a hub runs, only it writes the ledger, so ``tau eval`` hands it what a run has spent."""
 
 import datetime
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from aiohttp import web
 from pydantic import Field
 
 from hub.control_api.routes import RouteTable
 from hub.control_api.shapes import Shape, json_response, parse
+from hub.spending.budget import Budget
 from hub.spending.days import Tally
-
-if TYPE_CHECKING:
-    from hub.core import Hub
 
 _Count = Annotated[int, Field(ge=0, le=10**12)]
 _Name = Annotated[str, Field(max_length=1000)]
@@ -35,21 +33,19 @@ class _Spent(Shape):
 
 
 class SpendingRoutes:
-    def __init__(self, hub: "Hub") -> None:
-        self._hub = hub
+    def __init__(self, budget: Budget) -> None:
+        self._budget = budget
 
     def mount(self, routes: RouteTable) -> None:
         routes.add("POST", "/spending", self.book)
 
     async def book(self, request: web.Request) -> web.Response:
-        from hub.evals.booking import add_to, today
-
-        hub, spent = self._hub, parse(_Spent, await request.read())
+        spent = parse(_Spent, await request.read())
         models, earlier = (
             {label: Tally(**dict(tally)) for label, tally in tallies.items()}
             for tallies in (spent.models, spent.earlier)
         )
         # A call that began before midnight belongs to that day, and none to a later one.
-        date = min(today(hub.config), str(spent.date or datetime.date.max))
-        await add_to(hub.budget.ledger, date, models, earlier)
-        return json_response(hub.budget.summary())
+        date = min(self._budget.summary()["date"], str(spent.date or datetime.date.max))
+        await self._budget.ledger.replace(date, earlier, models)
+        return json_response(self._budget.summary())

@@ -13,12 +13,12 @@ from itertools import chain
 from pathlib import PurePath
 from sqlite3 import Connection
 
-from hub.channel import MAIN, SENT_BY, File, Reply, command_in
-from hub.commands.sessions import RETRY
+from hub.channel import MAIN, File, Reply, command_in
 from hub.delivery.receipts import UNASKED
 from hub.journal import inbox, outbox
 from hub.journal.inbox import Accepted
 from hub.journal.outbox import Delivery
+from hub.trees.stamps import RETRY, sent_by
 from tau_core.agent.loop import ENDED_EARLY
 from tau_core.errors import DamagedRecordError
 from tau_core.messages import AssistantMessage, Json, ToolResult, UserMessage
@@ -28,7 +28,6 @@ MAX_UNRECORDED = 200  # messages beside one page that its records do not name
 RESULT_CHARS = 20_000
 
 _CHANNEL = re.compile(r"^channel: (.*)", re.MULTILINE)  # in ``## Now``
-_EXTENSION = re.compile(rf"^{SENT_BY}(.*)", re.MULTILINE)
 
 
 def items_of(
@@ -131,18 +130,6 @@ def _of_deliveries(db: Connection, deliveries: Sequence[Delivery]) -> Iterator[J
                     yield head | {"type": "file", "text": caption, "name": name, "file": file}
                 case Reply(text, markdown=False):  # the model's own words are in the session
                     yield head | {"type": "notice", "text": text}
-
-
-def sent_by(entry: Entry) -> Json:
-    """The field ``extension``, if one has sent the entry."""
-    match entry.body:
-        case UserMessage(now=now):
-            stamp = _EXTENSION.search(now)
-        case Note(text):
-            stamp = _EXTENSION.match(text)
-        case _:
-            stamp = None
-    return {"extension": stamp[1]} if stamp else {}
 
 
 def _of_entry(db: Connection, entry: Entry, in_journal: set[str]) -> Iterator[Json]:

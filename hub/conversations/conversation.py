@@ -4,26 +4,23 @@ import asyncio
 import bisect
 import contextvars
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import asdict, replace
 from sqlite3 import Connection
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from hub.channel import File, Inbound, Reply, command_in
 from hub.conversations.choices import CHOICES, Choices
-from hub.conversations.runner import Runner
-from hub.conversations.turn import HubTurn
-from hub.events import Event, HubEventType
-from hub.journal import inbox, state
+from hub.delivery.messenger import Messenger
+from hub.events import Event, EventBus, HubEventType
+from hub.journal import Journal, inbox, state
 from hub.journal.inbox import Accepted, Ending
 from tau_core.concurrency import cancel_all, uninterrupted, wait_for_event
 from tau_core.errors import DamagedRecordError, StorageError
 from tau_core.language import _
 from tau_core.messages import Json
+from tau_core.sessions.store import SessionStore
 from tau_core.sessions.tree import Session
-
-if TYPE_CHECKING:
-    from hub.core import Hub
 
 FINISH_TOOLS_WITHIN_S = 0.5
 
@@ -46,8 +43,61 @@ class ActingCalls:
             self.none_left.set()
 
 
+class MoveHooks:
+    """How extensions hear of a move to another branch or session."""
+
+    async def before_move(
+        self, conversation: "Conversation", item: Accepted, reason: str, target: str
+    ) -> None:
+        """Raise ``TauError`` to keep the conversation where it is."""
+
+    async def leave_session(self, conversation: "Conversation", item: Accepted, why: str) -> None:
+        """The conversation is about to go on in another session."""
+
+    async def enter_session(self, conversation: "Conversation", item: Accepted, why: str) -> None:
+        """It has."""
+
+
+class Commands(Protocol):
+    """The slash commands, as conversations need them."""
+
+    def overtakes(self, item: Accepted, is_early: bool) -> bool:
+        """Whether it acts at once. If ``is_early``, its service may not have started yet."""
+
+    def leaves_turn(self, item: Accepted) -> bool:
+        """Whether it stops a turn that waits for an approval."""
+
+    async def run(self, item: Accepted, conversation: "Conversation") -> str | None:
+        """Answer it, or give the text that the model is to answer."""
+
+
+class Worker(Protocol):
+    """Does what a conversation's messages ask for."""
+
+    async def run(self, conversation: "Conversation", item: Accepted) -> None:
+        """Take ``item`` to its end, which is ``Conversation.finish``."""
+
+    async def abandon(self, conversation: "Conversation", items: Sequence[Accepted]) -> None:
+        """The turn of ``items`` has been stopped."""
+
+    def closing(self, head: Accepted) -> AbstractAsyncContextManager[None]:
+        """Around the commit that ends the turn of ``head``."""
+
+
 class Conversation:
-    def __init__(self, hub: "Hub", name: str, choices: Choices) -> None:
+    def __init__(
+        self,
+        name: str,
+        choices: Choices,
+        *,
+        journal: Journal,
+        store: SessionStore,
+        events: EventBus,
+        messenger: Messenger,
+        worker: Worker,
+        hooks: Sequence[MoveHooks],
+        ready: asyncio.Event,
+    ) -> None:
         self.name = name
         self.choices = choices
         self.queue: list[Accepted] = []  # the first is being worked on
@@ -57,8 +107,14 @@ class Conversation:
         self._deferred: list[Callable[[], Awaitable[None]]] = []
         self._opening = asyncio.Lock()
         self._session: Session | None = None  # kept open between turns
-        self._hub = hub
-        self._worker: asyncio.Task[None] | None = None
+        self._journal = journal
+        self._store = store
+        self._events = events
+        self._messenger = messenger
+        self._worker = worker
+        self._hooks = hooks
+        self._ready = ready
+        self._task: asyncio.Task[None] | None = None
         self._changing = asyncio.Lock()
         self._closed = False
 
@@ -68,7 +124,7 @@ class Conversation:
 
     def texts(self) -> list[Accepted]:
         """The waiting messages that are meant for the model to answer."""
-        return [item for item in self.queue if _is_text(item)]
+        return [item for item in self.queue if is_text(item)]
 
     def commands(self) -> list[Accepted]:
         """The commands that wait for the work in hand."""
@@ -81,7 +137,7 @@ class Conversation:
         for item in rest if head.message.kind == "message" else ():
             if command_in(item.message):  # what follows a /new must not overtake it
                 break
-            if _is_text(item) and _steers(item.message, head.message):
+            if is_text(item) and _steers(item.message, head.message):
                 together.append(item)
         return together
 
@@ -89,7 +145,7 @@ class Conversation:
         self.news.set()
         is_held = self._changing.locked() or self._is_working() or self._closed
         if (self.queue or self._deferred) and not is_held:
-            self._worker = asyncio.create_task(self._work(), context=contextvars.Context())
+            self._task = asyncio.create_task(self._work(), context=contextvars.Context())
 
     def defer(self, work: Callable[[], Awaitable[None]]) -> None:
         """Do ``work``, which must not raise, before the next message. A stop drops it."""
@@ -97,8 +153,8 @@ class Conversation:
         self.wake()
 
     async def finish_deferred(self) -> None:
-        if self._deferred and self._worker and not self.queue:
-            await asyncio.wait([self._worker])
+        if self._deferred and self._task and not self.queue:
+            await asyncio.wait([self._task])
 
     async def choose(self, **changes: Any) -> None:
         async with self._change():
@@ -113,7 +169,8 @@ class Conversation:
 
     async def before_move(self, item: Accepted, reason: str, target: str = "") -> None:
         """Raise ``TauError`` if an extension wants the conversation to stay where it is."""
-        await self._hub.hooks.before_move(self, item, reason, target)
+        for hook in self._hooks:
+            await hook.before_move(self, item, reason, target)
 
     async def switch_session(
         self,
@@ -128,12 +185,14 @@ class Conversation:
         await self.before_move(item, reason, session)
         if prepare:
             await prepare()
-        await self._hub.hooks.leave_session(self, item, reason)
+        for hook in self._hooks:
+            await hook.leave_session(self, item, reason)
         try:
             await self.choose(session=session, damage="")
             self.publish(item, "moved", {"session": session})
         finally:
-            await self._hub.hooks.enter_session(self, item, reason)
+            for hook in self._hooks:
+                await hook.enter_session(self, item, reason)
 
     async def open_session(self) -> Session:
         """The one object that writes to the current session."""
@@ -141,7 +200,7 @@ class Conversation:
             if self.choices.damage:
                 raise DamagedRecordError(self.choices.damage)
             if not self._session or self._session.name != self.choices.session:
-                self._session = await Session.open(self._hub.agent.store, self.choices.session)
+                self._session = await Session.open(self._store, self.choices.session)
             return self._session
 
     @asynccontextmanager
@@ -166,24 +225,12 @@ class Conversation:
             if not self._has_work_before(command):  # it ended by itself meanwhile
                 return False
             stopped = [item for item in self.same_window() if item.seq < command.seq]
-            await self._hub.outbox.drop(stopped[0].id)
+            await self._worker.abandon(self, stopped)
             if stopped[0].message.address != command.message.address:
                 notice = Reply(_("Stopped from another window."))
                 await self.say(stopped[0], f"stopped:{stopped[0].id}", notice)
-            await self.keep_unread(stopped)
             await self.finish(stopped, "stopped", "", replace(self.choices, last_stop=command.seq))
             return True
-
-    async def keep_unread(self, items: Sequence[Accepted], withhold: bool = False) -> None:
-        """Put the messages of a turn that ends early in the session, for /retry and /undo.
-
-        A session that cannot be written must not keep the turn from ending.
-        """
-        said = (item for item in items if _is_text(item))
-        if unread := [item for item in said if not (item.message.call or item.message.extension)]:
-            with suppress(DamagedRecordError, StorageError):
-                turn = HubTurn(self._hub, self, await self.open_session(), items[0])
-                await turn.keep_unread(unread, withhold)
 
     async def withdraw(self, item: Accepted) -> bool:
         """Drop a waiting message, or stop the turn that it is part of; whether it was open."""
@@ -193,8 +240,7 @@ class Conversation:
             if item not in self.queue:
                 return False
             if item in (running := self.same_window()):
-                await self._hub.outbox.drop(running[0].id)
-                await self.keep_unread(running)
+                await self._worker.abandon(self, running)
                 await self.finish(running, "stopped", "")
                 return True
             self.queue.remove(item)  # first, or its turn could begin during the commit
@@ -215,12 +261,12 @@ class Conversation:
         """Answer the window that ``about`` came from; a repeated ``key`` changes nothing."""
         address = about.message.address
         if about.message.kind == "task":
-            await self._hub.reach(key, address, message, about.id)
+            await self._messenger.reach(key, address, message, about.id)
         else:
-            await self._hub.post(key, self.name, address, message, about.id)
+            await self._messenger.post(key, self.name, address, message, about.id)
 
     def publish(self, about: Accepted, kind: HubEventType, data: Json) -> None:
-        self._hub.events.publish(Event(kind, data, self.name, about.id, about.message.address))
+        self._events.publish(Event(kind, data, self.name, about.id, about.message.address))
 
     async def finish(
         self, items: Sequence[Accepted], ending: Ending, reason: str, choices: Choices | None = None
@@ -234,12 +280,10 @@ class Conversation:
                 state.put(db, CHOICES, self.name, asdict(choices))
 
         async def commit() -> None:
-            await self._hub.approvals.withdraw(ids[0], _("Withdrawn: the turn has ended."))
-            await self._hub.receipts.send(items[0])
-            await self._hub.journal.write(record)
+            async with self._worker.closing(items[0]):
+                await self._journal.write(record)
             self.choices = choices or self.choices
             self.queue = [item for item in self.queue if item.id not in ids]
-            self._hub.quarantine.forget(ids[0])
             self.publish(items[0], "done", {"messages": ids, "state": ending, "reason": reason})
 
         await uninterrupted(commit())
@@ -255,28 +299,28 @@ class Conversation:
 
     async def _halt(self) -> None:
         """Cancel the work in hand. It can be resumed, since its state is all stored."""
-        if self._worker:
-            await cancel_all([self._worker])
+        if self._task:
+            await cancel_all([self._task])
         self._deferred.clear()
 
     def _has_work_before(self, command: Accepted) -> bool:
         return bool(self.queue) and self.queue[0].seq < command.seq
 
     def _is_working(self) -> bool:
-        return self._worker is not None and not self._worker.done()
+        return self._task is not None and not self._task.done()
 
     async def _adopt(self, choices: Choices) -> None:
-        await self._hub.journal.write(state.put, CHOICES, self.name, asdict(choices))
+        await self._journal.write(state.put, CHOICES, self.name, asdict(choices))
         self.choices = choices
 
     async def _work(self) -> None:
-        await self._hub.ready.wait()
+        await self._ready.wait()
         while self.queue or self._deferred:
             if self._deferred:
                 await self._deferred[0]()
                 del self._deferred[0]
             else:
-                await Runner(self._hub, self, self.queue[0]).run()
+                await self._worker.run(self, self.queue[0])
 
 
 def _steers(message: Inbound, head: Inbound) -> bool:
@@ -285,5 +329,5 @@ def _steers(message: Inbound, head: Inbound) -> bool:
     return (message.address, message.sender) == (head.address, head.sender)
 
 
-def _is_text(item: Accepted) -> bool:
+def is_text(item: Accepted) -> bool:
     return item.message.kind == "message" and not item.damage and not command_in(item.message)

@@ -5,12 +5,14 @@ from collections.abc import Coroutine, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from hub.channel import MAX_TEXT_CHARS, Inbound, Reply, command_in
+from hub.approvals.questions import Questions
+from hub.channel import GUESTS, MAX_TEXT_CHARS, Inbound, Reply, command_in
 from hub.conversations.choices import CHOICES, Choices, read_choices
-from hub.conversations.conversation import Conversation
+from hub.conversations.conversation import Conversation, MoveHooks
 from hub.conversations.runner import Runner
+from hub.delivery.trail import Trail
 from hub.events import Event
 from hub.journal import inbox, outlast, state
 from hub.journal.approvals import Approval
@@ -22,10 +24,6 @@ from tau_core.language import _
 from tau_core.secrets import scrub
 from tau_core.sessions.store import conversation_of, is_unsaved
 
-if TYPE_CHECKING:
-    from hub.core import Hub
-
-GUESTS = "guest:"  # starts the name of every conversation that is not the owner's alone
 IDLE_KEPT = 16  # conversations whose history stays in memory between turns
 
 
@@ -34,18 +32,24 @@ class TooLarge(TauError):
 
 
 class Conversations:
-    def __init__(self, hub: "Hub") -> None:
-        self._hub = hub
+    def __init__(self, runner: Runner, questions: Questions, trail: Trail) -> None:
+        self.ready = asyncio.Event()  # for turns: the tools, commands and extensions are in place
+        self.move_hooks: list[MoveHooks] = []
+        self._runner = runner
+        self._questions = questions
+        self._trail = trail
+        self._journal = runner.parts.journal
+        self._store = runner.parts.agent.store
         self._live: dict[str, Conversation] = {}  # least recently used first
         self._choices: dict[str, Choices] = {}  # of the others, where they differ from the default
         self._controls: dict[asyncio.Task[None], str] = {}
         self._recovered = False
         self._closed = False
-        hub.events.subscribe(self._notice)
+        runner.parts.events.subscribe(self._notice)
 
     async def recover(self, crashed: bool) -> None:
         """Take up what the last hub left unfinished."""
-        journal = self._hub.journal
+        journal = self._journal
         stored = await journal.read(state.records, CHOICES)
         self._choices = {name: read_choices(name, record) for name, record in stored.items()}
         items = await journal.read(inbox.unfinished)
@@ -53,21 +57,21 @@ class Conversations:
             queued = (item for item in reversed(items) if not self._overtakes(item))
             heads = {item.message.conversation: item.id for item in queued}.values()
             controls = (item.id for item in items if self._overtakes(item))
-            await self._hub.quarantine.recover([*heads, *controls], crashed)
+            await self._runner.parts.quarantine.recover([*heads, *controls], crashed)
         line = _("taken up after a crash") if crashed else _("taken up after a restart")
         for item in items:
-            self._hub.trail.note(item.id, line)
+            self._trail.note(item.id, line)
         self._route(items)
         self._recovered = True
 
     async def submit(self, messages: Sequence[Inbound]) -> list[str]:
         if not self._recovered:
-            raise StorageError(self._hub.faults.current or "The journal is not open yet.")
+            raise StorageError(self._runner.faults.current or "The journal is not open yet.")
         try:
             return await uninterrupted(self._accept([_admissible(m) for m in messages]))
         except StorageError as error:
             for message in messages:
-                await self._hub.faults.tell(message, error)
+                await self._runner.faults.tell(message, error)
             raise
 
     async def withdraw(self, conversation: str, message_id: str) -> bool:
@@ -80,7 +84,17 @@ class Conversations:
 
     def open(self, name: str) -> Conversation:
         """Use it at once: one that is idle may be dropped from memory."""
-        found = self._live.pop(name, None) or Conversation(self._hub, name, self.choices_of(name))
+        found = self._live.pop(name, None) or Conversation(
+            name,
+            self.choices_of(name),
+            journal=self._journal,
+            store=self._store,
+            events=self._runner.parts.events,
+            messenger=self._runner.messenger,
+            worker=self._runner,
+            hooks=self.move_hooks,
+            ready=self.ready,
+        )
         self._live[name] = found
         return found
 
@@ -103,7 +117,7 @@ class Conversations:
         return self._choices.get(name) or Choices(name)
 
     async def names(self) -> list[str]:
-        stored = map(conversation_of, await self._hub.agent.store.sessions())
+        stored = map(conversation_of, await self._store.sessions())
         known = (n for n in (*self._choices, *self._live) if not self.choices_of(n).for_task)
         return sorted(name for name in {*stored, *known} if not is_unsaved(name))
 
@@ -117,7 +131,7 @@ class Conversations:
         await asyncio.gather(*(conversation.close() for conversation in self._live.values()))
 
     async def _accept(self, messages: Sequence[Inbound]) -> list[str]:
-        outcomes = await self._hub.journal.write(inbox.accept, messages)
+        outcomes = await self._journal.write(inbox.accept, messages)
         if not self._closed:
             self._route([item for item in outcomes if isinstance(item, Accepted)])
         return [item.id if isinstance(item, Accepted) else item for item in outcomes]
@@ -131,10 +145,10 @@ class Conversations:
             about |= {"extension": message.extension} if message.extension else {}
             conversation.publish(item, "message", about)
             if self._overtakes(item):
-                self._start_control(conversation, Runner(self._hub, conversation, item).run())
+                self._start_control(conversation, self._runner.run(conversation, item))
             else:
                 if conversation.queue:
-                    self._hub.trail.note(
+                    self._trail.note(
                         item.id, _("behind message {id}", id=conversation.queue[-1].id)
                     )
                 conversation.queue.append(item)
@@ -156,15 +170,13 @@ class Conversations:
     def _answer_waiting_commands(self, conversation: Conversation) -> None:
         """An approval may stay open for long, so no command waits behind one in silence."""
         for item in conversation.commands():
-            for approval in self._hub.approvals.open_in(conversation.queue[0].id):
+            for approval in self._questions.open_in(conversation.queue[0].id):
                 answer = partial(self._make_way, conversation, item, approval)
                 self._start_control(conversation, outlast(answer))
 
     async def _make_way(self, conversation: Conversation, item: Accepted, asked: Approval) -> None:
-        message, (name, argument) = item.message, command_in(item.message) or ("", "")
-        offered = self._hub.commands.offered_to(message.sender, message.address.chat)
-        leaves = any(command.name == name and command.leaves_turn for command in offered)
-        if leaves and not argument and item.received_at > asked.asked_at:
+        name, _argument = command_in(item.message) or ("", "")
+        if self._runner.commands.leaves_turn(item) and item.received_at > asked.asked_at:
             await conversation.stop(item, only=asked.turn)
         else:
             text = _(
@@ -175,10 +187,8 @@ class Conversations:
             await conversation.say(item, f"behind:{item.id}", Reply(text))
 
     def _overtakes(self, item: Accepted) -> bool:
-        command = command_in(item.message)
-        is_early = item.recovered or not self._hub.ready.is_set()
-        window = item.message.address.chat
-        return command is not None and self._hub.commands.overtakes(command[0], window, is_early)
+        is_early = item.recovered or not self.ready.is_set()
+        return bool(command_in(item.message)) and self._runner.commands.overtakes(item, is_early)
 
     def _forget_idle(self) -> None:
         in_use = set(self._controls.values())

@@ -2,19 +2,22 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
 from functools import partial
-from typing import TYPE_CHECKING
 
+from hub.approvals.questions import Questions
 from hub.channel import SENT_BY, Inbound, Reply, command_in
+from hub.conversations.conversation import Commands, Conversation, is_text
 from hub.conversations.quarantine import STRIKES
-from hub.conversations.turn import HubTurn
+from hub.conversations.turn import HubTurn, TurnParts
+from hub.delivery.messenger import Messenger
+from hub.delivery.storage_faults import StorageFaults
 from hub.journal import approvals, outlast
 from hub.journal.inbox import Accepted, Ending
-from hub.slash import Invocation
 from hub.wording.reports import quote
 from tau_core.codec import well_formed
-from tau_core.concurrency import backoff, call_foreign, wait_for_event
+from tau_core.concurrency import backoff, wait_for_event
 from tau_core.errors import ConfigError, DamagedRecordError, StorageError, TauError, describe
 from tau_core.language import _
 from tau_core.logs import get_logger
@@ -24,10 +27,6 @@ from tau_core.secrets import scrub
 from tau_core.sessions.entries import Note
 from tau_core.sessions.tree import Session
 from tau_core.trace import Trace
-
-if TYPE_CHECKING:
-    from hub.conversations.conversation import Conversation
-    from hub.core import Hub
 
 LONGEST_MODEL_WAIT_S = 3600  # whatever the provider asks for
 
@@ -39,41 +38,89 @@ class SetAside(TauError):
 
 
 class Runner:
-    def __init__(self, hub: "Hub", conversation: "Conversation", item: Accepted) -> None:
-        self._hub = hub
+    def __init__(
+        self,
+        parts: TurnParts,
+        commands: Commands,
+        questions: Questions,
+        messenger: Messenger,
+        faults: StorageFaults,
+    ) -> None:
+        self.parts = parts
+        self.commands = commands
+        self.messenger = messenger
+        self.faults = faults
+        self._questions = questions
+
+    async def run(self, conversation: Conversation, item: Accepted) -> None:
+        await _Run(self, conversation, item).run()
+
+    async def abandon(self, conversation: Conversation, items: Sequence[Accepted]) -> None:
+        await self.parts.outbox.drop(items[0].id)
+        await self.keep_unread(conversation, items)
+
+    @asynccontextmanager
+    async def closing(self, head: Accepted) -> AsyncIterator[None]:
+        await self._questions.withdraw(head.id, _("Withdrawn: the turn has ended."))
+        await self.parts.receipts.send(head)
+        yield
+        self.parts.quarantine.forget(head.id)
+
+    async def keep_unread(
+        self, conversation: Conversation, items: Sequence[Accepted], withhold: bool = False
+    ) -> None:
+        """Put the messages of a turn that ends early in the session, for /retry and /undo.
+
+        A session that cannot be written must not keep the turn from ending.
+        """
+        said = filter(is_text, items)
+        if unread := [item for item in said if not (item.message.call or item.message.extension)]:
+            with suppress(DamagedRecordError, StorageError):
+                turn = HubTurn(
+                    self.parts, conversation, await conversation.open_session(), items[0]
+                )
+                await turn.keep_unread(unread, withhold)
+
+
+class _Run:
+    """The work on one message."""
+
+    def __init__(self, runner: Runner, conversation: Conversation, item: Accepted) -> None:
+        self._runner = runner
+        self._parts = runner.parts
         self._conversation = conversation
         self._item = item
         self._session: Session | None = None
         self._turn: HubTurn | None = None
         self._model_waits = backoff(5, 300)
         self._told_of_fault = False
-        self._is_wordless = False
 
     async def run(self) -> None:
         try:
-            await self._outlast_storage(self._outlast_model)
+            await self._retry_on_storage_error(self._retry_while_model_is_away)
         except (Exception, SystemExit) as error:
             ending, reason = self._explain(error)
             told = _for_sender(self._item, error, reason)
-            await self._outlast_storage(partial(self._report, self._item, error, told))
+            await self._retry_on_storage_error(partial(self._report, self._item, error, told))
             if ending == "failed" and not isinstance(error, RequestRejected):  # that is in a branch
-                await self._conversation.keep_unread([self._item])
+                await self._runner.keep_unread(self._conversation, [self._item])
         else:
             ending, reason = "answered", ""
         finally:
             if self._session:  # or the two would keep each other, and its history, in memory
                 self._session.on_fault = None
         finish = partial(self._conversation.finish, self._members(), ending, reason)
-        await self._outlast_storage(finish)
+        await self._retry_on_storage_error(finish)
         if ending == "set_aside":  # only now, since opening the session may be what crashes
-            await self._conversation.keep_unread([self._item], withhold=True)
-        elif self._is_wordless:  # only now, or a crash would have the model answer it
-            await self._conversation.keep_unread([self._item])
+            await self._runner.keep_unread(self._conversation, [self._item], withhold=True)
+        elif self._turn and self._item.id in self._turn.unreadable:
+            # Only now, or a crash would have the model answer it.
+            await self._runner.keep_unread(self._conversation, [self._item])
 
-    async def _outlast_storage(self, step: Callable[[], Awaitable[None]]) -> None:
+    async def _retry_on_storage_error(self, step: Callable[[], Awaitable[None]]) -> None:
         await outlast(step, self._wait_for_storage)
 
-    async def _outlast_model(self) -> None:
+    async def _retry_while_model_is_away(self) -> None:
         while True:
             choices = self._conversation.choices
             try:
@@ -83,18 +130,20 @@ class Runner:
                     await self._wait_for_model(error)
 
     async def _attempt(self) -> None:
-        item, hub = self._item, self._hub
+        item, parts = self._item, self._parts
         if item.damage:
             raise SetAside(item.damage + " " + _("Please send it again."))
-        if hub.quarantine.is_guilty(item.id):
+        if parts.quarantine.is_guilty(item.id):
             raise SetAside(
                 _("tau crashed {count} times in a row while working on it.", count=STRIKES)
             )
-        await hub.quarantine.admit(item.id)
+        await parts.quarantine.admit(item.id)
         if item.message.kind == "task" and item.id not in self._conversation.choices.session:
             await self._conversation.start_session(item.id, for_task=True)
-        if command := command_in(item.message):
-            await self._run_command(*command)
+        if command_in(item.message):
+            prompt = await self._runner.commands.run(item, self._conversation)
+            if prompt is not None:
+                await self._run_turn(await self._open_session(), prompt)
         elif item.message.call:
             await self._run_call(ToolCall(item.id, *item.message.call))
         elif item.message.kind == "note":
@@ -102,23 +151,14 @@ class Runner:
         else:
             await self._run_turn(await self._open_session())
 
-    async def _run_command(self, name: str, argument: str) -> None:
-        item = self._item
-        command = self._hub.commands.find(name, item.message.sender, item.message.address.chat)
-        text = await call_foreign(command.run, Invocation(item, argument, self._conversation))
-        if command.prompts:
-            await self._run_turn(await self._open_session(), text)
-        elif text:
-            await self._conversation.say(item, f"command:{item.id}", Reply(scrub(text)))
-
     async def _run_call(self, call: ToolCall) -> None:
         if self._item.recovered:  # nobody waits for its result any more
             raise TauError("The hub restarted during this call, and did not take it up again.")
         session = await self._open_session()
         if not session.context.trace.outside:  # as the arguments are
             await session.append(call.id, Note("A program calls tools.", Trace(outside=True)))
-        turn = HubTurn(self._hub, self._conversation, session, self._item)
-        result = await self._hub.agent.gate.answer(call, f"call:{call.id}", turn)
+        turn = HubTurn(self._parts, self._conversation, session, self._item)
+        result = await self._parts.agent.gate.answer(call, f"call:{call.id}", turn)
         if result.is_error:
             raise TauError(result.text)
         await self._conversation.say(self._item, f"result:{call.id}", Reply(result.text))
@@ -127,27 +167,27 @@ class Runner:
         message = self._item.message
         stamp = f"{SENT_BY}{message.extension}\n" if message.extension else ""
         note = Note(stamp + scrub(message.text), message.trace)
-        await self._hub.agent.note(session, self._item.id, note)
+        await self._parts.agent.note(session, self._item.id, note)
 
     async def _run_turn(self, session: Session, expansion: str | None = None) -> None:
-        item, hub = self._item, self._hub
-        turn = self._turn = HubTurn(hub, self._conversation, session, item)
+        item, parts = self._item, self._parts
+        turn = self._turn = HubTurn(parts, self._conversation, session, item)
         turn.expansion = expansion
         starts_over = item.recovered and not turn.joined
-        if starts_over and await hub.journal.read(approvals.started_any, item.id):
+        if starts_over and await parts.journal.read(approvals.started_any, item.id):
             raise SetAside(_("Its history is gone, and starting over could run a tool twice."))
         turn.publish("turn_start", {})
         for member in self._members()[1:]:  # of a resumed turn
             turn.publish("joined", {"id": member.id})
-        await hub.agent.close_abandoned_turn(session, turn.id)  # before a hook stores anything
+        await parts.agent.close_abandoned_turn(session, turn.id)  # before a hook stores anything
         self._conversation.running = turn.id
         try:
             if turn.joined or await turn.admit(item):
-                await hub.hooks.before_turn(turn)
-                await hub.agent.run(turn)
-                await hub.hooks.after_turn(turn)
-            else:
-                self._is_wordless = await turn.listener.is_wordless(item)
+                for hook in parts.hooks:
+                    await hook.before_turn(turn)
+                await parts.agent.run(turn)
+                for hook in parts.hooks:
+                    await hook.after_turn(turn)
         finally:
             self._conversation.running = ""
 
@@ -170,21 +210,23 @@ class Runner:
         message, about = item.message, item.id
         if message.kind == "task":  # it may fail every minute, so once a day is enough
             text = _("A scheduled task could not run. {text}", text=text)
-            about = f"{message.conversation}:{self._hub.config.local_time(time.time()).date()}"
+            about = (
+                f"{message.conversation}:{self._parts.agent.config.local_time(time.time()).date()}"
+            )
         key = f"{type(cause).__name__}:{about}"
         if self._is_left_behind(message):
             quoted = quote(message.text)
             notice = Reply(_("About {quoted}, from the terminal: {text}", quoted=quoted, text=text))
-            await self._hub.reach(key, message.address, notice, item.id)
+            await self._runner.messenger.reach(key, message.address, notice, item.id)
         else:
             await self._conversation.say(item, key, Reply(text))
 
     def _is_left_behind(self, message: Inbound) -> bool:
         """Whether it was typed in a terminal in which nobody waits for the answer any more."""
-        events, window = self._hub.events, message.address
+        events, window = self._parts.events, message.address
         is_awaited = window.chat in events.open_windows or message.conversation in events.followed
-        is_text = message.kind == "message" and not command_in(message)
-        return window.channel == "terminal" and is_text and not is_awaited
+        is_said = message.kind == "message" and not command_in(message)
+        return window.channel == "terminal" and is_said and not is_awaited
 
     def _members(self) -> list[Accepted]:
         joined = self._turn.joined if self._turn else set()
@@ -219,7 +261,7 @@ class Runner:
         for item in dict.fromkeys([self._item, *conversation.texts(), *conversation.commands()]):
             await self._report(item, error, f"{_for_sender(item, error, reason)}\n{promise}")
         self._announce_wait(reason)
-        await self._hub.quarantine.park(self._item.id)
+        await self._parts.quarantine.park(self._item.id)
         wait_s = max(next(self._model_waits), min(error.retry_after_s or 0, LONGEST_MODEL_WAIT_S))
         await wait_for_event(conversation.news, wait_s)
 
@@ -227,8 +269,8 @@ class Runner:
         if not self._told_of_fault:
             self._told_of_fault = True
             self._announce_wait(str(error))
-            await self._hub.faults.tell(self._item.message, error)
-        with self._hub.faults.waiting_on(error):
+            await self._runner.faults.tell(self._item.message, error)
+        with self._runner.faults.waiting_on(error):
             await asyncio.sleep(wait_s)
 
     def _announce_wait(self, reason: str) -> None:

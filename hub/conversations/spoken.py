@@ -2,21 +2,24 @@
 
 import asyncio
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import PurePath
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hub.channel import Inbound, Reply, Undeliverable
+from hub.conversations.conversation import Conversation
+from hub.conversations.turn import HubTurn, TurnHooks
 from hub.delivery import attachments
+from hub.delivery.outbox import Outbox
 from hub.journal.inbox import Accepted
+from hub.lifecycle import Services
 from tau_core.concurrency import cancel_all
 from tau_core.errors import StorageError, TauError
+from tau_core.home import Home
 from tau_core.language import _
+from tau_core.messages import AssistantMessage, UserMessage
 from tau_core.secrets import scrub
 from tau_core.text import clip
-
-if TYPE_CHECKING:
-    from hub.conversations.conversation import Conversation
-    from hub.core import Hub
 
 SERVICE = "voice"
 SHOWN_CHARS = 3500  # of a transcript; the model gets all of it
@@ -26,11 +29,45 @@ BE_BRIEF = (
 )
 
 
+class Speech(TurnHooks):
+    def __init__(self, home: Home, outbox: Outbox, services: Services) -> None:
+        self._home = home
+        self._outbox = outbox
+        self._services = services
+
+    async def on_input(self, turn: HubTurn, item: Accepted, message: Inbound) -> Inbound | None:
+        if not any(attachment.kind == "audio" for attachment in message.attachments):
+            return message
+        listener = Listener(self._home, self._outbox, self._services, turn.conversation)
+        if await listener.is_wordless(item):
+            turn.unreadable.add(item.id)
+            return None
+        return await listener.in_words(item)
+
+    def remark_on(self, message: Inbound) -> str:
+        return BE_BRIEF if message.spoken else ""
+
+    async def after_answer(self, turn: HubTurn, entry_id: str, text: str) -> None:
+        """Queue a voice note behind the text, if the chat wants one."""
+        address = turn.address
+        if getattr(self._outbox.channels.get(address.channel), "speaks", False):
+            voice, was_spoken = (
+                await _voice_service(self._services),
+                _was_asked_aloud(turn, entry_id),
+            )
+            if voice and (note := await voice.note_for(text, address, was_spoken)):
+                await self._outbox.post(f"{entry_id}:voice", address, note, turn.id)
+
+
 class Listener:
     """Transcribes the recordings of one turn, and shows the sender what was heard."""
 
-    def __init__(self, hub: "Hub", conversation: "Conversation") -> None:
-        self._hub = hub
+    def __init__(
+        self, home: Home, outbox: Outbox, services: Services, conversation: Conversation
+    ) -> None:
+        self._home = home
+        self._outbox = outbox
+        self._services = services
         self._conversation = conversation
         self._heard: dict[tuple[str, int], str] = {}
         self._audio: dict[tuple[str, int], bytes] = {}
@@ -82,10 +119,10 @@ class Listener:
         return self._heard[item.id, number]
 
     async def _transcribe(self, item: Accepted, number: int) -> str:
-        hub, message = self._hub, item.message
-        voice = await _voice_service(hub)
+        message = item.message
+        voice = await _voice_service(self._services)
         if not voice:
-            raise Undeliverable(_why_absent(hub, message))
+            raise Undeliverable(_why_absent(self._services, message))
         try:
             audio = await self._download(item, number)
         except Undeliverable as error:
@@ -106,24 +143,15 @@ class Listener:
         """Return what the model is told of it."""
         try:
             audio = await self._download(item, number)
-            return await attachments.save(item, number, audio, self._hub.config.home)
+            return await attachments.save(item, number, audio, self._home)
         except Undeliverable as error:
             return f"[The file was not saved: {error}]"
 
     async def _download(self, item: Accepted, number: int) -> bytes:
         if (item.id, number) not in self._audio:
-            channels, home = self._hub.outbox.channels, self._hub.config.home
+            channels, home = self._outbox.channels, self._home
             self._audio[item.id, number] = await attachments.download(item, number, channels, home)
         return self._audio[item.id, number]
-
-
-async def read_aloud(hub: "Hub", about: Accepted, key: str, answer: str, was_spoken: bool) -> None:
-    """Queue a voice note behind the text that went under ``key``, if the chat wants one."""
-    address = about.message.address
-    if getattr(hub.outbox.channels.get(address.channel), "speaks", False):
-        voice = await _voice_service(hub)
-        if voice and (note := await voice.note_for(answer, address, was_spoken)):
-            await hub.outbox.post(f"{key}:voice", address, note, about.id)
 
 
 def switched_off() -> str:
@@ -131,6 +159,17 @@ def switched_off() -> str:
         "Voice is switched off. Add 'voice' to [components.hub] services in tau.toml, "
         "then run `tau hub reload`."
     )
+
+
+def _was_asked_aloud(turn: HubTurn, answer_id: str) -> bool:
+    """Whether one of the messages since the previous answer was spoken."""
+    asked: set[str] = set()
+    for entry in takewhile(lambda e: e.id != answer_id, turn.session.entries_of(turn.id)):
+        if isinstance(entry.body, UserMessage):
+            asked.add(entry.body.inbox)
+        elif isinstance(entry.body, AssistantMessage) and not entry.body.tool_calls:
+            asked.clear()
+    return any(item.message.spoken for item in turn.conversation.queue if item.id in asked)
 
 
 def _is_kept(message: Inbound, number: int) -> bool:
@@ -144,14 +183,14 @@ def _is_own_words(message: Inbound, number: int) -> bool:
     return message.spoken and number == 0
 
 
-async def _voice_service(hub: "Hub") -> Any:
-    for slot in list(hub.services.slots):
+async def _voice_service(services: Services) -> Any:
+    for slot in list(services.slots):
         if slot.name == SERVICE:
             await slot.tried.wait()  # a recovered message may be ahead of it
-    return hub.services.find(SERVICE)
+    return services.find(SERVICE)
 
 
-def _why_absent(hub: "Hub", message: Inbound) -> str:
+def _why_absent(services: Services, message: Inbound) -> str:
     if message.sender.role != "owner":
         return _("Voice is not set up here.")
-    return next((s.reason for s in hub.services.slots if s.name == SERVICE), switched_off())
+    return next((s.reason for s in services.slots if s.name == SERVICE), switched_off())

@@ -3,18 +3,22 @@
 import hashlib
 import time
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import replace
-from itertools import takewhile
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from hub.approvals.asking import AskingTurn
 from hub.channel import SENT_BY, Attachment, File, Inbound, Reply, Undeliverable
-from hub.conversations import spoken
+from hub.conversations.conversation import Conversation
+from hub.conversations.quarantine import Quarantine
 from hub.delivery import attachments
-from hub.events import Event, HubEventType
+from hub.delivery.outbox import Outbox
+from hub.delivery.receipts import Receipts
+from hub.events import Event, EventBus, HubEventType
+from hub.journal import Journal
 from hub.journal.inbox import Accepted
 from tau_core.agent.context import describe_now
-from tau_core.agent.turn import AgentEventType, Caller, Grant, Input, Turn
+from tau_core.agent.loop import Agent
+from tau_core.agent.turn import AgentEventType, Caller, Grant, Input
 from tau_core.codec import well_formed
 from tau_core.concurrency import wait_for_event
 from tau_core.effects import Effect
@@ -24,22 +28,60 @@ from tau_core.secrets import scrub
 from tau_core.sessions.tree import Session
 from tau_core.trace import Trace
 
-if TYPE_CHECKING:
-    from hub.conversations.conversation import Conversation
-    from hub.core import Hub
-
 NOT_READ = "[A message whose turn ended before it was read.]"
 
 
-class HubTurn(Turn):
+class TurnHooks:
+    """How speech and extensions join in a turn."""
+
+    async def on_input(self, turn: "HubTurn", item: Accepted, message: Inbound) -> Inbound | None:
+        """``message`` as the model should get it, or ``None`` if it has been dealt with."""
+        return message
+
+    def checks_input(self, item: Accepted) -> bool:
+        """Whether ``on_input`` may take something out of the text."""
+        return False
+
+    def remark_on(self, message: Inbound) -> str:
+        """A line for its ``## Now`` block."""
+        return ""
+
+    async def before_turn(self, turn: "HubTurn") -> None:
+        """May set the turn's ``sections`` and ``remark``."""
+
+    async def after_answer(self, turn: "HubTurn", entry_id: str, text: str) -> None:
+        """A reply without tool calls is on its way, under the key ``entry_id``."""
+
+    async def after_step(self, turn: "HubTurn", reply: AssistantMessage) -> None:
+        """``reply`` is stored, and so are the results of its calls."""
+
+    async def after_turn(self, turn: "HubTurn") -> None:
+        """The model has answered all the turn's input."""
+
+
+@dataclass(frozen=True)
+class TurnParts:
+    """What every turn works with."""
+
+    agent: Agent
+    journal: Journal
+    events: EventBus
+    outbox: Outbox
+    receipts: Receipts
+    quarantine: Quarantine
+    hooks: list[TurnHooks]
+    grants: dict[str, Grant]  # by the id of a program as a sender
+
+
+class HubTurn(AskingTurn):
     def __init__(
-        self, hub: "Hub", conversation: "Conversation", session: Session, head: Accepted
+        self, parts: TurnParts, conversation: Conversation, session: Session, head: Accepted
     ) -> None:
         choices = conversation.choices
         sender, at = head.message.sender, head.message.address
         place = (conversation.name, at.channel, at.chat, at.thread)
         unattended = head.message.kind == "task"
-        grant = hub.grants.get(sender.id, Grant()) if sender.role == "program" else Grant()
+        grant = parts.grants.get(sender.id, Grant()) if sender.role == "program" else Grant()
         tools = grant.tools + (head.message.call[:1] if head.message.call else ())
         caller = Caller(
             sender.role, sender.name, *place, unattended, sender.id, tools, grant.folders
@@ -51,9 +93,10 @@ class HubTurn(Turn):
         self.remark = ""  # a further line for the ``## Now`` block of its first message
         self.head = head
         self.conversation = conversation
-        self.listener = spoken.Listener(hub, conversation)
+        self.unreadable: set[str] = set()  # messages of which a hook could make nothing
         self._admitted: dict[str, Inbound | None] = {}
-        self._hub = hub
+        self._parts = parts
+        self._config = parts.agent.config
         self._has_spoken = False
         self._stored_before = {entry.id for entry in session.entries_of(self.id)}
 
@@ -72,35 +115,32 @@ class HubTurn(Turn):
         return next((body.text for body in bodies if isinstance(body, UserMessage)), "")
 
     def has_new_owner_text(self, seen: int) -> bool:
-        """Whether the owner has said something that the model has yet to see."""
         later = [item for item in self.conversation.texts() if item.seq > seen]
         messages = (item.message for item in (*self._unjoined(), *later))
         return any(m.sender.role == "owner" and not m.extension for m in messages)
 
     async def made_progress(self) -> None:
-        await self._hub.quarantine.clear(self.id)
+        await self._parts.quarantine.clear(self.id)
 
     def acting(self, key: str) -> None:
-        """A tool above tier 0 is about to run."""
         self.conversation.acting.add(key)
 
     def call_ended(self, key: str) -> None:
         self.conversation.acting.discard(key)
 
     async def step_ended(self, reply: AssistantMessage) -> None:
-        await self._hub.hooks.after_step(self, reply)
+        for hook in self._parts.hooks:
+            await hook.after_step(self, reply)
 
     async def admit(self, item: Accepted) -> Inbound | None:
-        """The message as the model gets it; ``None`` if it has no words or has been dealt with."""
+        """The message as the model gets it; ``None`` if a hook has dealt with it."""
         if item.id not in self._admitted:
-            admitted = None
-            if not await self.listener.is_wordless(item):
-                message = await self.listener.in_words(item)
-                said = self.expansion if self.expansion and item.id == self.id else message.text
-                text = await self._hub.hooks.on_input(self, item, said)
-                if text is not None:
-                    admitted = replace(message, text=text, trace=_trace_of(message))
-            self._admitted[item.id] = admitted
+            message: Inbound | None = item.message
+            if self.expansion and item.id == self.id:
+                message = with_text(item.message, self.expansion)
+            for hook in self._parts.hooks:
+                message = message and await hook.on_input(self, item, message)
+            self._admitted[item.id] = message
         return self._admitted[item.id]
 
     async def read(self, item: Accepted) -> Input | None:
@@ -110,15 +150,15 @@ class HubTurn(Turn):
 
     async def keep_unread(self, items: Sequence[Accepted], withhold: bool = False) -> None:
         """Store those of ``items`` that the turn ended without, waiting for no file or hook."""
-        joined, agent = self.joined, self._hub.agent
+        joined, agent = self.joined, self._parts.agent
         if not (unread := [item for item in items if item.id not in joined]):
             return
-        now = await describe_now(self._hub.config, self.caller, ())
+        now = await describe_now(self._config, self.caller, ())
         bodies = []
         for item in unread:
             message = item.message
             texts = [*map(_not_received, message.attachments), message.context, message.text]
-            if is_withheld := withhold or self._hub.hooks.checks_input(item):
+            if is_withheld := withhold or any(h.checks_input(item) for h in self._parts.hooks):
                 texts = [NOT_READ]
             content = tuple(Text(scrub(text)) for text in texts if text)
             is_partial = is_withheld or bool(message.attachments)
@@ -151,7 +191,7 @@ class HubTurn(Turn):
 
     def publish(self, kind: HubEventType | AgentEventType, data: Json) -> None:
         window = None if self.caller.unattended else self.address
-        self._hub.events.publish(Event(kind, data, self.caller.conversation, self.id, window))
+        self._parts.events.publish(Event(kind, data, self.caller.conversation, self.id, window))
 
     async def deliver(self, entry_id: str, reply: AssistantMessage) -> None:
         if self.caller.unattended:
@@ -161,8 +201,8 @@ class HubTurn(Turn):
         if reply.text.strip():
             await self._say(entry_id, Reply(reply.text, markdown=True, turn=self.id))
             if not reply.tool_calls:
-                was_spoken = self._was_asked_aloud(entry_id)
-                await spoken.read_aloud(self._hub, self.head, entry_id, reply.text, was_spoken)
+                for hook in self._parts.hooks:
+                    await hook.after_answer(self, entry_id, reply.text)
         if not reply.tool_calls:
             notice = _early_end(reply)
             if notice or not self._has_spoken:
@@ -173,17 +213,17 @@ class HubTurn(Turn):
         text = scrub(well_formed(text))
         key += ":" + hashlib.sha256(f"{text}{file!r}".encode()).hexdigest()[:12]
         self.count_message(key)
-        home = self._hub.config.home
+        home = self._config.home
         copy = await attachments.copy_for_sending(home, key, file, text) if file else None
         await self._say(key, copy or Reply(text))
 
     async def record(
         self, key: str, effect: Effect, make: Callable[[], Awaitable[None]] | None = None
     ) -> None:
-        await self._hub.receipts.record(self.id, key, effect, make)
+        await self._parts.receipts.record(self.id, key, effect, make)
 
     async def _mention_fallback(self, model: str) -> None:
-        if model != (chosen := self._hub.config.role(self.role).label):
+        if model != (chosen := self._config.role(self.role).label):
             notice = Reply(
                 _("{chosen} did not answer, so {model} stands in.", chosen=chosen, model=model)
             )
@@ -197,26 +237,14 @@ class HubTurn(Turn):
         joined = self.joined
         return [item for item in self.conversation.same_window() if item.id not in joined]
 
-    def _was_asked_aloud(self, answer_id: str) -> bool:
-        """Whether one of the messages since the previous answer was spoken."""
-        asked: set[str] = set()
-        for entry in takewhile(lambda e: e.id != answer_id, self.session.entries_of(self.id)):
-            if isinstance(entry.body, UserMessage):
-                asked.add(entry.body.inbox)
-            elif isinstance(entry.body, AssistantMessage) and not entry.body.tool_calls:
-                asked.clear()
-        return any(item.message.spoken for item in self.conversation.queue if item.id in asked)
-
     async def _input_of(self, item: Accepted, message: Inbound) -> Input:
-        hub = self._hub
+        channels, home = self._parts.outbox.channels, self._config.home
         received: list[Content] = []
         for number, attachment in enumerate(item.message.attachments):
             if attachment.kind == "audio":
                 continue
             try:
-                received += [
-                    await attachments.receive(item, number, hub.outbox.channels, hub.config.home)
-                ]
+                received += [await attachments.receive(item, number, channels, home)]
             except Undeliverable as error:
                 name, reason = scrub(attachment.name), scrub(str(error))
                 received += [Text(f"[{name or 'An attachment'} did not arrive: {reason}]")]
@@ -225,13 +253,13 @@ class HubTurn(Turn):
                 await self.conversation.say(item, f"attachment:{item.id}:{number}", notice)
         before, after = ([Text(scrub(t))] if t else [] for t in (message.context, message.text))
         remarks = [
-            message.spoken and spoken.BE_BRIEF,
+            *(hook.remark_on(message) for hook in self._parts.hooks),
             message.extension and f"from: an extension\n{SENT_BY}{message.extension}",
             item.id == self.id and self.remark,
         ]
         remark = "\n".join(line for line in remarks if line)
         content = (*before, *received, *after)
-        return Input(item.id, content, message.trace, remark, bool(message.extension))
+        return Input(item.id, content, _trace_of(message), remark, bool(message.extension))
 
 
 def _not_received(attachment: Attachment) -> str:
@@ -251,6 +279,11 @@ def _early_end(reply: AssistantMessage) -> str | None:
                 "The answer was cut off to stay under today's spending cap. /budget can raise it."
             )
     return None
+
+
+def with_text(message: Inbound, text: str) -> Inbound:
+    """Only what the sender wrote counts as typed by them, whatever takes its place."""
+    return replace(message, text=text, trace=_trace_of(message))
 
 
 def _trace_of(message: Inbound) -> Trace | None:

@@ -5,12 +5,12 @@ A new kind of change needs a ``Reverter``, and a tool that passes its ``Effect``
 
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 
-from hub.channel import MAIN, Address, Reply
+from hub.channel import MAIN, Reply
+from hub.delivery.messenger import Messenger, TooOften
 from hub.journal import Journal, inbox
 from hub.journal import effects as table
 from hub.journal.effects import Row
 from hub.journal.inbox import Accepted
-from hub.programs import Program
 from tau_core.concurrency import uninterrupted
 from tau_core.effects import Effect, Reverter
 from tau_core.errors import DamagedRecordError, NotFoundError, StorageError, TauError
@@ -27,17 +27,10 @@ log = get_logger(__name__)
 
 class Receipts:
     def __init__(
-        self,
-        journal: Journal,
-        post: Callable[[str, str, Address, Reply, str], Awaitable[None]],
-        reach: Callable[[str, Address, Reply, str], Awaitable[None]],
-        count_notice: Callable[[Program], None],
-        guest_commands: Sequence[str],
+        self, journal: Journal, messenger: Messenger, guest_commands: Sequence[str]
     ) -> None:
         self._journal = journal
-        self._post = post
-        self._reach = reach
-        self._count_notice = count_notice
+        self._messenger = messenger
         self._guest_commands = guest_commands
         self._reverters: dict[str, Reverter] = {}
         self._owed: set[str] = set()  # turns with a record since the start
@@ -120,18 +113,18 @@ class Receipts:
         # With the count, since a turn that a crash has reopened can go on to do more.
         key, reply = f"{item.id}:{len(effects)}", Reply(text, quiet=True)
         if not is_unasked:
-            await self._post(
+            await self._messenger.post(
                 f"receipt:{key}", message.conversation, message.address, reply, item.id
             )
         elif message.kind == "task":
-            await self._reach(UNASKED + key, message.address, reply, item.id)
+            await self._messenger.reach(UNASKED + key, message.address, reply, item.id)
         else:  # under no turn, or the program would get it with its answer
             try:
-                self._count_notice(Program(sender.name))
-            except TauError:  # it has written to the phone too often
-                await self._post(UNASKED + key, MAIN, message.address, reply, "")
+                self._messenger.count_notice(sender.name)
+            except TooOften:
+                await self._messenger.post(UNASKED + key, MAIN, message.address, reply, "")
             else:
-                await self._reach(UNASKED + key, message.address, reply, "")
+                await self._messenger.reach(UNASKED + key, message.address, reply, "")
 
     async def _rows_of(self, turns: Iterable[str], since: float = 0) -> list[tuple[Row, Effect]]:
         found = []

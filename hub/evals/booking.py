@@ -2,17 +2,15 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import asdict
 
 from hub.journal import Journal
-from hub.spending.days import Day, Tally
-from hub.spending.ledger import Ledger
+from hub.spending.days import Day
+from hub.spending.ledger import Ledger, Tallies
 from tau_core.config import Config
 from tau_core.home import Home
-
-Tallies = Mapping[str, Tally]
 
 
 def days_of(home: Home) -> dict[str, Day]:
@@ -38,7 +36,7 @@ def book(config: Config, date: str, models: Tallies, earlier: Tallies) -> float:
 
     async def directly() -> float:
         async with _ledger_of(config.home) as ledger:
-            await add_to(ledger, date, models, earlier)
+            await ledger.replace(date, earlier, models)
             return ledger.day(date).cap(config.budget.daily_usd) - ledger.day(date).usd
 
     with keeping_hubs_out(config.home) as is_alone:
@@ -48,14 +46,6 @@ def book(config: Config, date: str, models: Tallies, earlier: Tallies) -> float:
     body = {"date": date, "models": _plain(models), "earlier": _plain(earlier)}
     summary = HubClient(config.home).post("/spending", body)
     return float(summary["cap_usd"] - summary["spent_usd"])
-
-
-async def add_to(ledger: Ledger, date: str, models: Tallies, earlier: Tallies) -> None:
-    day = ledger.day(date)
-    for times, tallies in ((-1, earlier), (1, models)):
-        for label, tally in tallies.items():
-            day.models.setdefault(label, Tally()).merge(tally, times)
-    await ledger.save(day)
 
 
 def _plain(tallies: Tallies) -> dict[str, object]:

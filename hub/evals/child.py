@@ -60,7 +60,7 @@ async def _announce(hub: Hub, report: TextIO) -> None:
     """A slow service is waited for, or the score would depend on the machine's load."""
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(SERVICES_WITHIN_S):
-            await hub.ready.wait()
+            await hub.conversations.ready.wait()
             for slot in list(hub.services.slots):
                 await slot.tried.wait()
     problems = [

@@ -6,13 +6,14 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextvars import ContextVar
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from hub.channel import Inbound, Reply
+from hub.channel import Address, Inbound, Reply
 from hub.conversations.conversation import Conversation
-from hub.extensions.extension import Fields, Handler
-from hub.extensions.sending import handling
-from hub.extensions.state import Draft
+from hub.extensions.extension import Extension, Fields, Handler
+from hub.extensions.parts import ExtensionParts
+from hub.extensions.sending import Postman, handling
+from hub.extensions.state import Draft, Drafts
 from hub.extensions.threads import OnLoop
 from hub.journal.inbox import Accepted
 from tau_core.agent.turn import Turn
@@ -27,12 +28,25 @@ from tau_core.sessions.entries import new_id
 from tau_core.sessions.moves import copy_path, go_to
 from tau_core.sessions.tree import Session
 
-if TYPE_CHECKING:
-    from hub.extensions.host import Host
-
 Move = Callable[[Conversation, Session], Awaitable[object]]
 
 _is_moving = ContextVar("is_moving", default=False)  # true in the hooks that a move calls
+
+
+class Loaded:
+    """An extension, and what its calls share."""
+
+    def __init__(
+        self,
+        parts: ExtensionParts,
+        extension: Extension,
+        owners_window: Callable[[], Awaitable[Address]],
+    ) -> None:
+        self.parts = parts
+        self.extension = extension
+        self.owners_window = owners_window
+        self.postman = Postman(parts.conversations, extension, owners_window)
+        self.drafts = Drafts(extension.name)
 
 
 class Context:
@@ -41,15 +55,15 @@ class Context:
     Only a command's context ``may_move`` at once; any other waits until no turn is running.
     """
 
-    def __init__(self, host: "Host", item: Accepted, session: Session, may_move: bool) -> None:
-        self.config: Config = host.hub.config
+    def __init__(self, host: Loaded, item: Accepted, session: Session, may_move: bool) -> None:
+        self.config: Config = host.parts.config
         self.cwd: Path = self.config.home.workspace
         self.conversation = item.message.conversation
         self.channel = item.message.address.channel
         self.is_owner = item.message.sender.role == "owner"
         self._on_loop = OnLoop()
         self._host = host
-        self._hub = host.hub
+        self._parts = host.parts
         self._item = item
         self._session = session
         self._may_move = may_move
@@ -88,12 +102,12 @@ class Context:
     def complete(self, prompt: str, *, role: str | None = None, **options: Any) -> Any:
         from tau_core.models.constrained import complete
 
-        models, role = self._hub.agent.models, role or self._role
+        models, role = self._parts.agent.models, role or self._role
         return self._on_loop.call(partial(complete, models, prompt, role=role, **options))
 
     def compact(self, focus: str = "") -> Any:
         async def compact(conversation: Conversation, session: Session) -> None:
-            await self._hub.agent.compact(Turn(session, role=self._role), focus)
+            await self._parts.agent.compact(Turn(session, role=self._role), focus)
 
         return self._start_move("ctx.compact", compact)
 
@@ -116,7 +130,7 @@ class Context:
         async def go(conversation: Conversation, session: Session) -> None:
             await conversation.before_move(self._item, "tree", entry_id or "")
             turn = Turn(session, role=self._role)
-            summarise = partial(self._hub.agent.compactor.summarise, turn, focus=focus)
+            summarise = partial(self._parts.agent.compactor.summarise, turn, focus=focus)
             await go_to(session, turn.id, entry_id, summarise)
             conversation.publish(self._item, "moved", {"session": session.name})
 
@@ -126,7 +140,7 @@ class Context:
     async def handling(self, turn_of_tool: Turn | None = None) -> AsyncIterator["Context"]:
         """Around a handler. Its changes to the state count only if it does not raise."""
         self._turn_of_tool = turn_of_tool
-        self._is_handling, token = True, handling.set(self)
+        self._is_handling, token = True, handling.set(lambda: self.cause)
         try:
             yield self
             await self._on_loop.finish()
@@ -144,14 +158,17 @@ class Context:
 
     @property
     def _role(self) -> str:
-        return self._hub.conversations.choices_of(self.conversation).role
+        return self._parts.conversations.choices_of(self.conversation).role
 
     @property
     def _turn(self) -> str:
         """That its state is stored under. An entry of another would cut a running turn in two."""
         if self.cause:
             return self._item.id
-        running, path = self._hub.conversations.open(self.conversation).running, self._session.path
+        running, path = (
+            self._parts.conversations.open(self.conversation).running,
+            self._session.path,
+        )
         return running or (path[-1].turn if path else self._item.id)
 
     async def _save_state(self) -> None:
@@ -164,7 +181,7 @@ class Context:
         return self._on_loop.start(partial(self._move, what, partial(_marked, move)))
 
     async def _move(self, what: str, move: Move) -> None:
-        conversation = self._hub.conversations.open(self.conversation)
+        conversation = self._parts.conversations.open(self.conversation)
         if self._may_move and self._is_handling:
             await self._save_state()
             await move(conversation, self._session)
@@ -185,15 +202,15 @@ class Context:
         if self.cause:
             if self._turn_of_tool:  # the model decides how often that runs
                 self._turn_of_tool.count_message(key)
-            await self._hub.conversations.open(self.conversation).say(self._item, key, reply)
+            await self._parts.conversations.open(self.conversation).say(self._item, key, reply)
         else:
-            await self._hub.reach(key, await self._host.owners_window(), reply)
+            await self._parts.messenger.reach(key, await self._host.owners_window(), reply)
 
     async def _confirm(self, question: str) -> bool:
         name, cause = self._host.extension.name, self.cause
         text = _("Extension {name} asks: {question}", name=name, question=question)
         place = (self._item.id, cause.address) if cause else ("", None)
-        return await self._hub.approvals.confirm(new_id(), text, self.conversation, *place)
+        return await self._parts.approvals.confirm(new_id(), text, self.conversation, *place)
 
 
 async def _marked(move: Move, conversation: Conversation, session: Session) -> None:

@@ -35,7 +35,7 @@ class Hook:
     handler: Handler
 
     async def call(self, event: Json, item: Accepted, session: Session) -> Json:
-        within_s = self.host.hub.config.hub.approval_timeout_s + SPARE_S
+        within_s = self.host.parts.config.hub.approval_timeout_s + SPARE_S
         if self.name in ("session_start", "session_shutdown"):
             within_s = SESSION_HOOKS_WITHIN_S
         shown = Fields(copy.deepcopy(event), type=self.name)
@@ -56,7 +56,7 @@ class Hook:
     def report(self, item: Accepted, error: Exception) -> str:
         line = self.host.extension.report(self.name, error)
         if item.seq:
-            self.host.hub.trail.note(item.id, line)
+            self.host.parts.trail.note(item.id, line)
         return line
 
     def _checked(self, result: object) -> Json:

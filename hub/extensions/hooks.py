@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from hub.channel import Reply
-from hub.conversations.conversation import Conversation
-from hub.conversations.turn import HubTurn, TurnHooks
+from hub.channel import Inbound, Reply
+from hub.conversations.conversation import Conversation, MoveHooks
+from hub.conversations.turn import HubTurn, TurnHooks, with_text
 from hub.extensions.hook import Hook
 from hub.extensions.host import Host, root_of
 from hub.extensions.tools import content_of
@@ -20,23 +20,23 @@ from tau_core.sessions.tree import Session
 from tau_core.tools.tool import ToolContext
 
 
-class ExtensionHooks(TurnHooks, Hooks):
+class ExtensionHooks(TurnHooks, MoveHooks, Hooks):
     def __init__(self, hosts: Callable[[], Sequence[Host]]) -> None:
         self._hosts = hosts
 
-    async def on_input(self, turn: HubTurn, item: Accepted, text: str) -> str | None:
+    async def on_input(self, turn: HubTurn, item: Accepted, message: Inbound) -> Inbound | None:
         for hook in self._hooks("input", item):
-            event = {"text": text, "extension": item.message.extension or None}
+            event = {"text": message.text, "extension": item.message.extension or None}
             result = await hook.try_call(event, turn.head, turn.session)
             if reply := result.get("reply"):
                 key = f"input:{item.id}:{hook.host.extension.name}"
                 await turn.conversation.say(item, key, Reply(reply))
             if result.get("handled"):
                 name = hook.host.extension.name
-                hook.host.hub.trail.note(item.id, _("handled by extension {name}", name=name))
+                hook.host.parts.trail.note(item.id, _("handled by extension {name}", name=name))
                 return None
-            text = result.get("text") or text
-        return text
+            message = with_text(message, result.get("text") or message.text)
+        return message
 
     def checks_input(self, item: Accepted) -> bool:
         return bool(self._hooks("input", item))
@@ -44,7 +44,7 @@ class ExtensionHooks(TurnHooks, Hooks):
     async def before_turn(self, turn: HubTurn) -> None:
         if not (hooks := self._hooks("before_agent_start", turn.head)):
             return
-        sections = await hooks[0].host.hub.agent.prompt.sections(turn.caller)
+        sections = await hooks[0].host.parts.agent.prompt.sections(turn.caller)
         usual = system = "\n\n".join(filter(None, sections.values()))
         remarks = []
         for hook in hooks:
@@ -123,7 +123,7 @@ async def announce(hosts: Sequence[Host], name: str, reason: str) -> None:
 
     async def tell(host: Host) -> None:
         for hook in _hooks_of([host], name):
-            conversation = host.hub.conversations.open(host.extension.conversation)
+            conversation = host.parts.conversations.open(host.extension.conversation)
             if session := await _session_of(conversation):
                 event = {"reason": reason, "session": session.name}
                 await hook.try_call(event, host.stand_in(), session)

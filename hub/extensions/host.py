@@ -5,15 +5,15 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hub.channel import NO_WINDOW, Address
 from hub.conversations.turn import HubTurn
-from hub.extensions.context import Context
+from hub.extensions.context import Context, Loaded
 from hub.extensions.extension import Extension, Handler, NewCommand, NewTool, Wrap
 from hub.extensions.observers import Observers
-from hub.extensions.sending import Postman, message_from
-from hub.extensions.state import Drafts
+from hub.extensions.parts import ExtensionParts
+from hub.extensions.sending import message_from
 from hub.extensions.threads import contained
 from hub.extensions.tools import wrapped
 from hub.journal.inbox import Accepted
@@ -28,26 +28,19 @@ from tau_core.sessions.entries import new_id
 from tau_core.sessions.tree import Session
 from tau_core.tools.tool import Tool, ToolContext
 
-if TYPE_CHECKING:
-    from hub.core import Hub
-
 END_WITHIN_S = 0.2
 
 
-class Host:
+class Host(Loaded):
     def __init__(
         self,
-        hub: "Hub",
+        parts: ExtensionParts,
         extension: Extension,
         applies: Callable[[Extension, str], bool],
         owners_window: Callable[[Extension], Awaitable[Address]],
     ) -> None:
-        self.hub = hub
-        self.extension = extension
+        super().__init__(parts, extension, partial(owners_window, extension))
         self.applies_in = partial(applies, extension)
-        self.owners_window = partial(owners_window, extension)
-        self.postman = Postman(hub, extension, self.owners_window)
-        self.drafts = Drafts(extension.name)
         self._observers = Observers(extension, self.applies_in)
 
     def install(self) -> None:
@@ -56,11 +49,11 @@ class Host:
         for wish in extension.tools:
             tool = self._wrap(wish) if isinstance(wish, Wrap) else self._new_tool(wish)
             if tool:
-                undo(self.hub.agent.catalog.cover(self._bound(tool)))
+                undo(self.parts.agent.catalog.cover(self._bound(tool)))
         for command in extension.commands:
-            undo(self.hub.commands.cover(self._command(command)))
+            undo(self.parts.commands.cover(self._command(command)))
         if self._observers:
-            undo(self.hub.events.subscribe(self._observers.notice))
+            undo(self.parts.events.subscribe(self._observers.notice))
         extension.is_live = True
         for chore in extension.chores:
             extension.spawn("a chore", contained(chore))
@@ -87,7 +80,7 @@ class Host:
         return Accepted(0, new_id(), message, time.time())
 
     def _below(self, name: str) -> Tool | None:
-        return self.hub.agent.catalog.find(name, Caller(chat=self.extension.window))
+        return self.parts.agent.catalog.find(name, Caller(chat=self.extension.window))
 
     def _new_tool(self, wish: NewTool) -> Tool:
         if below := self._below(wish.tool.name):
@@ -99,9 +92,9 @@ class Host:
     def _wrap(self, wish: Wrap) -> Tool | None:
         if below := self._below(wish.name):
             return _in_place_of(below, wrapped(below, wish))
-        if wish.name in self.hub.config.components.tools.disabled:
+        if wish.name in self.parts.config.components.tools.disabled:
             return None
-        names = (tool.name for tool in self.hub.agent.catalog)
+        names = (tool.name for tool in self.parts.agent.catalog)
         raise TauError(f"There is no tool {wish.name!r} to wrap. {suggest(str(wish.name), names)}")
 
     def _bound(self, tool: Tool) -> Tool:
@@ -120,7 +113,7 @@ class Host:
         return replace(tool, run=run, offered_to=offered_to)
 
     def _command(self, wish: NewCommand) -> SlashCommand:
-        if self.hub.commands.named(wish.name, self.extension.window) and not wish.override:
+        if self.parts.commands.named(wish.name, self.extension.window) and not wish.override:
             raise TauError(f"There is a command /{wish.name} already; pass override=True.")
 
         async def run(call: Invocation) -> str:

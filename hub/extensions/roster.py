@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from hub.channel import MAIN, NO_WINDOW, Address
 from hub.events import Event
@@ -13,13 +12,11 @@ from hub.extensions.extension import Extension
 from hub.extensions.hooks import ExtensionHooks, announce
 from hub.extensions.host import Host
 from hub.extensions.loading import read_extension
+from hub.extensions.parts import ExtensionParts
 from hub.extensions.runs import NewRun
 from hub.handle import HubHandle
 from tau_core.errors import StorageError, TauError
 from tau_core.logs import get_logger
-
-if TYPE_CHECKING:
-    from hub.core import Hub
 
 RUN_CHECK_S = 0.25
 
@@ -29,15 +26,14 @@ log = get_logger(__name__)
 
 
 class Roster:
-    def __init__(self, hub: "Hub", handle: HubHandle, changing: asyncio.Lock) -> None:
-        self._hub = hub
+    def __init__(self, parts: ExtensionParts, handle: HubHandle, changing: asyncio.Lock) -> None:
+        self._parts = parts
         self._handle = handle
         self._changing = changing
         self._hosts: list[Host] = []
         self._runs: dict[str, NewRun] = {}  # by window
         self._last_window = NO_WINDOW  # in which the owner wrote
-        hub.hooks = hooks = ExtensionHooks(lambda: self._hosts)
-        hub.agent.gate.hooks.append(hooks)
+        self.hooks = ExtensionHooks(lambda: self._hosts)
         handle.subscribe(self._notice)
 
     async def load(self, files: Sequence[Path], reason: str) -> tuple[list[str], Problems]:
@@ -75,11 +71,13 @@ class Roster:
                         return
 
     def _is_in_use(self, window: str) -> bool:
-        return window in self._hub.events.open_windows or self._runs[window].has_work_in(self._hub)
+        return window in self._parts.events.open_windows or self._runs[window].has_work_in(
+            self._parts.conversations
+        )
 
     async def _replace(self, old: list[Host], files: Sequence[Extension], reason: str) -> Problems:
         """The old ones stay in force until the new ones are, so no call slips between them."""
-        read = [Host(self._hub, each, self._applies, self._owners_window) for each in files]
+        read = [Host(self._parts, each, self._applies, self._owners_window) for each in files]
         errors = await asyncio.gather(*map(_read, read))
         await announce(old, "session_shutdown", reason)
         for host in old:
@@ -128,14 +126,14 @@ class Roster:
         if extension.window:
             return Address("terminal", extension.window)
         window = self._last_window
-        if window.is_live and window.chat and window.chat in self._hub.events.open_windows:
+        if window.is_live and window.chat and window.chat in self._parts.events.open_windows:
             return window
-        return await self._hub.phone() or NO_WINDOW
+        return await self._handle.phone() or NO_WINDOW
 
 
 async def _read(host: Host) -> BaseException | None:
     try:
-        api = ExtensionApi(host.extension, host.postman, host.hub.config)
+        api = ExtensionApi(host.extension, host.postman, host.parts.config)
         await read_extension(host.extension, api)
     except Exception as error:
         return error

@@ -5,23 +5,20 @@ import time
 from collections import deque
 from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
-from typing import TYPE_CHECKING
 
 from hub.channel import MAX_TEXT_CHARS, Address, Inbound, Sender
+from hub.conversations.intake import Conversations
 from hub.extensions.extension import Extension
 from hub.journal import outlast
 from tau_core.errors import TauError
 from tau_core.sessions.entries import new_id
 from tau_core.trace import Trace
 
-if TYPE_CHECKING:
-    from hub.core import Hub
-    from hub.extensions.context import Context
-
 WAYS = ("steer", "followUp", "nextTurn")
 MAX_A_MINUTE = 60
 
-handling: "ContextVar[Context | None]" = ContextVar("handling", default=None)
+# Gives the message that the running handler is about, if there is one.
+handling: ContextVar[Callable[[], Inbound | None]] = ContextVar("handling", default=lambda: None)
 
 
 def message_from(
@@ -43,9 +40,12 @@ def message_from(
 
 class Postman:
     def __init__(
-        self, hub: "Hub", extension: Extension, owners_window: Callable[[], Awaitable[Address]]
+        self,
+        conversations: Conversations,
+        extension: Extension,
+        owners_window: Callable[[], Awaitable[Address]],
     ) -> None:
-        self._hub = hub
+        self._conversations = conversations
         self._extension = extension
         self._owners_window = owners_window
         self._loop = asyncio.get_running_loop()
@@ -63,8 +63,7 @@ class Postman:
         if len(self._sent_at) == MAX_A_MINUTE and now - self._sent_at[0] < 60:
             raise TauError(f"An extension may send {MAX_A_MINUTE} messages a minute.")
         self._sent_at.append(now)
-        context = handling.get()
-        cause = context.cause if context else None
+        cause = handling.get()()
         self._loop.call_soon_threadsafe(self._line_up, text, way, cause)
 
     async def settle(self) -> None:
@@ -85,4 +84,4 @@ class Postman:
         conversation = cause.conversation if cause else self._extension.conversation
         window = cause.address if cause else await self._owners_window()
         message = message_from(self._extension.name, conversation, window, text, way)
-        await outlast(lambda: self._hub.conversations.submit([message]))
+        await outlast(lambda: self._conversations.submit([message]))

@@ -1,15 +1,16 @@
-"""Extensions: Python files that reshape the agent. Without one, only this module is loaded."""
+"""Loads the extensions. Until there is one, the code that runs them is not imported."""
 
 import asyncio
 import gc
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 from aiohttp import web
-from pydantic import Field, StrictBool
 
-from hub.channel import MAIN
-from hub.control_api.shapes import Shape, json_response, parse
+from hub.control_api.shapes import json_response, parse
+from hub.conversations.turn import TurnHooks
+from hub.extensions.parts import ExtensionParts
+from hub.extensions.runs import MAX_FILES, NewRun
 from hub.handle import HubHandle
 from tau_core.components import CONTROL_API
 from tau_core.errors import ConfigError, TauError
@@ -19,33 +20,19 @@ from tau_core.service import not_loaded
 from tau_core.sessions.store import is_unsaved
 
 if TYPE_CHECKING:
-    from hub.core import Hub
     from hub.extensions.roster import Roster
 
-MAX_FILES = 200
 
 log = get_logger(__name__)
-
-
-class NewRun(Shape):
-    """The extensions of one window, for as long as it follows the event stream."""
-
-    window: Annotated[str, Field(min_length=1, max_length=200)]
-    conversation: Annotated[str, Field(max_length=200, pattern=r"^[A-Za-z0-9_.:-]+$")] = MAIN
-    files: Annotated[tuple[Path, ...], Field(max_length=MAX_FILES)] = ()
-    home_extensions: StrictBool = True
-
-    def has_work_in(self, hub: "Hub") -> bool:
-        queue = hub.conversations.open(self.conversation.lower()).queue
-        return any(item.message.address.chat == self.window for item in queue)
 
 
 class ExtensionService:
     name = "extensions"
 
-    def __init__(self, hub: "Hub") -> None:
+    def __init__(self, parts: ExtensionParts, turn_hooks: list[TurnHooks]) -> None:
         self.is_in_use = False  # until then, the hub's status does not list it
-        self._hub = hub
+        self._parts = parts
+        self._turn_hooks = turn_hooks
         self._roster: Roster | None = None
         self._changing = asyncio.Lock()
 
@@ -68,7 +55,7 @@ class ExtensionService:
             if reason == "startup":
                 await self._recover_runs()
             try:
-                files = await asyncio.to_thread(_files_in, self._hub.config.home / "extensions")
+                files = await asyncio.to_thread(_files_in, self._parts.config.home / "extensions")
             except ConfigError as error:
                 self.is_in_use = True
                 self._handle.report_trouble(str(error))
@@ -88,9 +75,9 @@ class ExtensionService:
         run = parse(NewRun, await request.read())
         if relative := next((file for file in run.files if not file.is_absolute()), None):
             raise TauError(f"files: {str(relative)[:200]!r} is not an absolute path.")
-        if run.window not in self._hub.events.open_windows:
+        if run.window not in self._parts.events.open_windows:
             raise TauError("window: it must follow the event stream first.")
-        await self._hub.ready.wait()
+        await self._parts.conversations.ready.wait()
         async with self._changing:
             if not is_unsaved(run.conversation.lower()):
                 await self._handle.state.set(run.window, run.model_dump_json())
@@ -101,7 +88,7 @@ class ExtensionService:
         """A turn that resumes needs the extensions that it began with: one may be its gate."""
         try:
             for window, stored in (await self._handle.state.items()).items():
-                if (run := parse(NewRun, stored.encode())).has_work_in(self._hub):
+                if (run := parse(NewRun, stored.encode())).has_work_in(self._parts.conversations):
                     self._open_roster().admit(run)
                 else:
                     await self._handle.state.delete(window)
@@ -112,7 +99,10 @@ class ExtensionService:
         if self._roster is None:
             from hub.extensions.roster import Roster
 
-            self._roster = Roster(self._hub, self._handle, self._changing)
+            self._roster = Roster(self._parts, self._handle, self._changing)
+            self._turn_hooks.append(self._roster.hooks)
+            self._parts.conversations.move_hooks.append(self._roster.hooks)
+            self._parts.agent.gate.hooks.append(self._roster.hooks)
             self.is_in_use = True
         return self._roster
 

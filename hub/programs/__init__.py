@@ -3,10 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from hub.channel import Address
+from hub.channel import NO_WINDOW
 
-CHANNEL = "program"
-NO_WINDOW = Address(CHANNEL, "")
+CHANNEL = NO_WINDOW.channel
 
 MAX_NOTICE_CHARS = 20_000
 

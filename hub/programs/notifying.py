@@ -1,11 +1,9 @@
 """A program's message to the owner's phone."""
 
-import math
-import time
-from typing import TYPE_CHECKING
-
 from hub.channel import MAIN, NO_WINDOW, Inbound, Reply, Sender
-from hub.conversations.intake import TooLarge
+from hub.conversations.intake import Conversations, TooLarge
+from hub.delivery.messenger import Messenger
+from hub.delivery.outbox import Outbox
 from hub.programs import MAX_NOTICE_CHARS, Program
 from tau_core.codec import well_formed
 from tau_core.concurrency import uninterrupted
@@ -15,11 +13,6 @@ from tau_core.secrets import scrub
 from tau_core.sessions.entries import new_id
 from tau_core.trace import Trace
 
-if TYPE_CHECKING:
-    from hub.core import Hub
-
-BURST = 30
-REFILL_S = 20
 NOTED_CHARS = 2_000  # every later turn of the owner's pays for them
 
 
@@ -27,16 +20,14 @@ class NoPhone(TauError):
     pass
 
 
-class TooOften(TauError):
-    def __init__(self, wait_s: int) -> None:
-        super().__init__(f"Too many messages to the owner. Try again in {wait_s} s.")
-        self.wait_s = wait_s
-
-
 class Notifier:
-    def __init__(self, hub: "Hub") -> None:
-        self._hub = hub
-        self._rested_at: dict[str, float] = {}  # when each program has its whole burst again
+    def __init__(
+        self, outbox: Outbox, messenger: Messenger, conversations: Conversations, temporary: bool
+    ) -> None:
+        self._outbox = outbox
+        self._messenger = messenger
+        self._conversations = conversations
+        self._temporary = temporary
 
     async def notify(self, program: Program, text: str, key: str = "") -> None:
         """Return once it is in the outbox. A repeated ``key`` sends nothing more."""
@@ -44,9 +35,9 @@ class Notifier:
             raise TauError("The message is empty.")
         if len(text) > MAX_NOTICE_CHARS:
             raise TooLarge(f"A notice can hold at most {MAX_NOTICE_CHARS:,} characters.")
-        if self._hub.lock.record.temporary:
+        if self._temporary:
             raise NoPhone("Only a temporary hub runs, and it has no phone. Run `tau hub start`.")
-        if (phone := await self._hub.phone()) is None:
+        if (phone := await self._messenger.owner_address()) is None:
             raise NoPhone("No phone is paired, so nothing was sent. Run `tau telegram pair`.")
         self.count(program)
         key = f"{program.name}:{well_formed(key) or new_id()}"
@@ -62,18 +53,14 @@ class Notifier:
         )
 
         async def commit() -> None:
-            await self._hub.outbox.post(f"notify:{key}", phone, shown)
-            await self._hub.conversations.submit([note])
+            await self._outbox.post(f"notify:{key}", phone, shown)
+            await self._conversations.submit([note])
 
         await uninterrupted(commit())
 
     def count(self, program: Program) -> None:
         """Count one more message to the phone, or raise ``TooOften``."""
-        now = time.monotonic()
-        rested_at = max(now, self._rested_at.get(program.name, now)) + REFILL_S
-        if (wait_s := rested_at - now - BURST * REFILL_S) > 0:
-            raise TooOften(math.ceil(wait_s))
-        self._rested_at[program.name] = rested_at
+        self._messenger.count_notice(program.name)
 
 
 def _as_note(program: Program, text: str) -> str:

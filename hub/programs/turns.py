@@ -6,11 +6,12 @@ import hashlib
 import re
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from hub.channel import GUESTS, Address, Attachment, Inbound, Json, Sender
-from hub.events import Event
-from hub.journal import inbox
+from hub.conversations.intake import Conversations
+from hub.delivery.trail import Trail
+from hub.events import Event, EventBus
+from hub.journal import Journal, inbox
 from hub.journal.inbox import Accepted
 from hub.programs import CHANNEL, OWNERS_SCRIPT, Program
 from hub.programs.admission import RECHECK_S
@@ -18,9 +19,6 @@ from hub.programs.tokens import Tokens
 from tau_core.codec import well_formed
 from tau_core.errors import NotFoundError, StorageError, TauError
 from tau_core.sessions.entries import new_id
-
-if TYPE_CHECKING:
-    from hub.core import Hub
 
 MAX_LABEL_CHARS = 1000
 MAX_OPEN = 100  # of one program over one protocol
@@ -59,10 +57,13 @@ class _Feed:
 
 
 class ProgramTurn:
-    def __init__(self, hub: "Hub", item: Accepted, feed: _Feed | None) -> None:
+    def __init__(
+        self, trail: Trail, conversations: Conversations, item: Accepted, feed: _Feed | None
+    ) -> None:
         self.id = item.id
         self.conversation = item.message.address.thread  # as the program calls it
-        self._hub = hub
+        self._trail = trail
+        self._conversations = conversations
         self._place = item.message.conversation
         self._feed = feed or _Feed("", is_over=True)
 
@@ -83,7 +84,7 @@ class ProgramTurn:
 
     async def so_far(self) -> Result:
         """The journal's reason is the owner's to read. The program gets what it was told."""
-        story = await self._hub.trail.story(self.id)
+        story = await self._trail.story(self.id)
         state, replies = story["state"], story["replies"]
         told = replies[-1]["text"] if replies and state != "open" else WAITING
         return Result(state, told if story["reason"] else "", replies)
@@ -96,18 +97,22 @@ class ProgramTurn:
 
     async def cancel(self) -> bool:
         """Whether it was still waiting or running."""
-        return await self._hub.conversations.withdraw(self._place, self.id)
+        return await self._conversations.withdraw(self._place, self.id)
 
 
 class ProgramTurns:
     """``via`` names the protocol. With the program's name it keeps keys and conversations apart."""
 
-    def __init__(self, hub: "Hub") -> None:
-        self._hub = hub
+    def __init__(
+        self, journal: Journal, events: EventBus, trail: Trail, conversations: Conversations
+    ) -> None:
+        self._journal = journal
+        self._trail = trail
+        self._conversations = conversations
         self._feeds: dict[str, _Feed] = {}
         self._admitting = asyncio.Lock()  # or a burst would pass the count before any is stored
         self._any_open = asyncio.Event()
-        hub.events.subscribe(self._record)
+        events.subscribe(self._record)
 
     async def start(
         self,
@@ -144,9 +149,9 @@ class ProgramTurns:
         )
         async with self._admitting:
             is_full = sum(feed.caller == caller for feed in self._feeds.values()) >= max_open
-            if is_full and not await self._hub.journal.read(inbox.has_key, message.key):
+            if is_full and not await self._journal.read(inbox.has_key, message.key):
                 raise TooManyOpen(f"{max_open} of your requests are unfinished. Wait for one.")
-            [message_id] = await self._hub.conversations.submit([message])
+            [message_id] = await self._conversations.submit([message])
         return await self._turn(caller, message_id)
 
     async def find(self, via: str, program: Program, message_id: str) -> ProgramTurn:
@@ -165,14 +170,14 @@ class ProgramTurns:
                 names = {OWNERS_SCRIPT.name, *await asyncio.to_thread(tokens.names)}
                 for message_id, feed in reversed(feeds):  # or each that waits would begin
                     if feed.caller.removeprefix(f"{via}:") not in names:
-                        await self._hub.conversations.withdraw(feed.conversation, message_id)
+                        await self._conversations.withdraw(feed.conversation, message_id)
 
     async def _turn(self, caller: str, message_id: str) -> ProgramTurn:
         feed = self._feeds.get(message_id)  # first, or a quick turn could end during the read
-        item = await self._hub.journal.read(inbox.by_id, well_formed(message_id))
+        item = await self._journal.read(inbox.by_id, well_formed(message_id))
         if not item or (item.message.sender.role, item.message.sender.id) != ("program", caller):
             raise NotFoundError("There is no such message.")
-        return ProgramTurn(self._hub, item, feed or self._feeds.get(item.id))
+        return ProgramTurn(self._trail, self._conversations, item, feed or self._feeds.get(item.id))
 
     def _record(self, event: Event) -> None:
         if event.type == "message" and event.address and event.address.channel == CHANNEL:

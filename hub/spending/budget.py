@@ -7,20 +7,19 @@ regardless, tau hangs up when the cap is reached.
 """
 
 import asyncio
-import re
 import resource
 import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
-from hub.slash import Invocation, SlashCommand
+from hub.journal import Journal
 from hub.spending.days import Day
 from hub.spending.holds import Hold, plan_hold
 from hub.spending.ledger import Ledger
 from hub.spending.metered_call import MeteredCall
-from hub.spending.report import dollars, summarise, tell_spending
+from hub.spending.report import dollars, summarise
+from tau_core.config import Config
 from tau_core.config.schema import RoleConfig
 from tau_core.errors import TauError
 from tau_core.language import _
@@ -38,12 +37,7 @@ from tau_core.models.estimates import prompt_tokens
 from tau_core.models.prices import CAUTIOUS, Tariff, may_be_gateway, tariff_of
 from tau_core.sessions.context import BYTES_PER_TOKEN
 
-if TYPE_CHECKING:
-    from hub.core import Hub
-
 MOST_CALLS_AT_ONCE = 256
-
-_AMOUNT = re.compile(r"\$?\s*(\d{1,6}(?:\.\d{1,6})?|\.\d{1,6})\s*(?:\$|usd)?", re.IGNORECASE)
 
 log = get_logger(__name__)
 
@@ -53,30 +47,30 @@ class CapReached(TauError):
 
 
 class Budget:
-    def __init__(self, hub: "Hub", clock: Callable[[], float] = time.time) -> None:
-        self._config = hub.config
+    def __init__(
+        self, config: Config, journal: Journal, clock: Callable[[], float] = time.time
+    ) -> None:
+        self._config = config
         self._clock = clock
-        self.ledger = Ledger(hub.journal)
-        self._aliases = Aliases(hub.config.home)
+        self.ledger = Ledger(journal)
+        self._aliases = Aliases(config.home)
         self._holds: dict[MeteredCall, Hold] = {}
         self._prompt_factors: dict[str, float] = {}  # by model: tokens counted for each estimated
-        self._short_spoken: set[str] = set()  # models whose own limit is below the cautious one
+        self._models_with_low_limit: set[str] = set()  # below the cautious one
         self._line = asyncio.Lock()  # first come, first served
         self._room_made = asyncio.Event()
-        self._places = asyncio.Semaphore(
+        self._semaphore = asyncio.Semaphore(
             calls_at_once(resource.getrlimit(resource.RLIMIT_NOFILE)[0])
         )
 
-    def commands(self) -> list[SlashCommand]:
-        return [
-            SlashCommand("usage", _("Show the tokens and money spent"), self._usage),
-            SlashCommand(
-                "budget", _("Show today's spending cap, or set it: /budget 10"), self._cap
-            ),
-        ]
-
     def summary(self) -> Json:
         return summarise(self.ledger.days, self._today().date, self._config.budget.daily_usd)
+
+    async def set_cap_for_today(self, usd: float) -> None:
+        day = self._today()
+        day.cap_usd = usd
+        self._room_made.set()
+        await self.ledger.save(day)
 
     async def recover(self) -> None:
         await self.ledger.load()
@@ -87,7 +81,7 @@ class Budget:
     async def measure(
         self, role: RoleConfig, model: Model, request: ModelRequest, on_delta: OnDelta
     ) -> AssistantMessage:
-        async with self._places:
+        async with self._semaphore:
             call = await self._admit(role, request)
             try:
                 if call.hold:
@@ -111,7 +105,7 @@ class Budget:
         """A server that refuses the cautious limit has a lower one, which then does the job."""
         if not hold or hold.limited_by == "caller":
             return await model.complete(request, on_delta)
-        if (cautious := hold.limited_by == "caution") and role.label in self._short_spoken:
+        if (cautious := hold.limited_by == "caution") and role.label in self._models_with_low_limit:
             return await model.complete(request, on_delta)
         try:
             return await model.complete(replace(request, max_output_tokens=hold.limit), on_delta)
@@ -120,7 +114,7 @@ class Budget:
                 raise
             reply = await model.complete(request, on_delta)
             if not isinstance(error, ContextOverflow):  # that depends on the prompt
-                self._short_spoken.add(role.label)
+                self._models_with_low_limit.add(role.label)
             return reply
 
     async def _admit(self, role: RoleConfig, request: ModelRequest) -> MeteredCall:
@@ -173,27 +167,6 @@ class Budget:
 
     def _cap_of(self, day: Day) -> float:
         return day.cap(self._config.budget.daily_usd)
-
-    async def _usage(self, call: Invocation) -> str:
-        return tell_spending(self.summary())
-
-    async def _cap(self, call: Invocation) -> str:
-        if call.item.message.sender.role != "owner":  # even if [guests] grants it
-            raise TauError(_("/budget is for the owner's private chats."))
-        day = self._today()
-        if call.argument:
-            if not (amount := _AMOUNT.fullmatch(call.argument)):
-                raise TauError(_("Give today's cap in dollars, as in /budget 10 or /budget 7.50."))
-            day.cap_usd = float(amount[1])
-            self._room_made.set()
-            await self.ledger.save(day)
-        return _(
-            "Today's cap is {cap}, and {spent} is spent. Every day starts with {usual}, "
-            "the daily_usd under [budget] in tau.toml.",
-            cap=dollars(self._cap_of(day)),
-            spent=dollars(day.usd),
-            usual=dollars(self._config.budget.daily_usd),
-        )
 
 
 def calls_at_once(descriptors: int) -> int:

@@ -2,14 +2,18 @@
 
 import asyncio
 import contextlib
+from collections.abc import Mapping
 from dataclasses import asdict
 
 from hub.journal import Journal
-from hub.spending.days import KEPT_DAYS, Day, read_days, spending_store
+from hub.spending.days import KEPT_DAYS, Day, Tally, read_days, spending_store
 from tau_core.concurrency import cancel_all, wait_for_event
 from tau_core.errors import StorageError
 
 SAVE_AFTER_S = 0.25
+
+
+Tallies = Mapping[str, Tally]
 
 
 class Ledger:
@@ -60,3 +64,11 @@ class Ledger:
             for date in list(self.days)[:-KEPT_DAYS]:
                 await self._store.delete(date)
                 del self.days[date]
+
+    async def replace(self, date: str, earlier: Tallies, models: Tallies) -> None:
+        """Count ``models`` on that day, in place of ``earlier``."""
+        day = self.day(date)
+        for times, tallies in ((-1, earlier), (1, models)):
+            for label, tally in tallies.items():
+                day.models.setdefault(label, Tally()).merge(tally, times)
+        await self.save(day)

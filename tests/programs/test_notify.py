@@ -2,9 +2,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from hub.delivery import messenger
 from hub.delivery.messenger import BURST, REFILL_S, TooOften
-from hub.programs import MAX_NOTICE_CHARS, Program, notifying
-from hub.programs.notifying import NOTED_CHARS, Notifier
+from hub.programs import MAX_NOTICE_CHARS
+from hub.programs.notifying import NOTED_CHARS
 from tau_core import Config, open_session_store
 from tau_core.sessions.tree import Session
 from tests.support.hub_process import run_tau
@@ -82,11 +83,11 @@ async def test_it_says_why_nothing_was_sent(hub):
 
 def test_the_allowance_comes_back_with_time(monkeypatch):
     clock = SimpleNamespace(monotonic=lambda: 0)
-    monkeypatch.setattr(notifying, "time", clock)
-    notifier, program = Notifier(None), Program("ci")
+    monkeypatch.setattr(messenger, "time", clock)
+    count = messenger.Messenger(None, None, None).count_notice
     for _ in range(BURST):
-        notifier.count(program)
+        count("ci")
     clock.monotonic = lambda: REFILL_S
-    notifier.count(program)
+    count("ci")
     with pytest.raises(TooOften, match=f"in {REFILL_S} s"):
-        notifier.count(program)
+        count("ci")

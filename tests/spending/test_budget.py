@@ -63,7 +63,7 @@ class Bench:
         (self._home / "tau.toml").write_text(tomli_w.dumps(settings))
         self.config = Config.load()
         self.journal = Journal(self.config.home)
-        self.budget = Budget(self, lambda: self.now)
+        self.budget = Budget(self.config, self.journal, lambda: self.now)
         self.served = resolve_model(self.config)
         for part in (self.journal, self.budget, self.served):
             self._stack.push_async_callback(part.close)

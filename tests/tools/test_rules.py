@@ -141,7 +141,7 @@ async def test_rules_never_serve_guests(hub, telegram):
     await hub.start()
     assert "Always allowed" in await hub.ask("/allow date")
     telegram.say("/allow id", user=GUEST)
-    await telegram.sees("owner alone", GUEST)
+    await telegram.sees("is for the owner", GUEST)
     telegram.say(use("date"), user=GUEST)
     assert "a guest" in (await telegram.question()).text
 

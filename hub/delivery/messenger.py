@@ -1,0 +1,65 @@
+"""Say something in one window, show it in the others, and find the owner when they are away."""
+
+import math
+import time
+
+from hub.channel import MAIN, Address, File, Reply
+from hub.delivery.outbox import Outbox
+from hub.events import Event, EventBus
+from hub.lifecycle import Services
+from tau_core.concurrency import uninterrupted
+from tau_core.errors import TauError
+
+BURST = 30
+REFILL_S = 20
+
+
+class TooOften(TauError):
+    def __init__(self, wait_s: int) -> None:
+        super().__init__(f"Too many messages to the owner. Try again in {wait_s} s.")
+        self.wait_s = wait_s
+
+
+class Messenger:
+    def __init__(self, outbox: Outbox, events: EventBus, services: Services) -> None:
+        self._outbox = outbox
+        self._events = events
+        self._services = services
+        self._refilled_at: dict[str, float] = {}  # when each program has its whole burst again
+
+    async def post(
+        self, key: str, conversation: str, address: Address, message: Reply | File, turn: str = ""
+    ) -> None:
+        """Send ``message`` to one window and show it in the others, unless ``key`` is known."""
+
+        async def commit() -> None:
+            if await self._outbox.post(key, address, message, turn):
+                shown = message.to_json() | {"id": key}
+                self._events.publish(Event("reply", shown, conversation, turn, address))
+
+        await uninterrupted(commit())
+
+    async def reach(
+        self, key: str, address: Address, message: Reply | File, turn: str = ""
+    ) -> None:
+        """Speak unasked: at ``address``, or on the owner's phone if that window has been closed."""
+        if address.is_live and address.chat not in self._events.open_windows:
+            address = await self.owner_address() or address
+        is_receipt = isinstance(message, Reply) and message.quiet
+        await self.post(key, MAIN if address.is_live or is_receipt else "", address, message, turn)
+
+    async def owner_address(self) -> Address | None:
+        """Where the owner can be reached unasked, once the channels have had time to start."""
+        await self._services.settled.wait()
+        for slot in list(self._services.slots):
+            if not self._outbox.owner_addresses():
+                await slot.tried.wait()
+        return next(iter(self._outbox.owner_addresses()), None)
+
+    def count_notice(self, program: str) -> None:
+        """Count one more of a program's messages to the owner, or raise ``TooOften``."""
+        now = time.monotonic()
+        refilled_at = max(now, self._refilled_at.get(program, now)) + REFILL_S
+        if (wait_s := refilled_at - now - BURST * REFILL_S) > 0:
+            raise TooOften(math.ceil(wait_s))
+        self._refilled_at[program] = refilled_at

@@ -1,0 +1,23 @@
+"""What the hub stamps on stored messages."""
+
+import re
+
+from hub.channel import SENT_BY
+from tau_core.messages import Json, UserMessage
+from tau_core.sessions.entries import Entry, Note
+
+RETRY = "retry"  # the command whose id a message bears if it was sent again
+
+_EXTENSION = re.compile(rf"^{SENT_BY}(.*)", re.MULTILINE)
+
+
+def sent_by(entry: Entry) -> Json:
+    """The field ``extension``, if one has sent the entry."""
+    match entry.body:
+        case UserMessage(now=now):
+            stamp = _EXTENSION.search(now)
+        case Note(text):
+            stamp = _EXTENSION.match(text)
+        case _:
+            stamp = None
+    return {"extension": stamp[1]} if stamp else {}
