@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from menubar.state import Crash, Snapshot
-from menubar.wording import spell_approval
+from menubar.wording import format_approval
 from tau_core.language import _
 
 
@@ -37,7 +37,7 @@ class Alerts:
         if snapshot.status:
             for approval in snapshot.approvals:
                 if approval["id"] not in self._approvals:
-                    title = spell_approval(approval["tool"])
+                    title = format_approval(approval["tool"])
                     alerts.append(Alert(title, _("Click to review it."), approval["id"]))
             self._approvals = {approval["id"] for approval in snapshot.approvals}
         return alerts

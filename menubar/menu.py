@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 from typing import Literal
 
 from hub.channel import Json
-from hub.wording.reports import spell_answers, spell_service
+from hub.wording.reports import format_answers, format_service
 from menubar.login import Login
 from menubar.state import TROUBLED, Snapshot
-from menubar.wording import one_line, spell_dollars, spell_moment, spell_mood, spell_uptime
+from menubar.wording import format_dollars, format_moment, format_mood, format_uptime, one_line
 from tau_core.language import _
 
 APPROVALS_LISTED = 10
@@ -59,9 +59,9 @@ def fits_in_menu(text: str) -> bool:
 
 
 def _condition(snapshot: Snapshot) -> Iterator[Row]:
-    yield Row("mood", spell_mood(snapshot))
+    yield Row("mood", format_mood(snapshot))
     if snapshot.status:
-        yield Row("uptime", spell_uptime(snapshot.status["uptime_s"]))
+        yield Row("uptime", format_uptime(snapshot.status["uptime_s"]))
     if snapshot.is_temporary:
         yield Row("temporary", _("Only a terminal's temporary hub runs"))
     for number, fault in enumerate(filter(None, [snapshot.why_down, *snapshot.faults])):
@@ -84,7 +84,7 @@ def _approval(approval: Json) -> Row:
     shown = [one_line(line) or " " for line in lines[:APPROVAL_LINES]]
     if len(lines) > APPROVAL_LINES:
         shown.append("…")
-    yes, no = spell_answers(approval["tool"])
+    yes, no = format_answers(approval["tool"])
     approve = Row("approve", yes, "approve", name)
     children = (
         *(Row(f"line {number}", line, "review", name) for number, line in enumerate(shown)),
@@ -97,16 +97,16 @@ def _approval(approval: Json) -> Row:
 
 def _figures(snapshot: Snapshot, now: datetime) -> Iterator[Row]:
     if spending := snapshot.spending:
-        spent, cap = spell_dollars(spending["spent_usd"]), spell_dollars(spending["cap_usd"])
+        spent, cap = format_dollars(spending["spent_usd"]), format_dollars(spending["cap_usd"])
         yield Row("spending", _("Spent today: {spent} of {cap}", spent=spent, cap=cap))
     if reminder := snapshot.reminder:
-        when = spell_moment(datetime.fromisoformat(reminder["next"]), now)
+        when = format_moment(datetime.fromisoformat(reminder["next"]), now)
         text = _("Next reminder: {when}, {text}", when=when, text=reminder["text"])
         yield _readable("reminder", text)
     elif snapshot.services.get("scheduler", {}).get("state") in ("running", "degraded"):
         yield Row("reminder", _("Next reminder: none"))
     if crash := snapshot.crash:
-        when = spell_moment(datetime.fromtimestamp(crash.noticed_at, UTC), now)
+        when = format_moment(datetime.fromtimestamp(crash.noticed_at, UTC), now)
         yield Row("crash", _("Last crash: {when}", when=when), "logs")
     elif snapshot.status:
         yield Row("crash", _("Last crash: none"))
@@ -132,7 +132,7 @@ def _controls(snapshot: Snapshot, login: Login, busy: bool) -> Iterator[Row]:
 
 
 def _service(name: str, service: Json) -> Row:
-    return _readable(f"service {name}", spell_service(name, service))
+    return _readable(f"service {name}", format_service(name, service))
 
 
 def _readable(key: str, text: str) -> Row:

@@ -15,23 +15,23 @@ def one_line(text: str) -> str:
     return clip(" ".join(blanked(text[: 8 * LINE_CHARS]).split()), LINE_CHARS)
 
 
-def spell_approval(tool: str) -> str:
+def format_approval(tool: str) -> str:
     """One without a tool is an extension's question."""
     return _("tau asks to run {tool}", tool=one_line(tool)) if tool else _("tau has a question")
 
 
-def spell_mood(snapshot: Snapshot) -> str:
+def format_mood(snapshot: Snapshot) -> str:
     has_calls = any(approval["tool"] for approval in snapshot.approvals)
     return {
         Mood.DOWN: _("tau is down"),
         Mood.IDLE: _("tau is idle"),
         Mood.THINKING: _("tau is thinking"),
-        Mood.APPROVAL: _("tau waits for your approval") if has_calls else spell_approval(""),
+        Mood.APPROVAL: _("tau waits for your approval") if has_calls else format_approval(""),
         Mood.DEGRADED: _("tau needs attention"),
     }[snapshot.mood]
 
 
-def spell_uptime(seconds: float) -> str:
+def format_uptime(seconds: float) -> str:
     hours, minutes = divmod(int(seconds // 60), 60)
     days, hours = divmod(hours, 24)
     if days:
@@ -41,7 +41,7 @@ def spell_uptime(seconds: float) -> str:
     return _("Up for {minutes} min", minutes=minutes) if minutes else _("Up for under a minute")
 
 
-def spell_moment(moment: datetime, now: datetime) -> str:
+def format_moment(moment: datetime, now: datetime) -> str:
     """On the desktop's clock, which stands beside the menu."""
     moment = moment.astimezone()
     time = f"{moment:%H:%M}"
@@ -52,5 +52,5 @@ def spell_moment(moment: datetime, now: datetime) -> str:
     }.get((moment.date() - now.astimezone().date()).days, f"{moment:%Y-%m-%d} {time}")
 
 
-def spell_dollars(amount: float) -> str:
+def format_dollars(amount: float) -> str:
     return f"${amount:.4f}" if 0 < amount < 0.01 else f"${amount:.2f}"

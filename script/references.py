@@ -94,7 +94,7 @@ def describe_command(context: click.Context) -> Iterator[str]:
         for paragraph in inspect.cleandoc(command.help or "").split("\n\n"):
             yield f"```\n{paragraph[2:]}\n```" if paragraph.startswith("\b") else escape(paragraph)
         options = [p for p in command.params if isinstance(p, click.Option) and not p.hidden]
-        if rows := [[f"`{spell_option(p, context)}`", escape(p.help or "")] for p in options]:
+        if rows := [[f"`{format_option(p, context)}`", escape(p.help or "")] for p in options]:
             yield table(["Option", "Meaning"], rows)
     for name in command.list_commands(context) if is_group else ():
         yield from describe_command(
@@ -102,7 +102,7 @@ def describe_command(context: click.Context) -> Iterator[str]:
         )
 
 
-def spell_option(option: click.Option, context: click.Context) -> str:
+def format_option(option: click.Option, context: click.Context) -> str:
     value = "" if option.is_flag else option.make_metavar(context).removesuffix(" RANGE")
     return f"{', '.join(sorted(option.opts, key=len))} {value}".strip()
 
@@ -146,13 +146,13 @@ def rows_of(model: type[Table]) -> dict[str, list[str]]:
                 shown = "required"
             else:
                 shown = "" if default is None else f"`{json.dumps(default)}`"
-            rows[key] = [f"`{key}`", spell_type(schemas[key]), shown]
+            rows[key] = [f"`{key}`", format_type(schemas[key]), shown]
     return rows
 
 
-def spell_type(schema: dict[str, Any]) -> str:
+def format_type(schema: dict[str, Any]) -> str:
     if "anyOf" in schema:
-        return " or ".join(spell_type(s) for s in schema["anyOf"] if s.get("type") != "null")
+        return " or ".join(format_type(s) for s in schema["anyOf"] if s.get("type") != "null")
     if "enum" in schema:
         return ", ".join(f"`{choice}`" for choice in schema["enum"])
     bounds = (f"{word} {schema[key]:,g}" for key, word in BOUNDS.items() if key in schema)

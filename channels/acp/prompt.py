@@ -12,7 +12,7 @@ from channels.acp import updates
 from channels.acp.link import EditorLink
 from channels.acp.transcript import Transcript, joined
 from hub.client.link import Event, Message
-from hub.wording.reports import spell_answers
+from hub.wording.reports import format_answers
 from tau_core.concurrency import cancel_all, uninterrupted
 from tau_core.errors import TauError
 from tau_core.home import Home
@@ -106,7 +106,7 @@ class Prompt:
         self._questions[approval["id"]] = _Question(call, approval["tool"], task)
 
     async def _ask(self, call: str, approval: Event) -> None:
-        yes, no = spell_answers(approval["tool"])
+        yes, no = format_answers(approval["tool"])
         options = [
             schema.PermissionOption(option_id=APPROVE, name=yes, kind="allow_once"),
             schema.PermissionOption(option_id=DENY, name=no, kind="reject_once"),

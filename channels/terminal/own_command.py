@@ -7,7 +7,7 @@ from pathlib import Path
 from channels.terminal.transcript import abridged
 from tau_core.errors import describe
 from tau_core.secrets import protect_environment, scrub
-from tau_core.tools.shell_process import Launch, Output, run_program, spell_failure
+from tau_core.tools.shell_process import Launch, Output, format_failure, run_program
 
 SHOWN_CHARS = 20_000
 
@@ -23,7 +23,7 @@ class OwnCommand:
         try:
             launch = Launch([shell, "-c", self.command], Path(), os.environ)
             status = await run_program(launch, output, None)
-            ending = spell_failure(status) if status else ""
+            ending = format_failure(status) if status else ""
         except asyncio.CancelledError:
             ending = "[Stopped]"
         except (OSError, ValueError) as error:

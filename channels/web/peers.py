@@ -9,7 +9,7 @@ _ESTABLISHED = "01"
 
 def user_at(peer: tuple[str, int], server: tuple[str, int]) -> int | None:
     """The id of the user whose socket at ``peer`` is connected to ``server``."""
-    wanted = [_spell(*peer), _spell(*server), _ESTABLISHED]
+    wanted = [_format(*peer), _format(*server), _ESTABLISHED]
     try:
         rows = Path("/proc/net/tcp").read_text().splitlines()
     except OSError:
@@ -17,5 +17,5 @@ def user_at(peer: tuple[str, int], server: tuple[str, int]) -> int | None:
     return next((int(cells[7]) for cells in map(str.split, rows) if cells[1:4] == wanted), None)
 
 
-def _spell(host: str, port: int) -> str:
+def _format(host: str, port: int) -> str:
     return f"{int.from_bytes(socket.inet_aton(host), sys.byteorder):08X}:{port:04X}"

@@ -8,11 +8,11 @@ from functools import partial
 from hub.approvals.asking import AskingTurn
 from hub.approvals.questions import Asker, Questions, Subject
 from hub.approvals.rules import Rules
-from hub.approvals.wording import spell_request
+from hub.approvals.wording import format_request
 from hub.channel import GUESTS, Address, command_in
 from hub.delivery.outbox import Outbox
 from hub.events import EventBus
-from hub.journal import Journal, inbox, outlast
+from hub.journal import Journal, inbox, retry_on_storage_error
 from hub.journal import approvals as table
 from tau_core.agent.gate import ApprovalRequest, Covered, Verdict
 from tau_core.agent.turn import Turn
@@ -43,7 +43,7 @@ class Approvals(Questions):
         await super().recover()
         for approval in self.open_in(""):  # no turn ends these, and their askers may not be back
             wait = partial(self._await_verdict, approval, self._asker_in(approval.conversation))
-            self._expiry_tasks.append(asyncio.create_task(outlast(wait)))
+            self._expiry_tasks.append(asyncio.create_task(retry_on_storage_error(wait)))
 
     async def approve(self, request: ApprovalRequest) -> Verdict:
         turn = request.context.turn.root
@@ -51,7 +51,9 @@ class Approvals(Questions):
         assert turn.session.on_fault
         self._asking.append(request.context.turn)
         try:
-            return await outlast(lambda: self._decide(request, turn), turn.session.on_fault)
+            return await retry_on_storage_error(
+                lambda: self._decide(request, turn), turn.session.on_fault
+            )
         finally:
             self._asking.remove(request.context.turn)
 
@@ -71,7 +73,7 @@ class Approvals(Questions):
         subject = Subject(turn_id, f"confirm:{key}", "", json.dumps({"question": text}))
         ask = partial(self._confirm, subject, text, self._asker_in(conversation, address))
         try:
-            return await outlast(ask) is Verdict.APPROVED
+            return await retry_on_storage_error(ask) is Verdict.APPROVED
         except asyncio.CancelledError:
             with contextlib.suppress(StorageError):
                 await uninterrupted(self._abandon(turn_id, subject.call))
@@ -114,7 +116,7 @@ class Approvals(Questions):
                     raise Covered
                 if self._rules.newest != newest_rule and await self._rules.allow(request):
                     return Verdict.APPROVED
-                approval = await self._ask(subject, spell_request(request, turn), asker)
+                approval = await self._ask(subject, format_request(request, turn), asker)
             if approval.id in self.pending:
                 await turn.made_progress()
             verdict = await self._await_verdict(approval, asker, seen)

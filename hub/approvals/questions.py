@@ -16,7 +16,7 @@ from hub.events import Event, EventBus
 from hub.journal import Journal
 from hub.journal import approvals as table
 from hub.journal.approvals import Approval
-from hub.wording.reports import spell_state
+from hub.wording.reports import format_state
 from tau_core.agent.gate import Verdict
 from tau_core.concurrency import uninterrupted, wait_for_event
 from tau_core.errors import NotFoundError, StorageError
@@ -72,7 +72,7 @@ class Questions:
             return Answer(False, "pending", _("Only the owner can answer this."))
         if approval := self.pending.get(approval_id):
             verdict = Verdict.APPROVED if approve else Verdict.DENIED
-            text = f"{spell_state(verdict.value).capitalize()} ({window})."
+            text = f"{format_state(verdict.value).capitalize()} ({window})."
             if not approval.tool:
                 said = _("You said yes") if approve else _("You said no")
                 text = f"{said} ({window})."
@@ -83,7 +83,7 @@ class Questions:
         if known := await self._journal.read(table.by_id, approval_id):
             if known.state == "pending":  # the hub has yet to recover it
                 raise StorageError(self._journal.fault or "The journal is not open yet.")
-            text = _("Too late: it was already {state}.", state=spell_state(known.state))
+            text = _("Too late: it was already {state}.", state=format_state(known.state))
             return Answer(False, known.state, text)
         raise NotFoundError(_("There is no such approval."))
 

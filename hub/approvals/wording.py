@@ -8,7 +8,7 @@ from tau_core.language import _
 from tau_core.text import gist
 
 
-def spell_request(request: ApprovalRequest, root: AskingTurn) -> str:
+def format_request(request: ApprovalRequest, root: AskingTurn) -> str:
     """Every argument in full. Nothing in one can hide, or pass for another."""
     turn, message = request.context.turn, root.head.message
     question = _("Run {tool}?", tool=request.tool)
@@ -27,11 +27,11 @@ def spell_request(request: ApprovalRequest, root: AskingTurn) -> str:
         question = _("Extension {name} asks: {question}", name=name, question=question)
     elif turn.caller.is_owner:
         why = _("Asked in your chat. {why}", why=why)
-    arguments = (f"{name}: {_spell(value)}" for name, value in request.arguments.items())
+    arguments = (f"{name}: {_format(value)}" for name, value in request.arguments.items())
     return "\n".join(line.replace("\n", "\n    ") for line in (question, *arguments, why))
 
 
-def _spell(value: object) -> str:
+def _format(value: object) -> str:
     if isinstance(value, str) and value and value == value.strip():
         return value
     return json.dumps(value, ensure_ascii=False)

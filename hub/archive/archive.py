@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass
 
-from hub.archive.remains import Remains, forget_typed, has_unfinished
+from hub.archive.leftovers import SessionLeftovers, forget_typed, has_unfinished
 from hub.delivery.attachments import copies_folder
 from hub.journal import Journal
 from hub.journal.pruning import erase
@@ -41,13 +41,13 @@ class Archive:
             if not await self.store.length(session):
                 raise NotFoundError(f"There is no session {session}.")
             await self._refuse_if_in_use(session, is_at_rest)
-            remains = await Remains.of(self.store, session)
+            leftovers = await SessionLeftovers.of(self.store, session)
             # The session goes last: after a failure, it is there to be deleted again.
-            await erase(self.journal, copies_folder(self.home), remains.messages)
-            await asyncio.to_thread(forget_typed, self.home, remains.typed)
+            await erase(self.journal, copies_folder(self.home), leftovers.messages)
+            await asyncio.to_thread(forget_typed, self.home, leftovers.typed)
             await self.store.delete(session)
         await self.store.unindex(session)
-        return remains.copies
+        return leftovers.copies
 
     async def _refuse_if_in_use(self, session: str, is_at_rest: bool) -> None:
         conversation = conversation_of(session)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from importlib.resources import files
 from itertools import groupby
 
-from hub.archive.reading import Part, Shown, Tree, shown, spell_moment
+from hub.archive.reading import Part, Shown, Tree, format_moment, shown
 from hub.channel import Json
 from hub.wording.plain import plain
 from tau_core.secrets import scrub
@@ -24,7 +24,7 @@ def to_html(session: str, title: str, tree: Tree) -> Iterator[str]:
     forks: _Forks = defaultdict(list)
     for number, branch in enumerate(others, 1):
         forks[tree.parents[branch[0]]].append(number)
-    facts = [session, *(spell_moment(entry["at"]) for entry in tree.entries(current[:1]))]
+    facts = [session, *(format_moment(entry["at"]) for entry in tree.entries(current[:1]))]
     if others:
         facts.append(f"other branches: {len(others)}")
     if tree.damaged:
@@ -74,7 +74,7 @@ def _entry(entry: Json, item: Shown, mark: str) -> str:
     if item.role == "result":
         has_image = any(part.kind == "image" for part in item.parts)
         return _fold(f"{_text(item.heading)} {mark}", "result", has_image) + parts + _END_OF_FOLD
-    about = f"<small>{spell_moment(entry['at'])} · {_text(entry['id'])}</small>"
+    about = f"<small>{format_moment(entry['at'])} · {_text(entry['id'])}</small>"
     header = f"<header><b>{_text(item.heading)}</b>{mark}{about}</header>"
     return f'<article class="{item.role}">{header}{parts}</article>'
 

@@ -52,7 +52,7 @@ def body_of(message: Json, report: Report) -> Body | None:
         case {"role": "system"} | {"role": "bashExecution", "excludeFromContext": True}:
             return Foreign(message)
         case {"role": "bashExecution", "command": str(command)}:
-            return Note(_spell_command(command, message))
+            return Note(_format_command(command, message))
     return None
 
 
@@ -94,7 +94,7 @@ def _reply(message: Json, blocks: tuple[Block, ...]) -> AssistantMessage:
     )
 
 
-def _spell_command(command: str, message: Json) -> str:
+def _format_command(command: str, message: Json) -> str:
     lines = [f"The user ran a shell command: {command}", str(message.get("output") or "No output.")]
     if message.get("cancelled"):
         lines.append("It was cancelled.")

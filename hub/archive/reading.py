@@ -100,11 +100,11 @@ def shown(entry: Json) -> Shown | None:
             return Shown("aside", f"The model sees again what {elision} left out")
         case {"type": "foreign", "data": data} if data.get("type") not in _BOOKKEEPING:
             kind = data.get("role") or data.get("type")
-            return Shown("hidden", f"Imported record: {kind}", [Part("data", _spell(data))])
+            return Shown("hidden", f"Imported record: {kind}", [Part("data", _format(data))])
     return None
 
 
-def spell_moment(timestamp: float) -> str:
+def format_moment(timestamp: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(timestamp))
 
 
@@ -116,8 +116,8 @@ def _parts(content: list[Json]) -> Iterator[Part]:
             case {"type": "image", "data": data, "media_type": media_type}:
                 yield Part("image", data, media_type)
             case {"type": "tool_call", "name": name, "arguments": arguments}:
-                yield Part("call", _spell(arguments), name)
+                yield Part("call", _format(arguments), name)
 
 
-def _spell(value: object) -> str:
+def _format(value: object) -> str:
     return value if isinstance(value, str) else _ENCODER.encode(value)

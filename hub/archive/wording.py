@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from hub.archive.reading import Part, Tree, shown, spell_moment
+from hub.archive.reading import Part, Tree, format_moment, shown
 from hub.channel import Json
 from hub.wording.plain import plain
 from tau_core.text import clip
@@ -18,16 +18,16 @@ def title_of(found: Json) -> str:
     return plain(clip(" ".join(words), TITLE_CHARS))
 
 
-def spell_session(found: Json, tree: Tree) -> Iterator[str]:
+def format_session(found: Json, tree: Tree) -> Iterator[str]:
     path, *others = tree.branches()
     yield f"{plain(found['session'])}  {title_of(found)}\n"
     for entry in tree.entries(path):
-        yield plain("".join(_spell_entry(entry, tree)))
+        yield plain("".join(_format_entry(entry, tree)))
     if others:
         yield f"\nOther branches: {len(others)}. An export to HTML shows them.\n"
 
 
-def spell_as_json(found: Json, tree: Tree) -> Iterator[str]:
+def format_as_json(found: Json, tree: Tree) -> Iterator[str]:
     """One object, whose last field is written entry by entry."""
     labels = {target: text for target, text in tree.labels.items() if target and text}
     yield json.dumps(found | {"labels": labels, "entries": []}).removesuffix("]}")
@@ -36,18 +36,18 @@ def spell_as_json(found: Json, tree: Tree) -> Iterator[str]:
     yield "]}\n"
 
 
-def _spell_entry(entry: Json, tree: Tree) -> Iterator[str]:
+def _format_entry(entry: Json, tree: Tree) -> Iterator[str]:
     item, label = shown(entry), tree.labels.get(entry["id"])
     if item and item.role != "hidden":
         mark = f"  [{label}]" if label else ""
-        yield f"\n{item.heading}  {spell_moment(entry['at'])}  {entry['id']}{mark}\n"
+        yield f"\n{item.heading}  {format_moment(entry['at'])}  {entry['id']}{mark}\n"
         for part in item.parts:
             if part.kind != "thinking":
-                text = _spell_part(part, item.role == "result").rstrip()
+                text = _format_part(part, item.role == "result").rstrip()
                 yield "  " + text.replace("\n", "\n  ") + "\n"
 
 
-def _spell_part(part: Part, is_result: bool) -> str:
+def _format_part(part: Part, is_result: bool) -> str:
     if part.kind == "image":
         return f"[{part.name}]"
     if part.kind == "call":

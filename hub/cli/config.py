@@ -30,7 +30,7 @@ def get(key: str | None, as_json: bool) -> None:
 
     from tau_core.config import Config
     from tau_core.config.outline import parse_key
-    from tau_core.config.rewriting import spell_key, spell_value
+    from tau_core.config.rewriting import format_key, format_value
     from tau_core.config.source import suggest
 
     value: Any = Config.load().model_dump(mode="json", by_alias=True)
@@ -39,7 +39,7 @@ def get(key: str | None, as_json: bool) -> None:
         known = value if isinstance(value, dict) else {}
         if name not in known:
             raise ConfigError(
-                f"{spell_key(keys[:depth])} is not set. {suggest(name, known)}".strip()
+                f"{format_key(keys[:depth])} is not set. {suggest(name, known)}".strip()
             )
         value = known[name]
     if as_json:
@@ -47,7 +47,7 @@ def get(key: str | None, as_json: bool) -> None:
     elif isinstance(value, dict):
         text = tomli_w.dumps(_without_unset(value)).rstrip()
     else:
-        text = value or "" if isinstance(value, str | None) else spell_value(value)
+        text = value or "" if isinstance(value, str | None) else format_value(value)
     click.echo(scrub(text))
 
 

@@ -16,7 +16,7 @@ import click
 from hub.supervision import units
 from hub.supervision.last_start import read_last_start
 from hub.supervision.managers import manager_for
-from hub.wording.reports import tell_status, tell_story
+from hub.wording.reports import format_status, format_story
 from tau_core.cli.options import as_json_option
 from tau_core.components import own_version
 from tau_core.errors import TauError
@@ -65,7 +65,7 @@ def status(as_json: bool) -> None:
         click.echo(json.dumps(about))
     elif about["running"]:
         click.echo(f"The hub is running (pid {about['pid']}, port {about['port']}).")
-        click.echo(tell_status(about, _local_time))
+        click.echo(format_status(about, _local_time))
         if about["version"] != own_version():
             click.echo(f"Version {own_version()} is installed. To run it: `tau hub restart`.")
     elif about["error"]:
@@ -140,14 +140,14 @@ def uninstall(as_json: bool) -> None:
 @click.option("-n", "--lines", type=click.IntRange(0, 10**6), default=50, help="How many (50).")
 def logs(follow: bool, lines: int) -> None:
     """Print the end of the hub's log."""
-    from hub.supervision.logs import log_file, read_log, spell_record
+    from hub.supervision.logs import format_record, log_file, read_log
 
     home = Home.locate()
     if not log_file(home).exists():
         click.echo(f"No hub has written {log_file(home)} yet.", err=True)
     with contextlib.suppress(KeyboardInterrupt):
         for line in read_log(home, lines, follow):
-            click.echo(spell_record(line))
+            click.echo(format_record(line))
 
 
 @hub.command("systemd-unit")
@@ -173,7 +173,7 @@ def why(message_id: str, as_json: bool) -> None:
     use_language(client.get("/status")["language"])  # which the trail is written in
     story = client.get(f"/messages/{quote(message_id, safe='')}")
     local_time = partial(_local_time, zone=story["timezone"])
-    click.echo(json.dumps(story) if as_json else tell_story(story, local_time))
+    click.echo(json.dumps(story) if as_json else format_story(story, local_time))
 
 
 def _local_time(timestamp: float, zone: str | None = None) -> datetime:

@@ -13,8 +13,8 @@ from typing import IO, BinaryIO
 import click
 
 from hub.archive.access import Sessions, copy_records, open_sessions
-from hub.archive.reading import Tree, spell_moment
-from hub.archive.wording import few, spell_as_json, spell_session, title_of
+from hub.archive.reading import Tree, format_moment
+from hub.archive.wording import few, format_as_json, format_session, title_of
 from hub.channel import Json
 from hub.wording.plain import plain
 from tau_core.cli.table import print_table
@@ -44,7 +44,7 @@ def list_sessions(as_json: bool) -> None:
         click.echo(json.dumps(listed))
     elif listed:
         rows = [
-            ("*" if s["current"] else "", plain(s["session"]), spell_moment(s["at"]), title_of(s))
+            ("*" if s["current"] else "", plain(s["session"]), format_moment(s["at"]), title_of(s))
             for s in listed
         ]
         print_table([("", "SESSION", "LAST USED", "ABOUT"), *rows])
@@ -61,7 +61,7 @@ def show(name: str, as_json: bool) -> None:
         tree = Tree(records)
         if damaged := few(list(map(str, tree.damaged))):
             click.echo(f"Damaged records are left out: {', '.join(damaged)}.", err=True)
-        sys.stdout.writelines((spell_as_json if as_json else spell_session)(found, tree))
+        sys.stdout.writelines((format_as_json if as_json else format_session)(found, tree))
 
 
 @session.command()

@@ -12,7 +12,7 @@ from hub.delivery.trail import Trail
 from hub.journal import Journal, inbox
 from hub.lifecycle import Services
 from hub.slash import CommandTable, Invocation, SlashCommand
-from hub.wording.reports import tell_status, tell_story
+from hub.wording.reports import format_status, format_story
 from tau_core.agent.loop import Agent
 from tau_core.agent.turn import Turn
 from tau_core.concurrency import call_foreign
@@ -74,7 +74,7 @@ class GeneralCommands:
         activity = _("{count} messages in hand", count=waiting) if waiting > 1 else few
         model = self.agent.config.role(choices.role).label
         here = _("This conversation: {activity}, model {model}", activity=activity, model=model)
-        return f"{tell_status(self.status(), self.agent.config.local_time)}\n{here}"
+        return f"{format_status(self.status(), self.agent.config.local_time)}\n{here}"
 
     async def _model(self, call: Invocation) -> str:
         roles = {name: self.agent.config.role(name) for name in self.agent.config.role_names}
@@ -134,7 +134,7 @@ class GeneralCommands:
             and story["conversation"] != call.conversation.name
         ):
             raise TauError(_("That message is not from this conversation."))
-        return tell_story(story, self.agent.config.local_time)
+        return format_story(story, self.agent.config.local_time)
 
     async def _answer(self, approve: bool, call: Invocation) -> str:
         asked = self.questions.asked_before(call.item.received_at)

@@ -14,7 +14,7 @@ from hub.slash import Invocation
 from hub.trees.outline import Outline, gist_of
 from hub.trees.places import Places, Tail
 from hub.wording.reports import quote
-from tau_core.agent.context import spell_time
+from tau_core.agent.context import format_time
 from tau_core.agent.turn import Turn
 from tau_core.errors import TauError
 from tau_core.language import _
@@ -60,7 +60,7 @@ async def retry(parts: TurnParts, call: Invocation) -> str:
     await _move(call, session, "retry", tail.before)
     if effects := "\n".join(filter(None, await _take_back(parts, call, tail))):
         await call.conversation.say(item, f"effects:{item.id}", Reply(effects))
-    now = f"time: {spell_time(parts.agent.config.local_time(time.time()), 'minutes')}"
+    now = f"time: {format_time(parts.agent.config.local_time(time.time()), 'minutes')}"
     again = [
         replace(m, now=_TIME.sub(now, m.now, 1), inbox=item.id, original=m.original or m.inbox)
         for m in messages
@@ -88,11 +88,11 @@ async def tree(parts: TurnParts, call: Invocation) -> str:
     entry = await places.entry(words)
     await _move(call, session, "tree", await places.landing(entry), summarise)
     if (move := move_of(session, call.item.id)) and move.summary:
-        return tell_place(entry) + " " + _("The model keeps a summary of the branch you left.")
-    return tell_place(entry)
+        return format_place(entry) + " " + _("The model keeps a summary of the branch you left.")
+    return format_place(entry)
 
 
-def tell_place(entry: Entry) -> str:
+def format_place(entry: Entry) -> str:
     if isinstance(entry.body, UserMessage):
         return _("You are now just before {message}.", message=quote(entry.body.text))
     return _("You are now just after {message}.", message=quote(gist_of(entry)))

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from hub.commands.moving import refuse_argument, settled_session, tell_place
+from hub.commands.moving import format_place, refuse_argument, settled_session
 from hub.conversations.turn import TurnParts
 from hub.slash import Invocation
 from hub.trees.listing import Listed, Listing
@@ -25,7 +25,7 @@ async def fork(parts: TurnParts, call: Invocation) -> str:
     if call.argument:
         places = await Places.of(session)
         entry = await places.entry(call.argument)
-        leaf, place = await places.landing(entry), tell_place(entry)
+        leaf, place = await places.landing(entry), format_place(entry)
     elif tail := await Tail.of(session, session.leaf):
         said = quote(tail.messages[0].text)
         leaf, place = tail.before, _("You are now just before {message}.", message=said)

@@ -14,7 +14,7 @@ from hub.conversations.conversation import Conversation, MoveHooks
 from hub.conversations.runner import Runner
 from hub.delivery.trail import Trail
 from hub.events import Event
-from hub.journal import inbox, outlast, state
+from hub.journal import inbox, retry_on_storage_error, state
 from hub.journal.approvals import Approval
 from hub.journal.inbox import Accepted
 from tau_core.codec import well_formed
@@ -172,7 +172,7 @@ class Conversations:
         for item in conversation.commands():
             for approval in self._questions.open_in(conversation.queue[0].id):
                 answer = partial(self._make_way, conversation, item, approval)
-                self._start_control(conversation, outlast(answer))
+                self._start_control(conversation, retry_on_storage_error(answer))
 
     async def _make_way(self, conversation: Conversation, item: Accepted, asked: Approval) -> None:
         name, _argument = command_in(item.message) or ("", "")

@@ -49,17 +49,17 @@ class Quarantine:
                 await ahead.resumed.wait()
                 # The head start grows, until it is long enough for a slow crash to happen in.
                 await wait_for_event(ahead.out_of_the_way, 2 ** min(ahead.crashes - 1, 10))
-            await self._journal.insist(_set_parked, message, False)
+            await self._journal.write_with_retry(_set_parked, message, False)
             record.resumed.set()
 
     async def park(self, message: str) -> None:
         """The message waits, so a crash now is none of its doing."""
         self._step_aside(self._records.setdefault(message, _Record(0, 0)))
-        await self._journal.insist(_set_parked, message, True)
+        await self._journal.write_with_retry(_set_parked, message, True)
 
     async def clear(self, message: str) -> None:
         if message in self._records:
-            await self._journal.insist(_clear, message)
+            await self._journal.write_with_retry(_clear, message)
             self.forget(message)
 
     def forget(self, message: str) -> None:

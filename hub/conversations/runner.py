@@ -13,7 +13,7 @@ from hub.conversations.quarantine import STRIKES
 from hub.conversations.turn import HubTurn, TurnParts
 from hub.delivery.messenger import Messenger
 from hub.delivery.storage_faults import StorageFaults
-from hub.journal import approvals, outlast
+from hub.journal import approvals, retry_on_storage_error
 from hub.journal.inbox import Accepted, Ending
 from hub.wording.reports import quote
 from tau_core.codec import well_formed
@@ -118,7 +118,7 @@ class _Run:
             await self._runner.keep_unread(self._conversation, [self._item])
 
     async def _retry_on_storage_error(self, step: Callable[[], Awaitable[None]]) -> None:
-        await outlast(step, self._wait_for_storage)
+        await retry_on_storage_error(step, self._wait_for_storage)
 
     async def _retry_while_model_is_away(self) -> None:
         while True:

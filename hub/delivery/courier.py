@@ -111,7 +111,7 @@ class Courier:
         if unsent := [delivery for delivery in deliveries if delivery.state == "pending"]:
             for delivery in unsent:
                 delivery.state = "dropped"
-            await self._journal.insist(table.drop, [delivery.seq for delivery in unsent])
+            await self._journal.write_with_retry(table.drop, [delivery.seq for delivery in unsent])
 
     async def _split(self, channel: Channel, delivery: Delivery) -> Sequence[Json]:
         if delivery.sent:  # splitting again might cut at other places
@@ -123,7 +123,7 @@ class Courier:
                 message = replace(message, receipt=question.receipt)
         parts = await channel.split(message)
         if len(parts) > 1:
-            await self._journal.insist(table.keep_parts, delivery.seq, parts)
+            await self._journal.write_with_retry(table.keep_parts, delivery.seq, parts)
         return parts
 
     async def _send_next(self, channel: Channel, job: Job, parts: Sequence[Json]) -> None:
@@ -138,7 +138,7 @@ class Courier:
             await self._retrying(job, label, partial(self._send, channel, job, parts))
         except SendInstead as other:
             job.parts = [*parts[: delivery.sent], *other.parts, *parts[delivery.sent + 1 :]]
-            await self._journal.insist(table.keep_parts, delivery.seq, job.parts)
+            await self._journal.write_with_retry(table.keep_parts, delivery.seq, job.parts)
         else:
             if delivery.state != "dropped":
                 self._trail.note(delivery.turn, _("delivered {label}", label=label))
@@ -156,10 +156,12 @@ class Courier:
                 self._faults.note_success(channel, delivery)
             if delivery.sent < len(parts):
                 progress = (delivery.seq, delivery.sent, delivery.receipt)
-                await self._journal.insist(table.advance, *progress)
+                await self._journal.write_with_retry(table.advance, *progress)
             else:
                 delivery.state = "sent"
-                await self._journal.insist(table.finish, delivery.seq, "sent", delivery.receipt)
+                await self._journal.write_with_retry(
+                    table.finish, delivery.seq, "sent", delivery.receipt
+                )
         finally:
             self.in_flight.discard(task)
 
@@ -216,12 +218,12 @@ class Courier:
             key = f"{table.UNDELIVERED}:{delivery.key}"
             await self._tell(key, delivery, f"{notice} {cause}".strip())
         delivery.state = "failed"
-        await self._journal.insist(table.finish, delivery.seq, "failed")
+        await self._journal.write_with_retry(table.finish, delivery.seq, "failed")
 
     async def _tell(self, key: str, about: Delivery, text: str) -> Delivery | None:
         """Return the notice, unless ``key`` is known."""
         notice = (key, about.address, Reply(text), about.turn)
-        added = await self._journal.insist(table.add, *notice)
+        added = await self._journal.write_with_retry(table.add, *notice)
         self._dispatch(added)
         return next(iter(added), None)
 

@@ -66,4 +66,4 @@ class FloodWaits:
 
     async def _forget_when_over(self, chat: Chat, until: float) -> None:
         await self.wait_out(chat)
-        await self._journal.insist(table.end_hold, *chat, until)
+        await self._journal.write_with_retry(table.end_hold, *chat, until)

@@ -55,10 +55,10 @@ class Receipts:
             try:
                 await make()
             except Exception:
-                await self._journal.insist(table.drop, seq)
+                await self._journal.write_with_retry(table.drop, seq)
                 raise
             else:
-                await self._journal.insist(table.mark, seq, "done")
+                await self._journal.write_with_retry(table.mark, seq, "done")
             finally:
                 self._under_way.discard(seq)
 

@@ -10,8 +10,8 @@ from hub.channel import File, Reply
 from hub.events import Event
 from hub.journal import Journal, inbox, outbox
 from hub.journal.inbox import Accepted
-from hub.spending.report import tell_call
-from hub.wording.reports import spell_state
+from hub.spending.report import format_call
+from hub.wording.reports import format_state
 from tau_core.codec import well_formed
 from tau_core.errors import DamagedRecordError, StorageError
 from tau_core.language import _
@@ -111,7 +111,7 @@ def line_for(event: Event) -> str | None:
         case "waiting":
             return _("waiting: {reason}", **data)
         case "model_end":
-            return _("model answered ({cost})", cost=tell_call(data))
+            return _("model answered ({cost})", cost=format_call(data))
     return None
 
 
@@ -156,6 +156,6 @@ def _lines(db: Connection, item: Accepted, unwritten: list[Line]) -> list[tuple[
     lines = [(item.received_at, received)]
     lines += [(at, text) for turn, at, text in noted if turn in turns and at >= item.received_at]
     if item.finished_at:
-        ending = _("answer written") if delivery_of(db, item) else spell_state(item.state)
+        ending = _("answer written") if delivery_of(db, item) else format_state(item.state)
         lines.append((item.finished_at, f"{ending}: {item.reason}" if item.reason else ending))
     return lines

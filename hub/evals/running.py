@@ -9,7 +9,7 @@ from pathlib import Path
 from hub.channel import Address, Inbound, Sender, command_in
 from hub.client.api import ApiError, HubDown
 from hub.evals.booking import days_of, left_today
-from hub.evals.onlooker import Onlooker
+from hub.evals.observer import EvalObserver
 from hub.evals.outcome import Outcome, RunFailed
 from hub.evals.scoring import score
 from hub.evals.scratch import ScratchHub
@@ -86,7 +86,7 @@ class Run:
             began = time.monotonic()
             late = RunFailed("timeout", f"It did not finish within {task.timeout_s:g} s.")
             with time_limit(task.timeout_s, late):
-                Onlooker(client, outcome, self.allowed, left_usd).ask(self.role, task.prompt)
+                EvalObserver(client, outcome, self.allowed, left_usd).ask(self.role, task.prompt)
         finally:
             with undisturbed():
                 outcome.seconds = round(time.monotonic() - began, 3) if began else 0

@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from hub.channel import MAX_TEXT_CHARS, Address, Inbound, Sender
 from hub.conversations.intake import Conversations
 from hub.extensions.extension import Extension
-from hub.journal import outlast
+from hub.journal import retry_on_storage_error
 from tau_core.errors import TauError
 from tau_core.sessions.entries import new_id
 from tau_core.trace import Trace
@@ -84,4 +84,4 @@ class Postman:
         conversation = cause.conversation if cause else self._extension.conversation
         window = cause.address if cause else await self._owners_window()
         message = message_from(self._extension.name, conversation, window, text, way)
-        await outlast(lambda: self._conversations.submit([message]))
+        await retry_on_storage_error(lambda: self._conversations.submit([message]))

@@ -36,16 +36,18 @@ class Journal(Database):
         self.fault = None
         return result
 
-    async def insist(self, work: Callable[..., T], *arguments: Any) -> T:
+    async def write_with_retry(self, work: Callable[..., T], *arguments: Any) -> T:
         """Write what has already happened, however long the disk takes to recover."""
-        return await outlast(lambda: self.write(work, *arguments))
+        return await retry_on_storage_error(lambda: self.write(work, *arguments))
 
 
 async def _just_wait(error: StorageError, seconds: float) -> None:
     await asyncio.sleep(seconds)
 
 
-async def outlast(step: Callable[[], Awaitable[T]], wait: FaultHandler = _just_wait) -> T:
+async def retry_on_storage_error(
+    step: Callable[[], Awaitable[T]], wait: FaultHandler = _just_wait
+) -> T:
     """Repeat ``step`` until storage lets it through."""
     waits = backoff(0.2, 10)
     while True:

@@ -26,7 +26,7 @@ def summarise(days: Mapping[str, Day], today: str, daily_usd: float) -> Json:
     }
 
 
-def tell_spending(summary: Json) -> str:
+def format_spending(summary: Json) -> str:
     lines = [
         _(
             "Today: {spent} of {cap}",
@@ -42,8 +42,8 @@ def tell_spending(summary: Json) -> str:
     return "\n".join(lines)
 
 
-def tell_call(model_end: Json) -> str:
-    return f"{_tell_tokens(model_end['usage'])}, {dollars(model_end['usd'])}"
+def format_call(model_end: Json) -> str:
+    return f"{_format_tokens(model_end['usage'])}, {dollars(model_end['usd'])}"
 
 
 def dollars(amount: float) -> str:
@@ -59,7 +59,7 @@ def _tell_model(label: str, tally: Json) -> str:
     calls = _("1 call") if tally["calls"] == 1 else _("{count:,} calls", count=tally["calls"])
     if tally["estimated_calls"]:
         calls += _(" ({count:,} estimated)", count=tally["estimated_calls"])
-    line = f"{label}: {dollars(tally['usd'])}, {calls}, {_tell_tokens(tally)}"
+    line = f"{label}: {dollars(tally['usd'])}, {calls}, {_format_tokens(tally)}"
     if tally["price"] == CAUTIOUS.source:
         line += _(
             "; price unknown, counted at ${input:g} in and ${output:g} out per million tokens",
@@ -69,7 +69,7 @@ def _tell_model(label: str, tally: Json) -> str:
     return line
 
 
-def _tell_tokens(usage: Json) -> str:
+def _format_tokens(usage: Json) -> str:
     prompt = _(
         "{count:,} tokens in", count=usage["input"] + usage["cache_read"] + usage["cache_write"]
     )

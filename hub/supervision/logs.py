@@ -78,7 +78,7 @@ def _follow(path: Path, inode: int, offset: int) -> Iterator[str]:
         time.sleep(FOLLOW_EVERY_S)
 
 
-def spell_record(line: str) -> str:
+def format_record(line: str) -> str:
     """A record as a person reads it. Nothing in it can steer the terminal."""
     with suppress(ValueError, KeyError, TypeError, AttributeError):
         record = json.loads(line)

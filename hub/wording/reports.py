@@ -17,7 +17,7 @@ def quote(text: str) -> str:
     return repr(said if len(said) <= QUOTED_CHARS else f"{said[:QUOTED_CHARS]}…")
 
 
-def spell_state(state: str) -> str:
+def format_state(state: str) -> str:
     """Of a message, a service or an approval."""
     return {
         "open": _("open"),
@@ -39,19 +39,19 @@ def spell_state(state: str) -> str:
     }.get(state, state)
 
 
-def spell_service(name: str, service: dict[str, Any]) -> str:
+def format_service(name: str, service: dict[str, Any]) -> str:
     reason = f" ({service['reason']})" if service["reason"] else ""
-    return f"{name}: {spell_state(service['state'])}{reason}"
+    return f"{name}: {format_state(service['state'])}{reason}"
 
 
-def spell_answers(tool: str) -> tuple[str, str]:
+def format_answers(tool: str) -> tuple[str, str]:
     """To an approval. One without a tool is an extension's question."""
     return (_("Approve"), _("Deny")) if tool else (_("Yes"), _("No"))
 
 
-def tell_story(story: dict[str, Any], local_time: LocalTime) -> str:
+def format_story(story: dict[str, Any], local_time: LocalTime) -> str:
     began = story["trail"][0]["at"]
-    state = spell_state(story.get("delivery") or story["state"])
+    state = format_state(story.get("delivery") or story["state"])
     about = {"id": story["id"], "state": state, "said": quote(story["text"])}
     lines = [_("Message {id} of {date}, {state}: {said}", date=local_time(began).date(), **about)]
     for step in story["trail"]:
@@ -61,11 +61,11 @@ def tell_story(story: dict[str, Any], local_time: LocalTime) -> str:
     return "\n".join(map(blanked, lines))
 
 
-def tell_status(status: dict[str, Any], local_time: LocalTime) -> str:
+def format_status(status: dict[str, Any], local_time: LocalTime) -> str:
     kind = _("a temporary hub") + ", " if status["temporary"] else ""
-    uptime = _("up for {duration}", duration=_spell_duration(status["uptime_s"]))
+    uptime = _("up for {duration}", duration=_format_duration(status["uptime_s"]))
     lines = [f"tau {status['version']}, {kind}{uptime}"]
-    lines += [spell_service(name, service) for name, service in status["services"].items()]
+    lines += [format_service(name, service) for name, service in status["services"].items()]
     if status["storage_fault"]:
         lines.append(_("Storage: {fault}", fault=status["storage_fault"]))
     if status["approvals_pending"]:
@@ -78,7 +78,7 @@ def tell_status(status: dict[str, Any], local_time: LocalTime) -> str:
     return "\n".join(lines)
 
 
-def _spell_duration(seconds: float) -> str:
+def _format_duration(seconds: float) -> str:
     for unit, length in ((_("d"), 86_400), (_("h"), 3600), (_("min"), 60)):
         if seconds >= 2 * length:
             return f"{seconds // length:.0f} {unit}"

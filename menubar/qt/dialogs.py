@@ -16,8 +16,8 @@ from PySide6.QtWidgets import (
 
 from hub.channel import Json
 from hub.wording.plain import blanked
-from hub.wording.reports import spell_answers
-from menubar.wording import spell_approval
+from hub.wording.reports import format_answers
+from menubar.wording import format_approval
 from tau_core.language import _
 
 SETTLE_MS = 600  # a click that comes sooner was meant for what the window has covered
@@ -59,11 +59,11 @@ class Review(TextWindow):
     """One approval, for good: the window never moves on to another."""
 
     def __init__(self, approval: Json, answer: Callable[[bool], None]) -> None:
-        super().__init__(spell_approval(approval["tool"]), approval["text"])
+        super().__init__(format_approval(approval["tool"]), approval["text"])
         self._answer = answer
         self._is_pending = True
         self._has_settled = self._end_was_seen = False
-        yes, no = spell_answers(approval["tool"])
+        yes, no = format_answers(approval["tool"])
         self._deny = self._add_button(no, lambda: self._decide(False))
         self._approve = self._add_button(yes, lambda: self._decide(True))
         self._view.verticalScrollBar().valueChanged.connect(self._update)

@@ -19,7 +19,7 @@ from menubar.qt.icons import icon_for
 from menubar.qt.steady_menu import SteadyMenu
 from menubar.state import Mood, Snapshot
 from menubar.watcher import Watcher
-from menubar.wording import spell_mood
+from menubar.wording import format_mood
 from tau_core.errors import describe
 from tau_core.home import Home
 from tau_core.language import _, use_language
@@ -61,7 +61,7 @@ class TauBar(QObject):
             use_language(snapshot.language)
         if snapshot.mood != before.mood:
             self._icon.setIcon(icon_for(snapshot.mood))
-        self._icon.setToolTip(spell_mood(snapshot))
+        self._icon.setToolTip(format_mood(snapshot))
         self._icon.show()
         self._menu.is_on_dbus = not IS_MAC and self._icon.geometry().isEmpty()
         self._fill_menu()

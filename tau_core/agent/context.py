@@ -38,14 +38,14 @@ def enabled_context_sources(config: Config) -> list[ContextSource]:
     return sources
 
 
-def spell_time(moment: datetime, precision: Literal["minutes", "seconds"]) -> str:
+def format_time(moment: datetime, precision: Literal["minutes", "seconds"]) -> str:
     return f"{moment:%A} {moment.isoformat(' ', precision)} ({moment.tzinfo})"
 
 
 async def describe_now(config: Config, caller: Caller, sources: Sequence[ContextSource]) -> str:
     moment = config.local_time(time.time())
     lines: dict[str, object] = {
-        "time": spell_time(moment, "minutes"),
+        "time": format_time(moment, "minutes"),
         "channel": caller.channel,
     }
     if not caller.is_owner:

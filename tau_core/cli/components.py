@@ -16,7 +16,7 @@ _HEADINGS = ("GROUP", "NAME", "DISTRIBUTION", "VERSION", "ENABLED", "NOTE")
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON list.")
 def components(as_json: bool) -> None:
     """List the built-in and installed components."""
-    from tau_core.cli.inventory import spell_tiers, take_inventory
+    from tau_core.cli.inventory import format_tiers, take_inventory
     from tau_core.config import Config
 
     with redirect_stdout(sys.stderr):  # a plug-in may print as it is imported
@@ -27,7 +27,7 @@ def components(as_json: bool) -> None:
     rows = [_HEADINGS]
     for item in items:
         shadowed = item.shadowed_by and f"shadowed by {item.shadowed_by}"
-        note = item.error or shadowed or spell_tiers(item.tools)
+        note = item.error or shadowed or format_tiers(item.tools)
         enabled = "yes" if item.enabled else "no"
         rows.append((item.group, item.name, item.distribution, item.version, enabled, note))
     print_table(rows)

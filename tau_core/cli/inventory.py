@@ -57,7 +57,7 @@ def take_inventory(config: Config) -> Iterator[Item]:
             )
 
 
-def spell_tiers(tools: dict[str, int]) -> str:
+def format_tiers(tools: dict[str, int]) -> str:
     return ", ".join(f"{name} (tier {tier})" for name, tier in tools.items())
 
 

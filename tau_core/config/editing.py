@@ -10,7 +10,7 @@ from tau_core.config.checking import load_checked
 from tau_core.config.env import read_env_file, with_variable
 from tau_core.config.leaks import secrets_in
 from tau_core.config.outline import parse_key
-from tau_core.config.rewriting import spell_key, with_value
+from tau_core.config.rewriting import format_key, with_value
 from tau_core.config.source import Source, suggest
 from tau_core.errors import ConfigError
 from tau_core.home import Home, read_text, rewrite
@@ -73,7 +73,7 @@ def _refuse_new_secrets(home: Home, before: str, draft: str) -> None:
         known = {found for found in secrets_in(source.parse()) if found[1] in before}
     for keys, secret in secrets_in(source.parse()):
         if (keys, secret) not in known:
-            problem = f"{spell_key([*keys])} would hold a secret. Put that in {home.env_file}."
+            problem = f"{format_key([*keys])} would hold a secret. Put that in {home.env_file}."
             raise source.error(keys, problem)
 
 

@@ -22,7 +22,7 @@ def with_value(source: Source, keys: list[str], value: object) -> str:
     for depth, key in enumerate(keys[:-1], 1):
         table = table.setdefault(key, {})
         if not isinstance(table, dict):
-            raise source.error(keys, f"{spell_key(keys[:depth])} is a value, not a table.")
+            raise source.error(keys, f"{format_key(keys[:depth])} is a value, not a table.")
     table[keys[-1]] = value
     if _same(before, wanted):
         return source.text
@@ -30,20 +30,20 @@ def with_value(source: Source, keys: list[str], value: object) -> str:
         with suppress(tomllib.TOMLDecodeError):
             if _same(tomllib.loads(draft), wanted):
                 return draft
-    raise source.error(keys, f"cannot set {spell_key(keys)} in place. Use `tau config edit`.")
+    raise source.error(keys, f"cannot set {format_key(keys)} in place. Use `tau config edit`.")
 
 
-def spell_key(keys: list[str]) -> str:
+def format_key(keys: list[str]) -> str:
     return ".".join(tomlkit.key(key).as_string() for key in keys)
 
 
-def spell_value(value: object) -> str:
+def format_value(value: object) -> str:
     """On one line, also for a table."""
     if isinstance(value, dict):
-        pairs = (f"{spell_key([key])} = {spell_value(item)}" for key, item in value.items())
+        pairs = (f"{format_key([key])} = {format_value(item)}" for key, item in value.items())
         return f"{{ {', '.join(pairs)} }}" if value else "{}"
     if isinstance(value, list):
-        return f"[{', '.join(map(spell_value, value))}]"
+        return f"[{', '.join(map(format_value, value))}]"
     return str(tomlkit.item(value).as_string())
 
 
@@ -58,7 +58,7 @@ def _same(one: Any, other: Any) -> bool:
 
 def _drafts(source: Source, keys: list[str], value: object) -> Iterator[str]:
     """The tidiest first."""
-    text, spelt = source.text, spell_value(value)
+    text, spelt = source.text, format_value(value)
     lines, cr = text.split("\n"), "\r" if "\r\n" in text else ""
     statements = list(outline(text))
 
@@ -68,7 +68,7 @@ def _drafts(source: Source, keys: list[str], value: object) -> Iterator[str]:
         return "\n".join([*lines[:after], *(line + cr for line in new), *lines[after:]])
 
     def assignment(table: list[str]) -> str:
-        return f"{spell_key(keys[len(table) :])} = {spelt}"
+        return f"{format_key(keys[len(table) :])} = {spelt}"
 
     for table, own, *_, span in statements:
         if own and [*table, *own] == keys[: len(table) + len(own)]:
@@ -85,7 +85,7 @@ def _drafts(source: Source, keys: list[str], value: object) -> Iterator[str]:
     if keys[:-1] and tuple(keys[:-1]) not in ends:
         gap = [""] if text.strip() else []
         last_line = len(lines) if lines[-1] else len(lines) - 1
-        yield added(last_line, *gap, f"[{spell_key(keys[:-1])}]", assignment(keys[:-1]))
+        yield added(last_line, *gap, f"[{format_key(keys[:-1])}]", assignment(keys[:-1]))
     for header, table in [*sorted(headers, key=lambda found: -len(found[1])), (0, [])]:
         if len(table) < len(keys):
             example = _commented_out(lines, header, keys[len(table) :])
@@ -105,7 +105,7 @@ def _reassigned(statement: str, keys: list[str], spelt: str) -> str:
 
 def _commented_out(lines: list[str], header: int, keys: list[str]) -> int | None:
     """The number of the line under ``header`` that shows the key as an example."""
-    example = re.compile(rf"\s*#\s*{re.escape(spell_key(keys))}\s*=")
+    example = re.compile(rf"\s*#\s*{re.escape(format_key(keys))}\s*=")
     for number, line in enumerate(lines[header:], header + 1):
         if re.match(r"[\s#]*\[", line):
             break

@@ -181,7 +181,7 @@ class Context:
                     break
                 del self.verbatim[entry_id]
         self.summary, self.state = compaction.summary, dict(compaction.state)
-        self.lead, self.compacted_at = (_aside(_spell_summary(compaction)),), cause
+        self.lead, self.compacted_at = (_aside(_format_summary(compaction)),), cause
         self._recount()
 
     def _recount(self) -> None:
@@ -199,7 +199,7 @@ def estimate_tokens(message: Message) -> int:
     return tokens
 
 
-def _spell_summary(compaction: Compaction) -> str:
+def _format_summary(compaction: Compaction) -> str:
     lines = [f"A summary of the conversation so far:\n{compaction.summary}"]
     trace = compaction.trace
     for label, files in (("read", trace.files_read), ("changed", trace.files_changed)):

@@ -3,7 +3,7 @@
 import time
 from zoneinfo import ZoneInfo
 
-from tau_core.agent.context import spell_time
+from tau_core.agent.context import format_time
 from tau_core.config.schema import Zone
 from tau_core.tools.decorator import tau_tool
 from tau_core.tools.tool import ToolContext
@@ -17,4 +17,4 @@ async def current_time(context: ToolContext, timezone: Zone | None = None) -> st
         timezone: IANA name; default is the user's.
     """
     now = context.config.local_time(time.time())
-    return spell_time(now.astimezone(ZoneInfo(timezone)) if timezone else now, "seconds")
+    return format_time(now.astimezone(ZoneInfo(timezone)) if timezone else now, "seconds")

@@ -19,7 +19,7 @@ from tau_core.tools.files.kept import keep
 from tau_core.tools.files.reading import page_chars
 from tau_core.tools.files.settings import access_for
 from tau_core.tools.shell_environment import environment, search_path
-from tau_core.tools.shell_process import Launch, Output, run_program, spell_failure
+from tau_core.tools.shell_process import Launch, Output, format_failure, run_program
 from tau_core.tools.tool import ToolContext, ToolError
 
 RULED = "[A standing rule ran this, in an empty folder instead of the workspace]"
@@ -47,7 +47,7 @@ async def bash(
     if status is None:
         raise ToolError(f"{report}\n[Timed out after {timeout_s} s, and killed]")
     if status:
-        raise ToolError(f"{report}\n{spell_failure(status)}")
+        raise ToolError(f"{report}\n{format_failure(status)}")
     return report
 
 

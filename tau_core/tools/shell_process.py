@@ -30,7 +30,7 @@ class Launch:
     env: Mapping[str, str]
 
 
-def spell_failure(status: int) -> str:
+def format_failure(status: int) -> str:
     return f"[Exit status {status}]" if status > 0 else f"[Killed by signal {-status}]"
 
 

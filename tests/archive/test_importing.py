@@ -12,7 +12,7 @@ from hub.archive import lines
 from hub.archive.page import to_html
 from hub.archive.reading import Tree
 from hub.archive.repair import NO_RESULT, NO_START
-from hub.archive.wording import spell_as_json, spell_session
+from hub.archive.wording import format_as_json, format_session
 from tau_core.errors import TauError
 from tau_core.messages import AssistantMessage, Text, Thinking, UserMessage
 from tau_core.secrets import protect
@@ -103,7 +103,7 @@ def test_a_session_is_shown_without_holding_its_text():
     file, found = file_of(records), {"session": "main", "name": "", "title": ""}
     tracemalloc.start()
     tree = Tree(file)
-    views = spell_session(found, tree), spell_as_json(found, tree), to_html("main", "", tree)
+    views = format_session(found, tree), format_as_json(found, tree), to_html("main", "", tree)
     sizes = [sum(map(len, view)) for view in views]
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()

@@ -13,7 +13,7 @@ from menubar.alerts import Alerts
 from menubar.login import Login
 from menubar.menu import APPROVALS_LISTED, build_menu
 from menubar.state import Crash, Mood, Snapshot
-from menubar.wording import LINE_CHARS, one_line, spell_moment, spell_uptime
+from menubar.wording import LINE_CHARS, format_moment, format_uptime, one_line
 from tau_core.language import use_language
 
 NOW = datetime(2030, 6, 15, 12).astimezone()
@@ -139,13 +139,13 @@ def test_a_flood_of_approvals_is_counted():
 
 
 def test_times():
-    assert [*map(spell_uptime, (59, 60, 90_000))] == [
+    assert [*map(format_uptime, (59, 60, 90_000))] == [
         "Up for under a minute",
         "Up for 1 min",
         "Up for 1 d 1 h",
     ]
-    assert spell_moment(NOW - timedelta(days=1), NOW) == "yesterday 12:00"
-    assert spell_moment(NOW + timedelta(days=2), NOW) == "2030-06-17 12:00"
+    assert format_moment(NOW - timedelta(days=1), NOW) == "yesterday 12:00"
+    assert format_moment(NOW + timedelta(days=2), NOW) == "2030-06-17 12:00"
 
 
 def test_an_approval_is_told_once_across_a_reconnect():

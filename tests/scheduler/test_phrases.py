@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hub.services.scheduler.phrases import read_request, read_time
-from hub.services.scheduler.timing import Timing, spell_moment
+from hub.services.scheduler.timing import Timing, format_moment
 from tau_core.errors import TauError
 
 BERLIN = "Europe/Berlin"
@@ -207,9 +207,9 @@ def test_a_delay_is_exact(now, hours, minutes, form):
 
 @given(MOMENTS, st.sampled_from([BERLIN, "America/Santiago", "Australia/Lord_Howe", "UTC"]))
 def test_the_time_in_an_answer_reads_back_as_itself(moment, zone):
-    spelt = spell_moment(moment, zone)
+    spelt = format_moment(moment, zone)
     timing = read_time(spelt.replace("(", "").replace(")", ""), "Asia/Tokyo", NOW - 1)
-    assert spell_moment(timing.at, timing.zone) == spelt
+    assert format_moment(timing.at, timing.zone) == spelt
 
 
 @pytest.mark.parametrize("start", ["every", "every 5", "in 1h", "at 9", "every mon,", "dec"])

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from tau_core.config.editing import set_secret, set_value
 from tau_core.config.env import read_env_file, with_variable
 from tau_core.config.outline import MAX_DEPTH, outline, parse_key
-from tau_core.config.rewriting import spell_key, with_value
+from tau_core.config.rewriting import format_key, with_value
 from tau_core.config.source import Source
 from tau_core.errors import ConfigError
 from tau_core.home import Home
@@ -188,7 +188,7 @@ def test_any_key_can_be_set_in_any_layout(data, path, value, multiline, finished
 
 @given(st.lists(st.text(max_size=4), min_size=1, max_size=3))
 def test_any_key_is_read_as_it_is_spelt(keys):
-    assert parse_key(spell_key(keys)) == keys
+    assert parse_key(format_key(keys)) == keys
 
 
 @given(st.lists(st.sampled_from(["a = 1\n", "[b]\n", "#", "[", "{", "'", '"', "\\"])).map("".join))

@@ -187,4 +187,4 @@ def test_the_log_is_followed_through_a_rotation(home):
 
 def test_a_record_cannot_steer_the_terminal():
     record = {"timestamp": "2030-01-02T12:00:00Z", "level": "info", "event": "a\x1b[2Jb", "id": 7}
-    assert logs.spell_record(json.dumps(record)).endswith("info    a [2Jb id=7")
+    assert logs.format_record(json.dumps(record)).endswith("info    a [2Jb id=7")

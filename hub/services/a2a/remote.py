@@ -142,10 +142,10 @@ class _Exchange:
 
 
 def _text_of(parts: Iterable[Part]) -> str:
-    return "".join(map(_spell, parts))
+    return "".join(map(_format, parts))
 
 
-def _spell(part: Part) -> str:
+def _format(part: Part) -> str:
     if part.HasField("text"):
         return str(part.text)
     if part.HasField("data"):

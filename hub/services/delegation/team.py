@@ -69,7 +69,7 @@ class Team:
         steps = min(self._settings.max_steps, hub.config.agent.max_steps)
         subtask = Subtask(number, job, record, parent, hub.agent.gate, steps, self._board.watch)
         ending = record.session.context.state.get(ENDING)
-        self._board.set(subtask, _spell(ending["state"]) if ending else _("waiting"))
+        self._board.set(subtask, _format(ending["state"]) if ending else _("waiting"))
         return subtask
 
     async def _see_through(self, subtask: Subtask) -> None:
@@ -80,11 +80,11 @@ class Team:
         await subtask.session.append(subtask.id, State(ENDING, {"state": state, "reason": reason}))
         summary = _(
             "{state}, steps: {steps}, cost: {cost}",
-            state=_spell(state),
+            state=_format(state),
             steps=len(subtask.replies),
             cost=dollars(sum(reply.usd or 0 for reply in subtask.replies)),
         )
-        self._board.show(subtask, _spell(state), f"{summary}. {reason}" if reason else summary)
+        self._board.show(subtask, _format(state), f"{summary}. {reason}" if reason else summary)
 
     async def _attempt(self, subtask: Subtask) -> tuple[Ending, str]:
         try:
@@ -117,7 +117,7 @@ class Team:
             await cancel_all([work])
 
 
-def _spell(state: Ending) -> str:
+def _format(state: Ending) -> str:
     return {"done": _("done"), "failed": _("failed"), "stalled": _("stalled")}[state]
 
 

@@ -11,7 +11,7 @@ import click
 
 from hub.channel import Json
 from hub.services.mcp_clients import FILE, ROUTE
-from hub.services.mcp_clients.report import tell_servers, tell_tools
+from hub.services.mcp_clients.report import format_servers, format_tools
 from tau_core.cli.options import as_json_option
 from tau_core.errors import ConfigError, NotFoundError, TauError
 from tau_core.home import Home
@@ -42,7 +42,7 @@ def add(name: str, target: Sequence[str], variables: Sequence[str], headers: Seq
         document.servers[name] = entry
         document.save()
     click.echo(f"Added to {document.path}.")
-    click.echo(tell_tools(_state(home, reload=True), name))
+    click.echo(format_tools(_state(home, reload=True), name))
 
 
 @click.command("list")
@@ -51,7 +51,7 @@ def add(name: str, target: Sequence[str], variables: Sequence[str], headers: Seq
 def show(name: str | None, as_json: bool) -> None:
     """Show the servers of mcp.json and their state, or one's tools."""
     state = _state(Home.locate())
-    told = tell_tools(state, name) if name else tell_servers(state)
+    told = format_tools(state, name) if name else format_servers(state)
     click.echo(json.dumps(state) if as_json else told)
 
 

@@ -7,7 +7,7 @@ from tau_core.language import _
 LISTED_TOOLS = 200
 
 
-def tell_servers(state: Json) -> str:
+def format_servers(state: Json) -> str:
     lines = [state["problem"]] if state["problem"] else []
     lines += map(_line, state["servers"])
     if state["on_demand"]:
@@ -15,7 +15,7 @@ def tell_servers(state: Json) -> str:
     return "\n".join(lines) or _("There are no MCP servers. `tau mcp add` adds one.")
 
 
-def tell_tools(state: Json, name: str) -> str:
+def format_tools(state: Json, name: str) -> str:
     for server in state["servers"]:
         if server["name"].lower() == name.lower():
             tools = list(server["tools"].items())[:LISTED_TOOLS]

@@ -20,7 +20,7 @@ async def content_of(result: types.CallToolResult) -> list[Content]:
     images: list[Image] = []
     for block in result.content:
         if (data := _image_data(block)) is None or len(images) == MAX_IMAGES:
-            lines.append(_spell(block))
+            lines.append(_format(block))
             continue
         try:
             images.append(await _picture(data))
@@ -35,7 +35,7 @@ async def content_of(result: types.CallToolResult) -> list[Content]:
     return [Text(text or ("[An image]" if images else "[No output]")), *images]
 
 
-def _spell(block: types.ContentBlock) -> str:
+def _format(block: types.ContentBlock) -> str:
     match block:
         case types.TextContent():
             return block.text

@@ -7,7 +7,7 @@ from aiohttp import web
 
 from hub.handle import HubHandle
 from hub.services.mcp_clients import FILE, NAME, ROUTE
-from hub.services.mcp_clients.report import tell_servers, tell_tools
+from hub.services.mcp_clients.report import format_servers, format_tools
 from hub.services.mcp_clients.settings import Settings
 from hub.slash import Invocation, SlashCommand
 from tau_core.components import CONTROL_API
@@ -45,7 +45,7 @@ class McpClientsService:
         if self._roster is None:
             return ""
         await self._roster.await_starts()
-        return f"MCP:\n{tell_servers(self._state())}"
+        return f"MCP:\n{format_servers(self._state())}"
 
     async def _load(self) -> None:
         if self._roster is None and self._file.exists():
@@ -60,7 +60,7 @@ class McpClientsService:
 
     async def _command(self, call: Invocation) -> str:
         state = self._state()
-        return tell_tools(state, call.argument) if call.argument else tell_servers(state)
+        return format_tools(state, call.argument) if call.argument else format_servers(state)
 
     async def _serve_state(self, request: web.Request) -> web.Response:
         return web.json_response(self._state())

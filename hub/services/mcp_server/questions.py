@@ -63,7 +63,7 @@ class Questions:
         self._hub.notifier.count(program)
         name = f"q{secrets.token_hex(3)}"
         asked = self._open[name] = _Open(
-            program.name, options, _spell(name, program, text, options)
+            program.name, options, _format(name, program, text, options)
         )
         phone, ending = None, _("Withdrawn: the program no longer waits.")
         try:
@@ -134,7 +134,7 @@ class Questions:
             await self._hub.state.delete(name)
 
 
-def _spell(name: str, program: Program, text: str, options: Sequence[str]) -> Question:
+def _format(name: str, program: Program, text: str, options: Sequence[str]) -> Question:
     """Every line of the program's words is marked, so that none can pass for one of tau's."""
     numbered = [f"{n}. {' '.join(plain(scrub(o)).split())}" for n, o in enumerate(options, 1)]
     lines = [

@@ -9,7 +9,7 @@ from nats.aio.msg import Msg
 from pydantic import BaseModel, Field, ValidationError
 
 from hub.handle import HubHandle
-from hub.journal import outlast
+from hub.journal import retry_on_storage_error
 from hub.programs import Program
 from hub.programs.turns import Result, TooManyOpen
 from hub.programs.unnamed import unnamed_conversation
@@ -135,7 +135,7 @@ class Intake:
     def _follow(self, turn: str, ticket: Ticket) -> None:
         if turn not in self._open:
             self._open.add(turn)
-            self._hub.spawn(outlast(partial(self._answer, turn, ticket)))
+            self._hub.spawn(retry_on_storage_error(partial(self._answer, turn, ticket)))
 
     async def _answer(self, turn: str, ticket: Ticket) -> None:
         result = Result("failed", "The hub no longer has a record of this message.", [])

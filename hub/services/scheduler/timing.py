@@ -68,7 +68,9 @@ class Timing:
         if not at < now + MAX_YEARS_AHEAD * 365.25 * 86_400:
             raise too_far()
         if at <= now:
-            raise TauError(_("That time has passed: it is now {now}.", now=spell_moment(now, zone)))
+            raise TauError(
+                _("That time has passed: it is now {now}.", now=format_moment(now, zone))
+            )
         return cls(zone, at)
 
     @classmethod
@@ -103,7 +105,7 @@ class Timing:
     def next_after(self, moment: float) -> float | None:
         return next(self.times_after(moment), None)
 
-    def spell_rule(self) -> str:
+    def format_rule(self) -> str:
         explained = self._cron_from(0).explain()
         rule, interval = explained[0].lower() + explained[1:], self.interval
         if not interval or interval.length == 1:
@@ -145,7 +147,7 @@ class Timing:
             ) from None
 
 
-def spell_moment(timestamp: float, zone: str) -> str:
+def format_moment(timestamp: float, zone: str) -> str:
     moment = datetime.fromtimestamp(timestamp, ZoneInfo(zone))
     return f"{weekday_of(moment)} {moment:%Y-%m-%d %H:%M:%S}".removesuffix(":00") + f" ({zone})"
 

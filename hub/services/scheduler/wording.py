@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from hub.channel import Json
 from hub.services.scheduler.entries import Entry, Run
-from hub.services.scheduler.timing import spell_moment
+from hub.services.scheduler.timing import format_moment
 from tau_core.language import _
 from tau_core.text import clip
 
@@ -55,7 +55,7 @@ def listing(entries: Sequence[Entry]) -> str:
 
 
 def history(entry: Entry) -> str:
-    runs = [_spell_run(run, entry.timing.zone) for run in entry.runs] or [_("It has not run yet.")]
+    runs = [_format_run(run, entry.timing.zone) for run in entry.runs] or [_("It has not run yet.")]
     note = [_("Its note: {note}", note=_plain(entry.note))] if entry.note else []
     return "\n".join([line(entry), *runs, *note])
 
@@ -64,7 +64,7 @@ def lateness(run: Run, zone: str) -> str:
     """A remark in brackets, with its leading space; empty for a run that is on time."""
     remarks = []
     if run.at - run.due > LATE_AFTER_S:
-        remarks.append(_("late, it was due {when}", when=spell_moment(run.due, zone)))
+        remarks.append(_("late, it was due {when}", when=format_moment(run.due, zone)))
     if run.missed:
         remarks.append(_("{count:,} missed", count=run.missed))
     return f" [{'; '.join(remarks)}]" if remarks else ""
@@ -83,7 +83,7 @@ def to_json(entry: Entry) -> Json:
         "state": "over" if entry.is_over else "paused" if entry.paused else "active",
         "next": iso(entry.due),
         "cron": entry.timing.whole_cron,
-        "repeats": entry.timing.spell_rule() if entry.timing.cron else None,
+        "repeats": entry.timing.format_rule() if entry.timing.cron else None,
         "zone": zone.key,
         "conversation": entry.origin.conversation,
         "runs": [asdict(run) | {"due": iso(run.due), "at": iso(run.at)} for run in entry.runs],
@@ -94,19 +94,19 @@ def to_json(entry: Entry) -> Json:
 
 def when(entry: Entry) -> str:
     timing = entry.timing
-    moment = spell_moment(entry.due or timing.at or entry.planned_at, timing.zone)
+    moment = format_moment(entry.due or timing.at or entry.planned_at, timing.zone)
     return (
-        _("{when}, repeating {rule}", when=moment, rule=timing.spell_rule())
+        _("{when}, repeating {rule}", when=moment, rule=timing.format_rule())
         if timing.cron
         else moment
     )
 
 
-def _spell_run(run: Run, zone: str) -> str:
+def _format_run(run: Run, zone: str) -> str:
     outcome = run.state.replace("_", " ")
     if run.reason:
         outcome += f": {_plain(run.reason)}"
-    return f"{spell_moment(run.at, zone)}{lateness(run, zone)} {outcome}"
+    return f"{format_moment(run.at, zone)}{lateness(run, zone)} {outcome}"
 
 
 def _gist(entry: Entry) -> str:

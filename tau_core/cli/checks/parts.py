@@ -9,7 +9,7 @@ from tau_core.agent.context import ContextSource
 from tau_core.cli.checks.files import CORRECT_THE_NAME
 from tau_core.cli.checks.finding import Finding
 from tau_core.cli.credentials import NO_MODEL, how_to_connect, missing_variables
-from tau_core.cli.inventory import Item, spell_tiers, take_inventory
+from tau_core.cli.inventory import Item, format_tiers, take_inventory
 from tau_core.components import (
     CONTEXT_SOURCES,
     HUB_SERVICES,
@@ -104,7 +104,7 @@ def check_components(config: Config) -> Iterator[Finding]:
 
 def _check_tools(config: Config, items: list[Item]) -> Iterator[Finding]:
     tiers = {name: tier for item in items for name, tier in item.tools.items()}
-    yield Finding("tools", "ok", spell_tiers(tiers) or "None is enabled.")
+    yield Finding("tools", "ok", format_tiers(tiers) or "None is enabled.")
     provided = {f"dist:{component.distribution}" for component in TOOLS.declared()}
     for component in TOOLS.declared():
         provided.update(tool.name for tool in component.loaded or [])

@@ -26,7 +26,7 @@ _CUT_OFF: dict[str, tuple[Cause, str]] = {
 }
 
 
-class Onlooker:
+class EvalObserver:
     def __init__(
         self, client: HubClient, outcome: Outcome, allowed: Collection[str], cap_usd: float
     ) -> None:

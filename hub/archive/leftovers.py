@@ -19,7 +19,7 @@ _FINISHED = """
 
 
 @dataclass
-class Remains:
+class SessionLeftovers:
     session: str
     began_at: float = float("inf")
     turns: set[str] = field(default_factory=set)  # that no other session has
@@ -27,21 +27,25 @@ class Remains:
     copies: list[str] = field(default_factory=list)  # sessions that share entries with it
 
     @classmethod
-    async def of(cls, store: SessionStore, session: str) -> "Remains":
-        remains, ids = cls(session), set()
+    async def of(cls, store: SessionStore, session: str) -> "SessionLeftovers":
+        leftovers, ids = cls(session), set()
         async for record in every_record(store, session):
             entry = record.entry_or_note()
             ids.add(entry.id)
-            remains.turns.add(entry.turn)
-            remains.began_at = min(remains.began_at, entry.at)
+            leftovers.turns.add(entry.turn)
+            leftovers.began_at = min(leftovers.began_at, entry.at)
             if isinstance(entry.body, UserMessage):
-                remains.typed |= {b.text.strip() for b in entry.body.content if isinstance(b, Text)}
+                leftovers.typed |= {
+                    b.text.strip() for b in entry.body.content if isinstance(b, Text)
+                }
         for other in sorted(set(await store.sessions()) - {session}):
             # A copy begins at a root of its source.
             if any(first.id in ids for first in await read_page(store, other, 0, 1)):
-                remains.copies.append(other)
-                remains.turns -= {r.entry_or_note().turn async for r in every_record(store, other)}
-        return remains
+                leftovers.copies.append(other)
+                leftovers.turns -= {
+                    r.entry_or_note().turn async for r in every_record(store, other)
+                }
+        return leftovers
 
     def messages(self, db: Connection) -> list[str]:
         """Its turns, and the commands since it began, as the answer to /tree quotes it."""
