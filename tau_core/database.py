@@ -19,7 +19,10 @@ from tau_core.home import write_atomically
 from tau_core.known_files import KnownFiles
 
 LOCK_WAIT_S = 1.0
+LOG_HEADER_BYTES = 32
 WAY_ON = "Stop the hub, then run `tau repair` to keep all that can be read, or `tau restore`."
+
+_SAYS_NOTHING_OF_THE_FILE = ("SQLITE_BUSY", "SQLITE_CANTOPEN", "SQLITE_PROTOCOL")
 
 T = TypeVar("T")
 
@@ -169,7 +172,7 @@ def damage_in(path: Path) -> str | None:
         with contextlib.closing(read_only(path)) as db:
             [(verdict,)] = db.execute("PRAGMA integrity_check(1)")
     except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
-        if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_BUSY", "SQLITE_CANTOPEN")):
+        if getattr(error, "sqlite_errorname", "").startswith(_SAYS_NOTHING_OF_THE_FILE):
             raise StorageError(f"Cannot check {path}: {error}.") from None
         return str(error)
     return None if verdict == "ok" else str(verdict.splitlines()[-1])
@@ -177,9 +180,11 @@ def damage_in(path: Path) -> str | None:
 
 def read_only(path: Path) -> sqlite3.Connection:
     """It changes nothing, not even the index of the database's log."""
-    mode = "immutable=1"
-    if path.with_name(f"{path.name}-wal").exists():
-        mode = f"mode=ro&readonly_shm={path.with_name(f'{path.name}-shm').exists()}"
+    mode, path = "immutable=1", path.resolve()  # the log lies beside a link's target
+    with contextlib.suppress(FileNotFoundError):
+        # A kill can leave a log of only its header, which SQLite cannot read without writing.
+        if path.with_name(f"{path.name}-wal").stat().st_size != LOG_HEADER_BYTES:
+            mode = f"mode=ro&readonly_shm={path.with_name(f'{path.name}-shm').exists()}"
     return sqlite3.connect(f"{path.as_uri()}?{mode}", uri=True)
 
 

@@ -31,15 +31,23 @@ class KnownFiles:
     def loss_of(self, path: Path) -> str | None:
         """What has become of the file, if it is gone or emptied."""
         try:
-            return "it is empty" if path.stat().st_size <= EMPTY_BYTES and path.is_file() else None
+            is_empty = path.stat().st_size <= EMPTY_BYTES and path.is_file()
         except FileNotFoundError:
             return "it is missing" if self._mark(path).exists() else None
+        return "it is empty" if is_empty and not self._is_first_start(path) else None
 
     def matching(self, pattern: str) -> list[Path]:
         """The files that are there, and those that should be."""
         marks = self._data / MARKS
         expected = (self._data / mark.relative_to(marks) for mark in marks.glob(pattern))
         return sorted({*self._data.glob(pattern), *expected})
+
+    def _is_first_start(self, path: Path) -> bool:
+        """0.2.0 made its journal empty, and a kill could leave that with no other sign of use."""
+        signs = (
+            sign for pattern in (MARKS, "*.db*", "sessions") for sign in self._data.glob(pattern)
+        )
+        return path.name == "tau.db" and all(sign == path for sign in signs)
 
     def _mark(self, path: Path) -> Path:
         return self._data / MARKS / path.relative_to(self._data)

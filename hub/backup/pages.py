@@ -12,10 +12,11 @@ from pathlib import Path
 from typing import BinaryIO
 
 from hub.backup.snapshot import SQLITE_HEADER, log_of
+from tau_core.database import LOG_HEADER_BYTES
 
 USUAL_PAGE_BYTES = 4096
 TABLE_LEAF = b"\x0d"
-LOG_HEADER_BYTES, FRAME_HEADER_BYTES = 32, 24
+FRAME_HEADER_BYTES = 24
 INTEGER_BYTES = (0, 1, 2, 3, 4, 6, 8)  # by serial type
 
 Value = int | float | str | bytes | None

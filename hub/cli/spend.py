@@ -32,8 +32,10 @@ async def _stored_days(home: Home) -> dict[str, "Day"]:
     from hub.journal import Journal
     from hub.spending.days import read_days
 
+    if not Journal.was_made(home):
+        return {}
     journal = Journal(home)
     try:
-        return await read_days(journal) if (home.data / "tau.db").exists() else {}
+        return await read_days(journal)
     finally:
         await journal.close()

@@ -12,6 +12,7 @@ from tau_core.concurrency import backoff
 from tau_core.database import Database
 from tau_core.errors import DamagedRecordError, StorageError
 from tau_core.home import Home
+from tau_core.known_files import KnownFiles
 from tau_core.logs import get_logger
 from tau_core.sessions.tree import FaultHandler
 
@@ -24,6 +25,11 @@ class Journal(Database):
     def __init__(self, home: Home) -> None:
         super().__init__(home.data / "tau.db", MIGRATIONS)
         self.fault: str | None = None  # why the latest write failed
+
+    @staticmethod
+    def was_made(home: Home) -> bool:
+        """Also if it has been lost since, which reading it then reports."""
+        return bool(KnownFiles(home.data).matching("tau.db"))
 
     async def write(self, work: Callable[..., T], *arguments: Any) -> T:
         try:

@@ -83,7 +83,7 @@ def check_data(home: Home) -> Iterator[Finding]:
         yield Finding("data", "failure", message, "Correct its owner and mode, or move it away.")
         return
     for database in KnownFiles(home.data).matching("*.db"):
-        if database.name != "recall.db":  # an index, which is made again if need be
+        if database.name in ("tau.db", "sessions.db"):  # the rest are indexes, or not tau's
             yield _check_database(database)
     for file, loss in lost_files(home):
         yield Finding("data", "failure", f"{file} is damaged: {loss}.", WAY_ON)
