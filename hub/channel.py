@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
 from tau_core.errors import TauError
+from tau_core.people import Person, Role
 from tau_core.trace import Trace
 
 Json = dict[str, Any]  # not imported, since clients load this module and start without pydantic
@@ -47,9 +48,9 @@ NO_WINDOW = Address("program", "")
 
 
 @dataclass(frozen=True, slots=True)
-class Sender:
+class Sender(Person):
     id: str
-    role: Literal["owner", "guest", "program"]  # in a group, the owner is a guest too
+    role: Role  # in a group, the owner is a guest too
     name: str = ""
 
 

@@ -85,7 +85,7 @@ class CommandTable:
         return [
             c
             for c in commands
-            if sender.role == "owner" or (c.name in self._granted and not c.owner_only)
+            if sender.may("use_everything") or (c.name in self._granted and not c.owner_only)
         ]
 
     def overtakes(self, item: Accepted, is_early: bool) -> bool:

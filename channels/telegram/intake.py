@@ -140,7 +140,7 @@ class Intake:
                 return await self._hub.answer_approval(approval, verb == APPROVE, sender, NAME)
             except NotFoundError as error:
                 return str(error)
-        if verb == CHOOSE and sender.role == "owner":
+        if verb == CHOOSE and sender.may("approve"):
             address, text = self._access.address(update.chat), f"/answer {approval}"
             await self._hub.submit(Inbound(update.key, MAIN, address, sender, text))
         return ""

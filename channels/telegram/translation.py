@@ -130,7 +130,7 @@ class Translator:
 
 
 def _conversation(address: Address, sender: Sender) -> str:
-    if sender.role == "owner" and not address.thread:
+    if sender.is_owner and not address.thread:
         return MAIN
     return ":".join(filter(None, (NAME, address.chat, address.thread)))
 

@@ -100,7 +100,7 @@ class Approvals(Questions):
 
         subject, caller, seen = _subject_of(request), turn.caller, None
         asker = Asker(
-            caller.conversation, turn.address, caller.is_owner, owner_wrote, caller.unattended
+            caller.conversation, turn.address, caller.may("approve"), owner_wrote, caller.unattended
         )
         async with contextlib.AsyncExitStack() as waiting:
             if not (approval := await self._find(subject)):
@@ -139,7 +139,7 @@ class Approvals(Questions):
             recent = await self._journal.read(inbox.newest, SEARCHED_FOR_TEXT, conversation)
             new = (item.message for item in recent if item.seq > seen)
             texts = (said for said in new if said.kind == "message" and not command_in(said))
-            return any(said.sender.role == "owner" and not said.extension for said in texts)
+            return any(said.sender.may("approve") and not said.extension for said in texts)
 
         return Asker(conversation, window, not conversation.startswith(GUESTS), owner_wrote)
 

@@ -46,7 +46,7 @@ class Subject(NamedTuple):
 class Asker:
     conversation: str
     window: Address | None  # that its turn answers
-    is_owner: bool  # whether that window is the owner's alone
+    may_answer: bool  # whether that window is the owner's alone
     owner_wrote: Callable[[int], Awaitable[bool]]  # after that place in the inbox
     unattended: bool = False
 
@@ -68,7 +68,7 @@ class Questions:
         self.pending = {found.id: found for found in await self._journal.read(table.pending)}
 
     async def answer(self, approval_id: str, approve: bool, by: Sender, window: str) -> Answer:
-        if by.role != "owner":
+        if not by.may("approve"):
             return Answer(False, "pending", _("Only the owner can answer this."))
         if approval := self.pending.get(approval_id):
             verdict = Verdict.APPROVED if approve else Verdict.DENIED
@@ -174,7 +174,7 @@ class Questions:
     def _windows(self, asker: Asker) -> list[Address]:
         """The owner is asked where they wrote, and on each other channel that reaches them."""
         windows = {address.channel: address for address in self._outbox.owner_addresses()}
-        if asker.is_owner and asker.window and not asker.window.is_live:
+        if asker.may_answer and asker.window and not asker.window.is_live:
             windows[asker.window.channel] = asker.window
         return list(windows.values())
 

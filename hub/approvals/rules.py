@@ -35,7 +35,7 @@ class Rules:
     async def allow(self, request: ApprovalRequest) -> bool:
         """Whether a rule lets this call through. If so, the tool runs it as a ruled one."""
         context = request.context
-        if request.tool != TOOL or not context.caller.is_owner or not self._is_our_bash():
+        if request.tool != TOOL or not context.caller.may("approve") or not self._is_our_bash():
             return False
         command = request.arguments["command"].strip()
         rule = _id_of(command)

@@ -130,7 +130,7 @@ class GeneralCommands:
             return _("There is no message to explain yet.")
         story = await self.trail.story(wanted)
         if (
-            call.item.message.sender.role != "owner"
+            not call.item.message.sender.may("manage_others")
             and story["conversation"] != call.conversation.name
         ):
             raise TauError(_("That message is not from this conversation."))

@@ -136,7 +136,7 @@ class ControlApi:
     async def _is_owner(self, request: web.Request) -> bool:
         for authenticator in tuple(self._authenticators):
             if sender := await authenticator(request):
-                if sender.role != "owner":
+                if not sender.may("approve"):
                     raise web.HTTPForbidden(text="Only the owner may use this route.")
                 return True
         return False

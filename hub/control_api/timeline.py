@@ -111,7 +111,7 @@ def _said(accepted: Accepted) -> Json:
         "text": message.text or accepted.damage,
         "context": message.context[:RESULT_CHARS],
         "channel": message.address.channel,
-        "sender": "" if message.sender.role == "owner" else message.sender.name,
+        "sender": "" if message.sender.is_owner else message.sender.name,
         "attachments": [
             {"name": a.name, "kind": a.kind, "file": a.ref if message.address.is_live else None}
             for a in message.attachments

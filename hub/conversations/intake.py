@@ -209,9 +209,9 @@ def _admissible(message: Inbound) -> Inbound:
     if len(message.text) + len(message.context) > MAX_TEXT_CHARS:
         raise TooLarge(_("A message can hold at most {count:,} characters.", count=MAX_TEXT_CHARS))
     name, sender = message.conversation, message.sender
-    if sender.role != "owner" and not name.startswith(GUESTS):
+    if not sender.may("use_private_data") and not name.startswith(GUESTS):
         name = GUESTS + name
-    role = "guest" if sender.role == "owner" and name.startswith(GUESTS) else sender.role
+    role = "guest" if sender.is_owner and name.startswith(GUESTS) else sender.role
     return replace(
         message,
         conversation=name,

@@ -280,7 +280,7 @@ class _Run:
 
 def _for_sender(item: Accepted, cause: BaseException, reason: str) -> str:
     """Others learn what kind of fault it is, but nothing of the owner's accounts or machine."""
-    if item.message.sender.role == "owner":
+    if item.message.sender.may("see_faults"):
         return reason
     match cause:
         case RequestRejected():

@@ -130,7 +130,7 @@ class Listener:
         spoken_at = message.address if _is_own_words(message, number) else None
         apology = asyncio.create_task(self._explain_wait(item, voice.awaits_download))
         try:
-            return str(await voice.hear(audio, spoken_at, message.sender.role == "owner"))
+            return str(await voice.hear(audio, spoken_at, message.sender.may("see_faults")))
         finally:
             await cancel_all([apology])
 
@@ -175,7 +175,7 @@ def _was_asked_aloud(turn: HubTurn, answer_id: str) -> bool:
 def _is_kept(message: Inbound, number: int) -> bool:
     """A recording with a file's name is also a file, whether or not it holds any words."""
     has_file_name = bool(PurePath(message.attachments[number].name).suffix)
-    return has_file_name and message.sender.role == "owner"
+    return has_file_name and message.sender.may("use_private_data")
 
 
 def _is_own_words(message: Inbound, number: int) -> bool:
@@ -191,6 +191,6 @@ async def _voice_service(services: Services) -> Any:
 
 
 def _why_absent(services: Services, message: Inbound) -> str:
-    if message.sender.role != "owner":
+    if not message.sender.may("see_faults"):
         return _("Voice is not set up here.")
     return next((s.reason for s in services.slots if s.name == SERVICE), switched_off())

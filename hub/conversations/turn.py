@@ -117,7 +117,7 @@ class HubTurn(AskingTurn):
     def has_new_owner_text(self, seen: int) -> bool:
         later = [item for item in self.conversation.texts() if item.seq > seen]
         messages = (item.message for item in (*self._unjoined(), *later))
-        return any(m.sender.role == "owner" and not m.extension for m in messages)
+        return any(m.sender.may("approve") and not m.extension for m in messages)
 
     async def made_progress(self) -> None:
         await self._parts.quarantine.clear(self.id)
@@ -289,6 +289,6 @@ def with_text(message: Inbound, text: str) -> Inbound:
 def _trace_of(message: Inbound) -> Trace | None:
     if message.trace is not None:
         return message.trace
-    if message.sender.role != "owner":
+    if not message.sender.may("instruct"):
         return Trace.of_guest(message.text)
     return Trace.of_owner(message.text, message.context, outside=bool(message.attachments))

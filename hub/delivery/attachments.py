@@ -39,7 +39,7 @@ async def receive(
 ) -> Content:
     """An image for the model, or a line on where the file was saved. Raises ``Undeliverable``."""
     attachment = item.message.attachments[number]
-    if attachment.kind == "file" and item.message.sender.role != "owner":
+    if attachment.kind == "file" and not item.message.sender.may("use_private_data"):
         raise Undeliverable("only the owner's files are saved")
     content = await download(item, number, channels, home)
     if attachment.kind == "image":

@@ -76,8 +76,8 @@ class Receipts:
         """Take back what one receipt lists, and leave the conversation as it is."""
         asker = command.message
         item = await self._journal.read(inbox.by_id, receipt.lower())
-        is_owner = asker.sender.role == "owner"
-        if not item or not (is_owner or item.message.conversation == asker.conversation):
+        may_undo_any = asker.sender.may("manage_others")
+        if not item or not (may_undo_any or item.message.conversation == asker.conversation):
             raise NotFoundError(_("There is no receipt '{name}'.", name=receipt[:64]))
         if item.state == "open":
             raise TauError(_("That turn is still running."))
@@ -101,7 +101,7 @@ class Receipts:
         message, sender = item.message, item.message.sender
         has_changes = any(effect.change is not None for effect in effects)
         is_unasked = message.kind == "task" or sender.role == "program"
-        if not has_changes and (is_unasked or sender.role != "owner"):
+        if not has_changes and (is_unasked or not sender.is_owner):
             return
         text = _listed(effects) + "."
         if sender.role == "program":

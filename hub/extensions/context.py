@@ -60,7 +60,7 @@ class Context:
         self.cwd: Path = self.config.home.workspace
         self.conversation = item.message.conversation
         self.channel = item.message.address.channel
-        self.is_owner = item.message.sender.role == "owner"
+        self.is_owner = item.message.sender.is_owner
         self._on_loop = OnLoop()
         self._host = host
         self._parts = host.parts

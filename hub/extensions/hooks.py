@@ -63,7 +63,9 @@ class ExtensionHooks(TurnHooks, MoveHooks, Hooks):
                 result = await hook.call(event, turn.head, turn.session)
             except Exception as error:
                 line = hook.report(turn.head, error)
-                raise Blocked(line if turn.caller.is_owner else "An extension failed.") from None
+                raise Blocked(
+                    line if turn.caller.may("see_faults") else "An extension failed."
+                ) from None
             if result.get("block"):
                 raise Blocked(result.get("reason") or f"by extension '{hook.host.extension.name}'")
             if "input" in result:
@@ -113,7 +115,7 @@ class ExtensionHooks(TurnHooks, MoveHooks, Hooks):
         return [host for host in self._hosts() if host.extension.conversation == conversation.name]
 
     def _hooks(self, name: str, item: Accepted) -> list[Hook]:
-        window = item.message.address.chat if item.message.sender.role == "owner" else ""
+        window = item.message.address.chat if item.message.sender.may("use_everything") else ""
         # Chosen before the first runs, so that a reload meanwhile lets no call past a gate.
         return [hook for hook in _hooks_of(self._hosts(), name) if hook.host.applies_in(window)]
 

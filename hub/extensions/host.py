@@ -99,7 +99,7 @@ class Host(Loaded):
 
     def _bound(self, tool: Tool) -> Tool:
         def offered_to(caller: Caller) -> bool:
-            is_here = self.applies_in(caller.chat if caller.is_owner else "")
+            is_here = self.applies_in(caller.chat if caller.may("use_everything") else "")
             return is_here and (tool.offered_to is None or tool.offered_to(caller))
 
         async def run(arguments: Json, context: ToolContext) -> Sequence[Content]:
@@ -124,7 +124,7 @@ class Host(Loaded):
                 raise
             except Exception as error:
                 line = self.extension.report(f"/{wish.name}", error)
-                if call.item.message.sender.role == "owner":
+                if call.item.message.sender.may("see_faults"):
                     raise TauError(line) from None
                 raise
             return "" if reply is None else well_formed(str(reply))

@@ -30,7 +30,9 @@ class MemoryService:
 
     async def start(self, hub: HubHandle) -> None:
         hub.add_command(
-            SlashCommand("memory", _("List, add, correct or forget facts"), self._command)
+            SlashCommand(
+                "memory", _("List, add, correct or forget facts"), self._command, owner_only=True
+            )
         )
         api = hub.find_service(CONTROL_API)
         api.add_route("GET", "/memory", self._serve_facts)
@@ -53,9 +55,6 @@ class MemoryService:
         return web.json_response({"text": outcome})
 
     async def _command(self, call: Invocation) -> str:
-        message = call.item.message
-        if message.sender.role != "owner":  # even if the command was granted
-            raise TauError(_("/memory is for the owner's private chats."))
         origin = Origin(self._config.local_time(call.item.received_at).date(), "/memory")
         return await asyncio.to_thread(self._obey, call.argument, origin)
 

@@ -40,7 +40,7 @@ class SkillsService:
         self._offered.clear()
 
     async def _sections(self, caller: Caller) -> dict[str, str]:
-        return {"skills": self._index} if self._index and caller.is_owner else {}
+        return {"skills": self._index} if self._index and caller.may("use_private_data") else {}
 
     async def on_reload(self) -> str:
         async with self._reloading:

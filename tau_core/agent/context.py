@@ -48,7 +48,7 @@ async def describe_now(config: Config, caller: Caller, sources: Sequence[Context
         "time": format_time(moment, "minutes"),
         "channel": caller.channel,
     }
-    if not caller.is_owner:
+    if not caller.may("use_private_data"):
         lines["from"] = f"{caller.name or 'someone'} (a {caller.role})"
     elif sources:
         for extra in await asyncio.gather(*map(_consult, sources)):

@@ -156,7 +156,9 @@ class Gate:
         """Whether the caller may use the tool of a name."""
         granted = {*self.config.guests.tools, *caller.granted}
         only = None if caller.only is None else set(caller.only)
-        return lambda name: (caller.is_owner or name in granted) and (only is None or name in only)
+        return lambda name: (
+            (caller.may("use_everything") or name in granted) and (only is None or name in only)
+        )
 
     def _forwarded(self, call: ToolCall, caller: Caller) -> ToolCall:
         """Hooks, tiers and approvals see the real call, never the one that stands for it."""

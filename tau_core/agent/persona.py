@@ -23,7 +23,7 @@ class PersonaLoader:
 
     async def __call__(self, caller: Caller = _OWNER) -> dict[str, str]:
         persona = await self._read(self._persona) or await self._read(DEFAULT_PERSONA)
-        about_user = await self._read(self._user) if caller.is_owner else ""
+        about_user = await self._read(self._user) if caller.may("use_private_data") else ""
         return {
             "persona": persona,
             "language": self._language_rule,

@@ -10,6 +10,7 @@ from tau_core.config.schema import ThinkingLevel
 from tau_core.effects import Effect
 from tau_core.errors import TauError
 from tau_core.messages import AssistantMessage, Content, Json
+from tau_core.people import Person, Role
 from tau_core.sessions.entries import new_id
 from tau_core.sessions.tree import Session
 from tau_core.trace import Trace
@@ -38,10 +39,10 @@ class Grant:
 
 
 @dataclass(frozen=True, slots=True)
-class Caller:
+class Caller(Person):
     """Who asks, and from where."""
 
-    role: Literal["owner", "guest", "program"] = "owner"
+    role: Role = "owner"
     name: str = ""
     conversation: str = "main"
     channel: str = "library"
@@ -52,10 +53,6 @@ class Caller:
     granted: tuple[str, ...] = ()  # tools beyond those of every guest
     folders: tuple[str, ...] = ()  # where its file tools reach, beyond the workspace
     only: tuple[str, ...] | None = None  # if given, it gets no other tools than these
-
-    @property
-    def is_owner(self) -> bool:
-        return self.role == "owner"
 
 
 @dataclass(frozen=True, slots=True)

@@ -33,7 +33,7 @@ class MemorySection:
         self._held: set[str] = set()  # lines that were found in this version of the file
 
     async def __call__(self, caller: Caller) -> dict[str, str]:
-        if not caller.is_owner:
+        if not caller.may("use_private_data"):
             return {}
         if self._is_stale():
             self._versions, self._sections = await asyncio.to_thread(self._read)

@@ -33,7 +33,9 @@ RECALLED_MESSAGES = 12
 MAX_QUERY_CHARS = 2_000
 
 
-@tau_tool(tier=1, brings_outside_content=False, offered_to=lambda caller: caller.is_owner)
+@tau_tool(
+    tier=1, brings_outside_content=False, offered_to=lambda caller: caller.may("use_private_data")
+)
 async def remember(text: str, context: ToolContext, replaces: str | None = None) -> str:
     """Save one lasting, self-contained fact.
 
@@ -53,7 +55,9 @@ async def remember(text: str, context: ToolContext, replaces: str | None = None)
     return await _change(context, _("Remembered") + caution(origin), partial(adding, text, origin))
 
 
-@tau_tool(tier=1, brings_outside_content=False, offered_to=lambda caller: caller.is_owner)
+@tau_tool(
+    tier=1, brings_outside_content=False, offered_to=lambda caller: caller.may("use_private_data")
+)
 async def forget(fact: str, context: ToolContext) -> str:
     """Delete the saved fact that holds these words."""
     return await _change(context, _("Forgot"), partial(forgetting, fact))
@@ -62,15 +66,15 @@ async def forget(fact: str, context: ToolContext) -> str:
 @tau_tool(tier=0, brings_outside_content=False)  # it says so itself, by what it finds
 async def recall(query: str, context: ToolContext) -> str:
     """Search memory and all past conversations by keywords."""
-    session, is_owner = context.turn.root.session, context.caller.is_owner
+    session, sees_all = context.turn.root.session, context.caller.may("use_private_data")
     if not isinstance(store := session.store, SearchableStore):
         raise ToolError("This session was not opened on the agent's store, so it has no index.")
-    if is_owner and (note := await asyncio.to_thread(_note_named, query.strip(), context)):
+    if sees_all and (note := await asyncio.to_thread(_note_named, query.strip(), context)):
         return note
     if not (terms := query_terms(query[:MAX_QUERY_CHARS])):
         raise ToolError("The query holds no word to search for.")
-    noted = await store.search_memory(terms, RECALLED_FACTS) if is_owner else []
-    within = "" if is_owner else session.name
+    noted = await store.search_memory(terms, RECALLED_FACTS) if sees_all else []
+    within = "" if sees_all else session.name
     said = await store.search_sessions(terms, RECALLED_MESSAGES, within, context.turn.id)
     context.trace.outside |= any(passage.outside for passage in noted + said.passages)
     lines = []

@@ -46,7 +46,7 @@ def read_orders(arguments: Json) -> list[Order]:
 
 
 def assign(order: Order, profiles: Mapping[str, Profile], context: ToolContext) -> Job:
-    if (order.role or order.profile) and not context.caller.is_owner:
+    if (order.role or order.profile) and not context.caller.may("use_everything"):
         raise ToolError("Roles and profiles are the owner's. Leave them out; nothing was run.")
     profile = profiles[_known("profile", order.profile, profiles)] if order.profile else None
     role = order.role and _known("role", order.role, context.config.role_names)

@@ -74,7 +74,11 @@ class DelegationService:
 
     async def _sections(self, caller: Caller) -> dict[str, str]:
         """What there is to choose from, if anything."""
-        if not caller.is_owner or caller.only is not None or TOOL not in self._hub.agent.catalog:
+        if (
+            not caller.may("use_everything")
+            or caller.only is not None
+            or TOOL not in self._hub.agent.catalog
+        ):
             return {}
         lines = []
         if len(roles := self._config.models.roles) > 1:

@@ -98,7 +98,9 @@ class Team:
             write = log.warning if isinstance(error, TauError) else log.exception
             write("A subtask failed", turn=subtask.id, reason=reason)
             # The cause may speak of the owner's accounts or machine.
-            return "failed", reason if subtask.caller.is_owner else "The owner's log says why."
+            return "failed", reason if subtask.caller.may(
+                "see_faults"
+            ) else "The owner's log says why."
         return "done", ""
 
     async def _run_watched(self, subtask: Subtask) -> None:

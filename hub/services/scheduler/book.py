@@ -87,10 +87,16 @@ class Book:
             raise TauError(
                 _("The text can hold at most {limit:,} characters.", limit=MAX_TEXT_CHARS)
             )
-        if is_task and not origin.is_owner and "notify" not in self.config.guests.tools:
+        if (
+            is_task
+            and not origin.sender.may("use_everything")
+            and "notify" not in self.config.guests.tools
+        ):
             raise TauError(_("A guest's task needs the notify tool, which is not granted."))
         if trace is None:
-            trace = Trace(urls=urls_in(text)) if origin.is_owner else Trace(outside=True)
+            trace = (
+                Trace(urls=urls_in(text)) if origin.sender.may("instruct") else Trace(outside=True)
+            )
         async with self.held():
             name = self._id_for(key)
             if name not in self.entries:
@@ -108,7 +114,12 @@ class Book:
         name = name.strip().lower()
         async with self.held():
             # That cannot be undone, so the model may not do it.
-            if action == "remove" and asker.is_owner and name in self.damaged and not recorder:
+            if (
+                action == "remove"
+                and asker.sender.may("manage_others")
+                and name in self.damaged
+                and not recorder
+            ):
                 await self._state.delete(_PREFIX + name)
                 del self.damaged[name]
                 self.changed.set()
@@ -149,7 +160,7 @@ class Book:
 
     def _find(self, name: str, asker: Origin) -> Entry:
         name = name.strip().lower()
-        if asker.is_owner and name in self.damaged:
+        if asker.sender.may("manage_others") and name in self.damaged:
             raise TauError(f"{self.damaged[name]} It can only be removed: /schedule remove {name}")
         if name not in self.entries or not asker.may_see(self.entries[name]):
             raise NotFoundError(_("There is no entry '{name}' in the schedule.", name=name[:64]))
@@ -168,7 +179,10 @@ class Book:
             raise TauError(
                 _("The schedule holds at most {limit:,} entries. Remove some.", limit=MAX_ENTRIES)
             )
-        if not origin.is_owner and places.count(origin.conversation) >= MAX_GUEST_ENTRIES:
+        if (
+            not origin.sender.may("use_everything")
+            and places.count(origin.conversation) >= MAX_GUEST_ENTRIES
+        ):
             raise TauError(
                 _(
                     "This chat can have at most {limit} entries. Remove some.",

@@ -51,7 +51,7 @@ class Commands:
     async def _list(self, asker: Origin) -> str:
         pending = [entry for entry in await self._book.seen_by(asker) if not entry.is_over]
         lines = [wording.listing(pending)]
-        if asker.is_owner:
+        if asker.sender.may("manage_others"):
             lines += self._book.damaged.values()
         if pending:
             lines.append(_usage() if self._fires else wording.not_firing())

@@ -19,14 +19,10 @@ class Origin:
     conversation: str
     address: Address
 
-    @property
-    def is_owner(self) -> bool:
-        return self.sender.role == "owner"
-
     def may_see(self, entry: "Entry") -> bool:
         theirs = entry.origin
         is_same = (theirs.conversation, theirs.sender.id) == (self.conversation, self.sender.id)
-        return self.is_owner or is_same
+        return self.sender.may("manage_others") or is_same
 
 
 # No window has this name, so what is set from outside a chat goes to the owner's phone.
@@ -74,7 +70,11 @@ class Entry:
 
     @property
     def task_conversation(self) -> str:
-        return f"{TASKS}{self.id}" if self.origin.is_owner else f"{GUESTS}{TASKS}{self.id}"
+        return (
+            f"{TASKS}{self.id}"
+            if self.origin.sender.may("use_private_data")
+            else f"{GUESTS}{TASKS}{self.id}"
+        )
 
     def planned(self, now: float) -> "Entry":
         """Due next as seen from ``now``, without the repeats that have gone by."""

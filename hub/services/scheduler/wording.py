@@ -41,7 +41,9 @@ def line(entry: Entry) -> str:
         _("paused"): entry.paused,
         _("running"): entry.is_running,
         _("over"): entry.is_over,
-        _("set by {name}", name=_plain(origin.sender.name) or _("a guest")): not origin.is_owner,
+        _(
+            "set by {name}", name=_plain(origin.sender.name) or _("a guest")
+        ): not origin.sender.is_owner,
     }
     about = ", ".join([kind_of(entry), *(mark for mark, holds in marks.items() if holds)])
     return f"{entry.id} ({about}) {when(entry)}: {_gist(entry)}"

@@ -88,21 +88,27 @@ class Access:
     """The zones as the disk has them now. Make one for each call."""
 
     def __init__(
-        self, home: Home, read_only: Sequence[Path], writable: Sequence[Path], is_owner: bool
+        self,
+        home: Home,
+        read_only: Sequence[Path],
+        writable: Sequence[Path],
+        may_read_private: bool,
     ) -> None:
         with explaining("create", "the workspace"):
             home.workspace.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.workspace = resolved(home.workspace)
         self._home = home
-        self._is_owner = is_owner
+        self._may_read_private = may_read_private
         self._granted = [*read_only, *writable]
         self._zones: dict[Identity, Zone] = {}  # a later mark replaces an earlier one
         self._mark(Zone.WRITABLE, writable)
         self._mark(Zone.READ_ONLY, read_only)
-        if is_owner:
+        if may_read_private:
             self._mark(Zone.SKILLS, [home / "skills"])
         self._mark(Zone.WORKSPACE, [self.workspace])
-        self._zones[identify(self.workspace / KEPT)] = Zone.READ_ONLY if is_owner else Zone.PRIVATE
+        self._zones[identify(self.workspace / KEPT)] = (
+            Zone.READ_ONLY if may_read_private else Zone.PRIVATE
+        )
         self._mark(Zone.PRIVATE, _private_places(home))
 
     def locate(self, name: str) -> Place:
@@ -117,7 +123,7 @@ class Access:
             raise TauError(f"{name} is private to tau, and out of reach.")
         if zone is None:
             granted = ", ".join(map(str, self._granted)) or "none"
-            where = "under [component.files]" if self._is_owner else "to this caller"
+            where = "under [component.files]" if self._may_read_private else "to this caller"
             raise TauError(
                 f"{name} is outside the workspace and the folders that the owner has granted "
                 f"{where} in tau.toml ({granted})."
@@ -162,7 +168,7 @@ class Access:
         """The last place to look, since finding them takes a walk."""
         from tau_core.skills.discovery import skill_folders
 
-        if self._is_owner:
+        if self._may_read_private:
             self._mark(Zone.SKILLS, skill_folders(self._home))
         return self._zone_of(path)
 

@@ -35,5 +35,9 @@ def granted_folders(config: Config) -> tuple[list[Path], list[Path]]:
 
 def access_for(context: ToolContext) -> Access:
     config, caller = context.config, context.caller
-    folders = granted_folders(config) if caller.is_owner else ([], [*map(Path, caller.folders)])
-    return Access(config.home, *folders, caller.is_owner)
+    folders = (
+        granted_folders(config)
+        if caller.may("use_private_data")
+        else ([], [*map(Path, caller.folders)])
+    )
+    return Access(config.home, *folders, caller.may("use_private_data"))
