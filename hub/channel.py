@@ -103,11 +103,12 @@ class Reply:
     markdown: bool = False
     turn: str = ""  # the turn whose preview this replaces, if any
     quiet: bool = False  # a receipt: shown, but neither the answer, nor spoken, nor worth a ring
+    code: str = ""  # of the failure that it tells of
     type: Literal["reply"] = "reply"
 
     def to_json(self) -> Json:
-        quiet = {"quiet": True} if self.quiet else {}
-        return {"text": self.text, "markdown": self.markdown, "file": None, **quiet}
+        set_only = {k: v for k, v in (("quiet", self.quiet), ("code", self.code)) if v}
+        return {"text": self.text, "markdown": self.markdown, "file": None, **set_only}
 
 
 @dataclass(frozen=True, slots=True)

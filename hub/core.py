@@ -31,7 +31,7 @@ from hub.delivery.outbox import Outbox
 from hub.delivery.receipts import Receipts
 from hub.delivery.storage_faults import StorageFaults
 from hub.delivery.trail import Trail
-from hub.events import EventBus
+from hub.events.bus import EventBus
 from hub.extensions.parts import ExtensionParts
 from hub.extensions.service import ExtensionService
 from hub.handle import HubHandle, ServiceParts

@@ -11,7 +11,7 @@ from typing import NoReturn
 
 from hub.control_api.reloading import Reloader
 from hub.core import Hub
-from hub.events import Event
+from hub.events import Event, ServiceChanged
 from hub.supervision.last_start import note_start
 from hub.supervision.lock import HomeLock
 from hub.supervision.logs import log_file
@@ -95,8 +95,9 @@ class Daemon:
             unsubscribe()
 
         def await_control_api(event: Event) -> None:
-            if event.type == "service" and event.data["name"] == CONTROL_API and lock.record.port:
-                loop.call_soon(announce)
+            match event.body:
+                case ServiceChanged(name) if name == CONTROL_API and lock.record.port:
+                    loop.call_soon(announce)
 
         reloader = Reloader(config.home, lock, hub.events, hub.approvals, start_anew)
         reloader.mount(hub.routes)

@@ -14,7 +14,8 @@ from hub.delivery.messenger import Messenger
 from hub.delivery.outbox import Outbox
 from hub.delivery.receipts import Receipts
 from hub.delivery.trail import Trail
-from hub.events import EventBus, Listener
+from hub.events import Listener
+from hub.events.bus import EventBus
 from hub.journal import Journal
 from hub.journal.state import StateStore
 from hub.lifecycle import Services, Slot

@@ -6,7 +6,8 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Literal, Protocol
 
-from hub.events import Event, EventBus
+from hub.events import Event, ServiceChanged
+from hub.events.bus import EventBus
 from tau_core.components import HUB_SERVICES, Component, ComponentError
 from tau_core.concurrency import backoff, call_foreign, cancel_all, wait_for_event
 from tau_core.config import Config
@@ -56,10 +57,9 @@ class Slot:
         reason = scrub(reason)
         if (state, reason) != (self.state, self.reason) and self.state not in ("failed", "stopped"):
             self.state, self.reason = state, reason
-            about = {"name": self.name, "state": state, "reason": reason}
             write = {"failed": log.error, "degraded": log.warning}.get(state, log.info)
             write(f"{self.name}: {state.replace('_', ' ')}" + f" ({reason})" * bool(reason))
-            self._services.events.publish(Event("service", about))
+            self._services.events.publish(Event(ServiceChanged(self.name, state, reason)))
 
     def report_sends(self, fault: str) -> None:
         """While its channel's sends fail, a service is degraded, whatever else it gets done."""

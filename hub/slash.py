@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 from hub.channel import COMMAND_NAME, Reply, Sender, command_in
 from hub.conversations.conversation import Conversation
-from hub.events import Event, EventBus
+from hub.events import CommandsChanged, Event
+from hub.events.bus import EventBus
 from hub.journal.inbox import Accepted
 from tau_core.concurrency import call_foreign
 from tau_core.config import Config
@@ -130,7 +131,7 @@ class CommandTable:
         if self._announcement:
             self._announcement.cancel()
         loop = asyncio.get_running_loop()
-        self._announcement = loop.call_soon(self._events.publish, Event("commands"))
+        self._announcement = loop.call_soon(self._events.publish, Event(CommandsChanged()))
 
 
 def _words_of(item: Accepted) -> tuple[str, str]:

@@ -6,23 +6,32 @@ from tau_core.language import _
 class TauError(Exception):
     """Something the user can understand and act on."""
 
+    code = "error"  # names the kind of failure to programs, and never changes
+
 
 class ConfigError(TauError):
     """The settings are wrong or incomplete."""
+
+    code = "config"
 
 
 class NotFoundError(TauError, KeyError):
     """Nothing goes by the name that was asked for."""
 
+    code = "not_found"
     __str__ = Exception.__str__  # KeyError would put the message in quotes
 
 
 class StorageError(TauError):
     """A write or read failed: a full disk, a locked database, a missing permission."""
 
+    code = "storage"
+
 
 class DamagedRecordError(TauError):
     """Stored data cannot be understood, and trying again will not help."""
+
+    code = "damaged"
 
 
 class DamagedFileError(DamagedRecordError):
@@ -38,6 +47,10 @@ def needs_extra(feature: str, extra: str, *with_it: str) -> str:
         extra=extra,
         command=install_command(extra, *with_it),
     )
+
+
+def code_of(error: BaseException) -> str:
+    return error.code if isinstance(error, TauError) else "internal"
 
 
 def describe(error: BaseException) -> str:

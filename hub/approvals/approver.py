@@ -11,7 +11,7 @@ from hub.approvals.rules import Rules
 from hub.approvals.wording import format_request
 from hub.channel import GUESTS, Address, command_in
 from hub.delivery.outbox import Outbox
-from hub.events import EventBus
+from hub.events.bus import EventBus
 from hub.journal import Journal, inbox, retry_on_storage_error
 from hub.journal import approvals as table
 from tau_core.agent.gate import ApprovalRequest, Covered, Verdict

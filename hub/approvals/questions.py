@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import json
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass
@@ -12,7 +13,8 @@ from hub.approvals import posts
 from hub.channel import Address, Sender
 from hub.delivery.flood_waits import CLOCK_CHECK_S
 from hub.delivery.outbox import Outbox
-from hub.events import Event, EventBus
+from hub.events import ApprovalAsked, ApprovalEnded, Event, MessageAccepted, ServiceChanged
+from hub.events.bus import EventBus
 from hub.journal import Journal
 from hub.journal import approvals as table
 from hub.journal.approvals import Approval
@@ -136,7 +138,12 @@ class Questions:
             self._outbox.dispatch(questions)
             window = None if asker.unattended else asker.window
             self._events.publish(
-                Event("approval", approval.to_json(), asker.conversation, turn, window)
+                Event(
+                    ApprovalAsked(approval.id, tool, json.loads(arguments), shown, until),
+                    asker.conversation,
+                    turn,
+                    window,
+                )
             )
 
         await uninterrupted(commit())
@@ -180,7 +187,7 @@ class Questions:
 
     def _notice(self, event: Event) -> None:
         """New text withdraws a question. A channel that starts late gets the open ones too."""
-        if event.type in ("message", "service", "approval_end"):
+        if isinstance(event.body, MessageAccepted | ServiceChanged | ApprovalEnded):
             for news in self._waiting:
                 news.set()
 
@@ -203,10 +210,8 @@ class Questions:
             if outcomes is None:
                 return False
             self._outbox.dispatch(outcomes)
-            ending = {"id": approval.id, "state": verdict.value, "text": text}
-            self._events.publish(
-                Event("approval_end", ending, approval.conversation, approval.turn)
-            )
+            ending = ApprovalEnded(approval.id, verdict.value, text)
+            self._events.publish(Event(ending, approval.conversation, approval.turn))
             return True
 
         return await uninterrupted(commit())

@@ -8,6 +8,7 @@ from functools import partial
 from hub.channel import Reply
 from hub.commands.drawing import draw
 from hub.conversations.turn import HubTurn, TurnParts
+from hub.events import Moved
 from hub.journal import inbox
 from hub.journal.effects import tools_that_remain
 from hub.slash import Invocation
@@ -140,7 +141,7 @@ async def _move(
         await go_to(session, call.item.id, target, summarise)
     finally:  # a stop may come during the write, which then counts
         if move_of(session, call.item.id):
-            call.conversation.publish(call.item, "moved", {"session": session.name})
+            call.conversation.publish(call.item, Moved(session.name))
 
 
 async def _take_back(parts: TurnParts, call: Invocation, tail: Tail) -> tuple[str, str]:

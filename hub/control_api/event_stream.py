@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 from aiohttp import web
 from pydantic_core import to_json
 
-from hub.events import Event, EventBus
+from hub.events import Event
+from hub.events.bus import EventBus
 from tau_core.concurrency import wait_for_event
 
 HEARTBEAT_S = 15

@@ -10,10 +10,12 @@ from aiohttp import web
 
 from hub.approvals.questions import Questions
 from hub.control_api.routes import RouteTable
-from hub.events import Event, EventBus
+from hub.events import Done, Event
+from hub.events.bus import EventBus
 from hub.supervision.lock import HomeLock
 from tau_core.concurrency import call_foreign
 from tau_core.errors import ConfigError, TauError
+from tau_core.events import ToolEnd, ToolStart
 from tau_core.home import Home
 from tau_core.logs import get_logger
 
@@ -90,7 +92,7 @@ class Reloader:
         return bool(self._turns_in_tools - asking)
 
     def _notice(self, event: Event) -> None:
-        if event.type == "tool_start":
+        if isinstance(event.body, ToolStart):
             self._turns_in_tools.add(event.turn)
-        elif event.type in ("tool_end", "done"):
+        elif isinstance(event.body, ToolEnd | Done):
             self._turns_in_tools.discard(event.turn)

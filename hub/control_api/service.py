@@ -21,7 +21,7 @@ from hub.control_api.event_stream import EventStreams
 from hub.control_api.routes import RouteTable
 from hub.control_api.shapes import json_response
 from hub.conversations.intake import TooLarge
-from hub.events import EventBus
+from hub.events.bus import EventBus
 from hub.handle import HubHandle
 from hub.programs import SCOPES
 from hub.programs.admission import Admission, bearer_token

@@ -12,13 +12,13 @@ from typing import Any, Protocol
 from hub.channel import File, Inbound, Reply, command_in
 from hub.conversations.choices import CHOICES, Choices
 from hub.delivery.messenger import Messenger
-from hub.events import Event, EventBus, HubEventType
+from hub.events import Body, Done, Event, Moved
+from hub.events.bus import EventBus
 from hub.journal import Journal, inbox, state
 from hub.journal.inbox import Accepted, Ending
 from tau_core.concurrency import cancel_all, uninterrupted, wait_for_event
 from tau_core.errors import DamagedRecordError, StorageError
 from tau_core.language import _
-from tau_core.messages import Json
 from tau_core.sessions.store import SessionStore
 from tau_core.sessions.tree import Session
 
@@ -189,7 +189,7 @@ class Conversation:
             await hook.leave_session(self, item, reason)
         try:
             await self.choose(session=session, damage="")
-            self.publish(item, "moved", {"session": session})
+            self.publish(item, Moved(session))
         finally:
             for hook in self._hooks:
                 await hook.enter_session(self, item, reason)
@@ -265,11 +265,16 @@ class Conversation:
         else:
             await self._messenger.post(key, self.name, address, message, about.id)
 
-    def publish(self, about: Accepted, kind: HubEventType, data: Json) -> None:
-        self._events.publish(Event(kind, data, self.name, about.id, about.message.address))
+    def publish(self, about: Accepted, event: Body) -> None:
+        self._events.publish(Event(event, self.name, about.id, about.message.address))
 
     async def finish(
-        self, items: Sequence[Accepted], ending: Ending, reason: str, choices: Choices | None = None
+        self,
+        items: Sequence[Accepted],
+        ending: Ending,
+        reason: str,
+        choices: Choices | None = None,
+        code: str = "",
     ) -> None:
         """Close the messages of one turn, in one commit with ``choices``."""
         ids = [item.id for item in items]
@@ -284,7 +289,7 @@ class Conversation:
                 await self._journal.write(record)
             self.choices = choices or self.choices
             self.queue = [item for item in self.queue if item.id not in ids]
-            self.publish(items[0], "done", {"messages": ids, "state": ending, "reason": reason})
+            self.publish(items[0], Done(ids, ending, reason, code))
 
         await uninterrupted(commit())
 

@@ -13,7 +13,7 @@ from hub.conversations.choices import CHOICES, Choices, read_choices
 from hub.conversations.conversation import Conversation, MoveHooks
 from hub.conversations.runner import Runner
 from hub.delivery.trail import Trail
-from hub.events import Event
+from hub.events import ApprovalAsked, Event, MessageAccepted
 from hub.journal import inbox, retry_on_storage_error, state
 from hub.journal.approvals import Approval
 from hub.journal.inbox import Accepted
@@ -141,9 +141,9 @@ class Conversations:
         for item in items:
             message = item.message
             conversation = self.open(message.conversation)
-            about = {"id": item.id, "text": message.text, "sender": message.sender.name}
-            about |= {"extension": message.extension} if message.extension else {}
-            conversation.publish(item, "message", about)
+            conversation.publish(
+                item, MessageAccepted(item.id, message.text, message.sender.name, message.extension)
+            )
             if self._overtakes(item):
                 self._start_control(conversation, self._runner.run(conversation, item))
             else:
@@ -164,7 +164,7 @@ class Conversations:
         task.add_done_callback(self._controls.pop)
 
     def _notice(self, event: Event) -> None:
-        if event.type == "approval" and event.conversation in self._live:
+        if isinstance(event.body, ApprovalAsked) and event.conversation in self._live:
             self._answer_waiting_commands(self._live[event.conversation])
 
     def _answer_waiting_commands(self, conversation: Conversation) -> None:

@@ -13,12 +13,20 @@ from hub.conversations.quarantine import STRIKES
 from hub.conversations.turn import HubTurn, TurnParts
 from hub.delivery.messenger import Messenger
 from hub.delivery.storage_faults import StorageFaults
+from hub.events import Joined, TurnStart, Waiting
 from hub.journal import approvals, retry_on_storage_error
 from hub.journal.inbox import Accepted, Ending
 from hub.wording.reports import quote
 from tau_core.codec import well_formed
 from tau_core.concurrency import backoff, wait_for_event
-from tau_core.errors import ConfigError, DamagedRecordError, StorageError, TauError, describe
+from tau_core.errors import (
+    ConfigError,
+    DamagedRecordError,
+    StorageError,
+    TauError,
+    code_of,
+    describe,
+)
 from tau_core.language import _
 from tau_core.logs import get_logger
 from tau_core.messages import ToolCall
@@ -35,6 +43,8 @@ log = get_logger(__name__)
 
 class SetAside(TauError):
     """It is not safe to go on with this message."""
+
+    code = "set_aside"
 
 
 class Runner:
@@ -99,17 +109,17 @@ class _Run:
         try:
             await self._retry_on_storage_error(self._retry_while_model_is_away)
         except (Exception, SystemExit) as error:
-            ending, reason = self._explain(error)
+            (ending, reason), code = self._explain(error), code_of(error)
             told = _for_sender(self._item, error, reason)
             await self._retry_on_storage_error(partial(self._report, self._item, error, told))
             if ending == "failed" and not isinstance(error, RequestRejected):  # that is in a branch
                 await self._runner.keep_unread(self._conversation, [self._item])
         else:
-            ending, reason = "answered", ""
+            ending, reason, code = "answered", "", ""
         finally:
             if self._session:  # or the two would keep each other, and its history, in memory
                 self._session.on_fault = None
-        finish = partial(self._conversation.finish, self._members(), ending, reason)
+        finish = partial(self._conversation.finish, self._members(), ending, reason, code=code)
         await self._retry_on_storage_error(finish)
         if ending == "set_aside":  # only now, since opening the session may be what crashes
             await self._runner.keep_unread(self._conversation, [self._item], withhold=True)
@@ -176,9 +186,9 @@ class _Run:
         starts_over = item.recovered and not turn.joined
         if starts_over and await parts.journal.read(approvals.started_any, item.id):
             raise SetAside(_("Its history is gone, and starting over could run a tool twice."))
-        turn.publish("turn_start", {})
+        turn.emit(TurnStart())
         for member in self._members()[1:]:  # of a resumed turn
-            turn.publish("joined", {"id": member.id})
+            turn.emit(Joined(member.id))
         await parts.agent.close_abandoned_turn(session, turn.id)  # before a hook stores anything
         self._conversation.running = turn.id
         try:
@@ -219,7 +229,7 @@ class _Run:
             notice = Reply(_("About {quoted}, from the terminal: {text}", quoted=quoted, text=text))
             await self._runner.messenger.reach(key, message.address, notice, item.id)
         else:
-            await self._conversation.say(item, key, Reply(text))
+            await self._conversation.say(item, key, Reply(text, code=code_of(cause)))
 
     def _is_left_behind(self, message: Inbound) -> bool:
         """Whether it was typed in a terminal in which nobody waits for the answer any more."""
@@ -275,7 +285,7 @@ class _Run:
 
     def _announce_wait(self, reason: str) -> None:
         kept = [item.id for item in self._conversation.queue]
-        self._conversation.publish(self._item, "waiting", {"messages": kept, "reason": reason})
+        self._conversation.publish(self._item, Waiting(kept, reason))
 
 
 def _for_sender(item: Accepted, cause: BaseException, reason: str) -> str:

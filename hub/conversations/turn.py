@@ -13,17 +13,18 @@ from hub.conversations.quarantine import Quarantine
 from hub.delivery import attachments
 from hub.delivery.outbox import Outbox
 from hub.delivery.receipts import Receipts
-from hub.events import Event, EventBus, HubEventType
+from hub.events import Body, Event, Joined
+from hub.events.bus import EventBus
 from hub.journal import Journal
 from hub.journal.inbox import Accepted
 from tau_core.agent.context import describe_now
 from tau_core.agent.loop import Agent
-from tau_core.agent.turn import AgentEventType, Caller, Grant, Input
+from tau_core.agent.turn import Caller, Grant, Input
 from tau_core.codec import well_formed
 from tau_core.concurrency import wait_for_event
 from tau_core.effects import Effect
 from tau_core.language import _
-from tau_core.messages import AssistantMessage, Content, Json, Text, UserMessage
+from tau_core.messages import AssistantMessage, Content, Text, UserMessage
 from tau_core.secrets import scrub
 from tau_core.sessions.tree import Session
 from tau_core.trace import Trace
@@ -178,7 +179,7 @@ class HubTurn(AskingTurn):
                     continue
                 inputs[item.id] = taken
                 if item.id != self.id:
-                    self.publish("joined", {"id": item.id})
+                    self.emit(Joined(item.id))
             newest = waiting[-1]
             left_s = newest.received_at + newest.message.gather_s - time.time()
             if left_s > 0 and self._unjoined()[-1:] == [newest]:
@@ -186,12 +187,9 @@ class HubTurn(AskingTurn):
                 await wait_for_event(self.news, min(left_s, newest.message.gather_s))
         return list(inputs.values())
 
-    def emit(self, kind: AgentEventType, data: Json) -> None:
-        self.publish(kind, data)
-
-    def publish(self, kind: HubEventType | AgentEventType, data: Json) -> None:
+    def emit(self, event: Body) -> None:
         window = None if self.caller.unattended else self.address
-        self._parts.events.publish(Event(kind, data, self.caller.conversation, self.id, window))
+        self._parts.events.publish(Event(event, self.caller.conversation, self.id, window))
 
     async def deliver(self, entry_id: str, reply: AssistantMessage) -> None:
         if self.caller.unattended:

@@ -11,7 +11,8 @@ from hub.conversations.choices import CHOICES
 from hub.conversations.intake import Conversations
 from hub.delivery.attachments import copies_folder
 from hub.delivery.trail import Trail
-from hub.events import Event, EventBus
+from hub.events import Event
+from hub.events.bus import EventBus
 from hub.journal import Journal
 from hub.journal.pruning import erase
 from hub.journal.state import StateStore

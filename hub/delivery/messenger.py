@@ -5,7 +5,8 @@ import time
 
 from hub.channel import MAIN, Address, File, Reply
 from hub.delivery.outbox import Outbox
-from hub.events import Event, EventBus
+from hub.events import Event, Replied
+from hub.events.bus import EventBus
 from hub.lifecycle import Services
 from tau_core.concurrency import uninterrupted
 from tau_core.errors import TauError
@@ -34,8 +35,8 @@ class Messenger:
 
         async def commit() -> None:
             if await self._outbox.post(key, address, message, turn):
-                shown = message.to_json() | {"id": key}
-                self._events.publish(Event("reply", shown, conversation, turn, address))
+                shown = Replied(key, **message.to_json())
+                self._events.publish(Event(shown, conversation, turn, address))
 
         await uninterrupted(commit())
 

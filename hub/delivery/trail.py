@@ -7,13 +7,22 @@ from dataclasses import replace
 from sqlite3 import Connection
 
 from hub.channel import File, Reply
-from hub.events import Event
+from hub.events import ApprovalAsked, ApprovalEnded, Body, Done, Event, Joined, TurnStart, Waiting
 from hub.journal import Journal, inbox, outbox
 from hub.journal.inbox import Accepted
 from hub.spending.report import format_call
 from hub.wording.reports import format_state
 from tau_core.codec import well_formed
 from tau_core.errors import DamagedRecordError, StorageError
+from tau_core.events import (
+    ModelEnd,
+    ModelRetry,
+    ModelStart,
+    Summarising,
+    ToolEnd,
+    ToolProgress,
+    ToolStart,
+)
 from tau_core.language import _
 from tau_core.messages import Json
 from tau_core.secrets import scrub
@@ -32,7 +41,7 @@ class Trail:
         self._due = asyncio.Event()
         # The journal learns of these only when a message is finished.
         self._turn_of: dict[str, str] = {}  # messages that steer a running turn
-        self._held_up: dict[str, Event] = {}  # by conversation, the event that says why
+        self._held_up: dict[str, tuple[str, str]] = {}  # by conversation: the turn, and why
 
     def note(self, turn: str, text: str) -> None:
         if turn and len(self._unwritten) < MAX_UNWRITTEN:
@@ -41,22 +50,22 @@ class Trail:
             self._due.set()
 
     def note_event(self, event: Event) -> None:
-        if line := line_for(event):
+        if line := line_for(event.body):
             self.note(event.turn, line)
-        match event.type:
-            case "joined":
-                self._turn_of[event.data["id"]] = event.turn
-            case "waiting":
-                self._held_up[event.conversation] = event
-            case "model_end" | "tool_start" | "tool_end" | "approval" | "done":
-                if (held := self._held_up.get(event.conversation)) and held.turn == event.turn:
+        match event.body:
+            case Joined(name):
+                self._turn_of[name] = event.turn
+            case Waiting(reason=reason):
+                self._held_up[event.conversation] = (event.turn, reason)
+            case ModelEnd() | ToolStart() | ToolEnd() | ApprovalAsked() | Done():
+                if (held := self._held_up.get(event.conversation)) and held[0] == event.turn:
                     del self._held_up[event.conversation]
-        if event.type == "done" and self._turn_of:
+        if isinstance(event.body, Done) and self._turn_of:
             self._turn_of = {name: to for name, to in self._turn_of.items() if to != event.turn}
 
     def why_waiting(self, conversation: str) -> str:
         held = self._held_up.get(conversation)
-        return held.data["reason"] if held else ""
+        return held[1] if held else ""
 
     async def flush_forever(self) -> None:
         while await self._due.wait():
@@ -83,34 +92,34 @@ class Trail:
         return await self._journal.read(_story, item, list(self._unwritten))
 
 
-def line_for(event: Event) -> str | None:
-    data = event.data
-    match event.type:
-        case "turn_start":
+def line_for(event: Body) -> str | None:
+    data = event._asdict()
+    match event:
+        case TurnStart():
             return _("turn started")
-        case "joined":
+        case Joined():
             return _("message {id} joined", **data)
-        case "model_start":
+        case ModelStart():
             return _("calling {model}", **data)
-        case "model_retry":
+        case ModelRetry():
             return _("model call failed, next try in {wait_s} s: {reason}", **data)
-        case "tool_start":
+        case ToolStart():
             return _("tool {tool} called with {arguments}", **data)
-        case "tool_end":
+        case ToolEnd():
             return _("tool {tool} returned: {text}", **data)
-        case "tool_progress":
-            return data.get("step")  # of a subtask
-        case "approval" if not data["tool"]:
+        case ToolProgress():
+            return event.step  # of a subtask
+        case ApprovalAsked(tool=""):
             return _("question {id} asked: {text}", **data)
-        case "approval":
+        case ApprovalAsked():
             return _("approval {id} asked for {tool}", **data)
-        case "approval_end":
+        case ApprovalEnded():
             return _("approval {id}: {text}", **data)
-        case "compaction":
+        case Summarising():
             return _("summarising {messages} older messages", **data)
-        case "waiting":
+        case Waiting():
             return _("waiting: {reason}", **data)
-        case "model_end":
+        case ModelEnd():
             return _("model answered ({cost})", cost=format_call(data))
     return None
 

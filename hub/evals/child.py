@@ -24,6 +24,7 @@ from tau_core.agent.hooks import Hooks
 from tau_core.config import Config
 from tau_core.config.schema import Budget
 from tau_core.errors import TauError
+from tau_core.events import ToolStart
 from tau_core.home import Home
 from tau_core.logs import configure_logging
 from tau_core.messages import ToolCall
@@ -38,8 +39,7 @@ class SubtaskCalls(Hooks):
 
     async def before_tool_call(self, call: ToolCall, context: ToolContext) -> None:
         if context.turn.parent:
-            about = {"id": call.id, "tool": call.name, "arguments": copy.deepcopy(call.arguments)}
-            context.turn.root.emit("tool_start", about)
+            context.turn.root.emit(ToolStart(call.id, call.name, copy.deepcopy(call.arguments)))
 
 
 async def serve(config: Config, report: TextIO) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 
 from hub.channel import Address, Inbound, Reply
 from hub.conversations.conversation import Conversation
+from hub.events import Moved
 from hub.extensions.extension import Extension, Fields, Handler
 from hub.extensions.parts import ExtensionParts
 from hub.extensions.sending import Postman, handling
@@ -132,7 +133,7 @@ class Context:
             turn = Turn(session, role=self._role)
             summarise = partial(self._parts.agent.compactor.summarise, turn, focus=focus)
             await go_to(session, turn.id, entry_id, summarise)
-            conversation.publish(self._item, "moved", {"session": session.name})
+            conversation.publish(self._item, Moved(session.name))
 
         return self._start_move("ctx.summarize_branch", go)
 

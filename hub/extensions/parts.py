@@ -6,7 +6,7 @@ from hub.approvals.approver import Approvals
 from hub.conversations.intake import Conversations
 from hub.delivery.messenger import Messenger
 from hub.delivery.trail import Trail
-from hub.events import EventBus
+from hub.events.bus import EventBus
 from hub.slash import CommandTable
 from tau_core.agent.loop import Agent
 from tau_core.config import Config

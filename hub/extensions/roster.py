@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hub.channel import MAIN, NO_WINDOW, Address
-from hub.events import Event
+from hub.events import Event, MessageAccepted
 from hub.extensions.api import ExtensionApi
 from hub.extensions.extension import Extension
 from hub.extensions.hooks import ExtensionHooks, announce
@@ -117,9 +117,11 @@ class Roster:
         return True
 
     def _notice(self, event: Event) -> None:
-        is_owners = event.conversation == MAIN and "extension" not in event.data
-        if event.type == "message" and is_owners and event.address:
-            self._last_window = event.address
+        match event:
+            case Event(MessageAccepted(extension=""), name, address=Address() as window) if (
+                name == MAIN
+            ):
+                self._last_window = window
 
     async def _owners_window(self, extension: Extension) -> Address:
         """The screen on which they last wrote if it is still open, else their phone."""

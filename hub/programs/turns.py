@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 from hub.channel import GUESTS, Address, Attachment, Inbound, Json, Sender
 from hub.conversations.intake import Conversations
 from hub.delivery.trail import Trail
-from hub.events import Event, EventBus
+from hub.events import Done, Event, MessageAccepted, Waiting
+from hub.events.bus import EventBus
 from hub.journal import Journal, inbox
 from hub.journal.inbox import Accepted
 from hub.programs import CHANNEL, OWNERS_SCRIPT, Program
@@ -180,17 +181,21 @@ class ProgramTurns:
         return ProgramTurn(self._trail, self._conversations, item, feed or self._feeds.get(item.id))
 
     def _record(self, event: Event) -> None:
-        if event.type == "message" and event.address and event.address.channel == CHANNEL:
+        if (
+            isinstance(event.body, MessageAccepted)
+            and event.address
+            and event.address.channel == CHANNEL
+        ):
             via_and_name = event.conversation.removeprefix(GUESTS).split(":")[:2]
             self._feeds[event.turn] = _Feed(":".join(via_and_name), event.conversation)
             self._any_open.set()
-        about = event.data["messages"] if event.type in ("waiting", "done") else [event.turn]
+        about = event.body.messages if isinstance(event.body, Waiting | Done) else [event.turn]
         for message_id in about:
             if feed := self._feeds.get(message_id):
-                if len(feed.events) < MAX_KEPT_EVENTS or event.type == "done":
+                if len(feed.events) < MAX_KEPT_EVENTS or isinstance(event.body, Done):
                     feed.events.append(event)
                 feed.news.set()
-                if event.type == "done":
+                if isinstance(event.body, Done):
                     feed.is_over = True
                     del self._feeds[message_id]
 

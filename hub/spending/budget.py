@@ -45,6 +45,8 @@ log = get_logger(__name__)
 class CapReached(TauError):
     """Its text is the same all day, so that a task that keeps failing is reported once."""
 
+    code = "cap"
+
 
 class Budget:
     def __init__(

@@ -4,12 +4,12 @@ import copy
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from tau_core.agent.turn import AgentEventType, Turn
+from tau_core.agent.turn import Turn
 from tau_core.config import Config
+from tau_core.events import AgentEvent, Summarising, TextDelta, ThinkingDelta
 from tau_core.messages import (
     AssistantMessage,
     Image,
-    Json,
     Message,
     Text,
     ToolCall,
@@ -68,7 +68,7 @@ class Compactor:
         older, first_kept = _split(context, self._kept_tokens(turn))
         if not older:
             return False
-        turn.emit("compaction", {"messages": len(older)})
+        turn.emit(Summarising(len(older)))
         summary = await self.summarise(turn, older, focus, context.summary)
         await turn.session.append(
             turn.id, Compaction(summary, first_kept, copy.deepcopy(context.trace))
@@ -88,9 +88,9 @@ class Compactor:
         rest = "\n".join(_transcribe(older)).encode(errors="replace")
         piece_bytes = room * BYTES_PER_TOKEN * 3 // 4
 
-        def emit(kind: AgentEventType, data: Json) -> None:
-            if kind not in ("text", "thinking"):  # a summary is no reply
-                turn.emit(kind, data)
+        def emit(event: AgentEvent) -> None:
+            if not isinstance(event, TextDelta | ThinkingDelta):  # a summary is no reply
+                turn.emit(event)
 
         while rest:
             piece = rest[:piece_bytes].decode(errors="ignore")

@@ -16,6 +16,7 @@ from tau_core.codec import well_formed
 from tau_core.concurrency import call_foreign, cancel_all
 from tau_core.config import Config
 from tau_core.errors import TauError, describe
+from tau_core.events import ToolEnd, ToolProgress, ToolStart
 from tau_core.logs import get_logger
 from tau_core.messages import Content, Json, Text, ToolCall, ToolResult
 from tau_core.models.window import context_window
@@ -111,15 +112,14 @@ class Gate:
 
     async def answer(self, call: ToolCall, key: str, turn: Turn) -> ToolResult:
         meant = self._forwarded(call, turn.caller)
-        about = {"id": call.id, "tool": meant.name}
         loop = asyncio.get_running_loop()
 
         def progress(text: str) -> None:
             loop.call_soon_threadsafe(
-                turn.emit, "tool_progress", about | {"text": _clean(text, SHOWN_RESULT_CHARS)}
+                turn.emit, ToolProgress(call.id, meant.name, _clean(text, SHOWN_RESULT_CHARS))
             )
 
-        turn.emit("tool_start", about | {"arguments": meant.arguments})
+        turn.emit(ToolStart(call.id, meant.name, meant.arguments))
         context = ToolContext(self.config, turn, key, progress=progress)
         try:
             result = await self._pass(meant, context)
@@ -134,7 +134,7 @@ class Gate:
         ]
         result = ToolResult(call.id, call.name, (*content,), result.is_error, context.trace or None)
         shown = result.text[:SHOWN_RESULT_CHARS]
-        turn.emit("tool_end", about | {"is_error": result.is_error, "text": shown})
+        turn.emit(ToolEnd(call.id, meant.name, result.is_error, shown))
         return result
 
     async def write_off(self, call: ToolCall, key: str, asked_at: float) -> ToolResult:

@@ -33,7 +33,7 @@ ENDED_EARLY = "That turn was stopped or failed. Take it up again only if you are
 
 
 class StepLimitReached(TauError):
-    pass
+    code = "step_limit"
 
 
 @dataclass(frozen=True)

@@ -3,31 +3,19 @@
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
 
 from tau_core.config import BRAIN
 from tau_core.config.schema import ThinkingLevel
 from tau_core.effects import Effect
 from tau_core.errors import TauError
-from tau_core.messages import AssistantMessage, Content, Json
+from tau_core.events import AgentEvent
+from tau_core.messages import AssistantMessage, Content
 from tau_core.people import Person, Role
 from tau_core.sessions.entries import new_id
 from tau_core.sessions.tree import Session
 from tau_core.trace import Trace
 
 MAX_TOOL_MESSAGES = 20  # in one turn, with its subtasks
-
-AgentEventType = Literal[
-    "model_start",  # model: text streamed before this belongs to an earlier call
-    "text",  # text
-    "thinking",  # text
-    "model_retry",  # reason, wait_s
-    "model_end",  # model, usage, usd, stop_reason
-    "tool_start",  # id, tool, arguments
-    "tool_progress",  # id, tool, text
-    "tool_end",  # id, tool, is_error, text
-    "compaction",  # messages
-]
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,7 +76,7 @@ class Turn:
         taken, self.inputs = self.inputs, []
         return taken
 
-    def emit(self, kind: AgentEventType, data: Json) -> None:
+    def emit(self, event: AgentEvent) -> None:
         """Show what is happening."""
 
     def call_ended(self, key: str) -> None:

@@ -52,6 +52,7 @@ class Model(Protocol):
 class ModelError(TauError):
     """Only the owner can mend this: a wrong key, an unknown model, no credit."""
 
+    code = "model"
     billed = False  # the provider had begun to work, and may charge for it
 
 
@@ -65,6 +66,8 @@ class ModelUnavailable(ModelError):
 
 class RequestRejected(ModelError):
     """The provider will never accept this request as it is."""
+
+    code = "rejected"
 
 
 class ContextOverflow(RequestRejected):

@@ -6,14 +6,14 @@ from dataclasses import asdict, replace
 from typing import Literal, Protocol
 from weakref import WeakValueDictionary
 
-from tau_core.agent.turn import AgentEventType
 from tau_core.concurrency import backoff
 from tau_core.config import BRAIN, Config
 from tau_core.config.schema import RoleConfig
 from tau_core.errors import StorageError, TauError
+from tau_core.events import AgentEvent, ModelEnd, ModelRetry, ModelStart, TextDelta, ThinkingDelta
 from tau_core.language import _
 from tau_core.logs import get_logger
-from tau_core.messages import AssistantMessage, Json
+from tau_core.messages import AssistantMessage
 from tau_core.models import resolve_model
 from tau_core.models.base import (
     Model,
@@ -33,7 +33,7 @@ LONGEST_RETRY_WAIT_S = 15  # a longer wait is worth telling the user about
 ASIDES_AT_ONCE = 8
 ALIKE_AT_ONCE = 4  # so that one fan-out leaves room for other questions
 
-Emit = Callable[[AgentEventType, Json], None]
+Emit = Callable[[AgentEvent], None]
 
 log = get_logger(__name__)
 
@@ -87,7 +87,7 @@ class RoleModels:
         request = replace(request, thinking=self._config.role(role).thinking)
         alike = self._alike.setdefault((role, request.system), asyncio.Semaphore(ALIKE_AT_ONCE))
         async with alike, self._asides:
-            return await self.complete(role, request, lambda kind, data: None)
+            return await self.complete(role, request, lambda event: None)
 
     async def close(self) -> None:
         while self._built:
@@ -108,7 +108,7 @@ class RoleModels:
         for role in roles:
             settings = self._config.role(role)
             log.warning("Trying a fallback", model=settings.label, reason=str(failures[-1]))
-            emit("model_retry", {"reason": f"{failures[-1]} Asking {settings.label}.", "wait_s": 0})
+            emit(ModelRetry(f"{failures[-1]} Asking {settings.label}.", 0))
             own = replace(request, thinking=settings.thinking)
             try:
                 return await self._persist(role, own, emit, RETRIES_BEFORE_FALLBACK)
@@ -137,21 +137,19 @@ class RoleModels:
                 wait_s = error.retry_after_s or next(waits)
                 if wait_s > LONGEST_RETRY_WAIT_S:
                     raise
-                emit("model_retry", {"reason": str(error), "wait_s": round(wait_s, 1)})
+                emit(ModelRetry(str(error), round(wait_s, 1)))
             await asyncio.sleep(wait_s)
         return await self._attempt(role, request, emit)
 
     async def _attempt(self, role: str, request: ModelRequest, emit: Emit) -> AssistantMessage:
         def on_delta(kind: Literal["text", "thinking"], text: str) -> None:
-            emit(kind, {"text": text})
+            emit(TextDelta(text) if kind == "text" else ThinkingDelta(text))
 
         model, settings = self.get(role), self._config.role(role)
         request = _meant_for(settings.label, request)
-        emit("model_start", {"model": settings.label})
+        emit(ModelStart(settings.label))
         reply = await self._call(settings, model, request, on_delta)
-        usage = asdict(reply.usage)
-        outcome = {"usage": usage, "usd": reply.usd, "stop_reason": reply.stop_reason}
-        emit("model_end", {"model": settings.label, **outcome})
+        emit(ModelEnd(settings.label, asdict(reply.usage), reply.usd, reply.stop_reason))
         return replace(reply, model=settings.label)
 
     async def _call(

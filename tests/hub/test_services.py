@@ -2,7 +2,7 @@ import threading
 from types import SimpleNamespace
 
 from hub import lifecycle
-from hub.events import EventBus
+from hub.events.bus import EventBus
 from tau_core.components import HUB_SERVICES, Component
 
 

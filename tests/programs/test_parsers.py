@@ -12,6 +12,7 @@ from hub.control_api.routes import RouteTable
 from hub.events import Event
 from hub.programs.json_values import limit_values
 from tau_core.errors import TauError
+from tau_core.events import TextDelta
 
 segments = st.text(st.characters(exclude_characters="/"), min_size=1)
 literals = st.text("ab.*+?()[]|^$\\\n", min_size=1)
@@ -52,7 +53,7 @@ def test_a_broken_pattern_is_named(path):
 
 @given(st.lists(st.tuples(st.text(), st.sampled_from([1, 1, WRITE_BYTES // 4])), max_size=5))
 def test_any_text_comes_through_as_one_line_of_its_event(pieces):
-    events = [Event("text", {"text": text * times}) for text, times in pieces]
+    events = [Event(TextDelta(text * times)) for text, times in pieces]
     written = list(in_pieces(map(line_of, events)))
     assert all(0 < len(piece) < 2 * WRITE_BYTES for piece in written)
     lines = filter(None, b"".join(written).splitlines())

@@ -60,7 +60,11 @@ _MESSAGE = {
     "delivery": one_of("", "sending", "undelivered"),
 }
 _REPLY = record(
-    {"name": TEXT, "quiet": FLAG}, id=TEXT, text=TEXT, markdown=FLAG, file=or_null(TEXT)
+    {"name": TEXT, "quiet": FLAG, "code": TEXT},
+    id=TEXT,
+    text=TEXT,
+    markdown=FLAG,
+    file=or_null(TEXT),
 )
 
 GIST = record(**_MESSAGE, at=TIME)

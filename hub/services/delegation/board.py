@@ -1,13 +1,11 @@
 """What the subtasks of one call are doing, for the windows and for ``tau why``."""
 
 from hub.delivery.trail import LINE_CHARS, line_for
-from hub.events import Event
 from hub.services.delegation.orders import TOOL
 from hub.services.delegation.subtask import Subtask
-from tau_core.agent.turn import AgentEventType
 from tau_core.codec import well_formed
+from tau_core.events import AgentEvent, ToolProgress, ToolStart
 from tau_core.language import _
-from tau_core.messages import Json
 from tau_core.secrets import scrub
 from tau_core.text import clip
 from tau_core.tools.tool import ToolContext
@@ -18,13 +16,15 @@ STATE_CHARS = 50
 class Board:
     def __init__(self, context: ToolContext) -> None:
         self._turn = context.turn
-        self._about = {"id": context.call.id if context.call else "", "tool": TOOL}
+        self._call = context.call.id if context.call else ""
         self._lines: dict[int, str] = {}
 
-    def watch(self, subtask: Subtask, kind: AgentEventType, data: Json) -> None:
-        if step := line_for(Event(kind, data)):
-            is_tool = kind == "tool_start"
-            self.show(subtask, _("using {tool}", **data) if is_tool else _("thinking"), step)
+    def watch(self, subtask: Subtask, event: AgentEvent) -> None:
+        if step := line_for(event):
+            is_tool = isinstance(event, ToolStart)
+            self.show(
+                subtask, _("using {tool}", **event._asdict()) if is_tool else _("thinking"), step
+            )
 
     def set(self, subtask: Subtask, state: str) -> None:
         state = clip(" ".join(scrub(well_formed(state)).split()), STATE_CHARS)
@@ -33,6 +33,5 @@ class Board:
     def show(self, subtask: Subtask, state: str, step: str) -> None:
         self.set(subtask, state)
         step = _("subtask {number}: {step}", number=subtask.number, step=step)
-        news = {"text": "\n".join(self._lines.values())}
-        news["step"] = clip(scrub(well_formed(step)), LINE_CHARS)
-        self._turn.emit("tool_progress", self._about | news)
+        step = clip(scrub(well_formed(step)), LINE_CHARS)
+        self._turn.emit(ToolProgress(self._call, TOOL, "\n".join(self._lines.values()), step))

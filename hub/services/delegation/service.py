@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 
-from hub.events import Event
+from hub.events import Done, Event
 from hub.handle import HubHandle
 from hub.services.delegation.orders import SCHEMA, TOOL, assign, read_orders
 from hub.services.delegation.settings import Settings
@@ -88,7 +88,7 @@ class DelegationService:
         return {self.name: "\n".join([f"## For `{TOOL}`", *lines])} if lines else {}
 
     def _notice(self, event: Event) -> None:
-        if event.type == "done" and event.turn in self._turns:
+        if isinstance(event.body, Done) and event.turn in self._turns:
             self._hub.spawn(self._clear(event.turn))
 
     async def _clear_leftovers(self) -> None:

@@ -10,9 +10,10 @@ from hub.conversations.turn import HubTurn
 from hub.services.delegation.orders import TOOL, Job
 from hub.services.delegation.record import Record
 from tau_core.agent.gate import Gate
-from tau_core.agent.turn import AgentEventType, Input, Turn
+from tau_core.agent.turn import Input, Turn
 from tau_core.errors import TauError
-from tau_core.messages import AssistantMessage, Json, Text, ToolResult, UserMessage
+from tau_core.events import AgentEvent, ToolEnd, ToolStart
+from tau_core.messages import AssistantMessage, Text, ToolResult, UserMessage
 from tau_core.secrets import scrub
 from tau_core.text import gist
 from tau_core.trace import Trace
@@ -25,7 +26,7 @@ BRIEFING = (
 )
 LAST_STEP = "[This is your last step. Call no tool; report what you have, and what is missing.]"
 
-Watcher = Callable[["Subtask", AgentEventType, Json], None]
+Watcher = Callable[["Subtask", AgentEvent], None]
 
 
 class Subtask(Turn):
@@ -93,13 +94,13 @@ class Subtask(Turn):
         is_due = left == 1 and not any(map(_is_last_notice, self._bodies))
         return [Input("last", (Text(LAST_STEP),))] if is_due else []
 
-    def emit(self, kind: AgentEventType, data: Json) -> None:
+    def emit(self, event: AgentEvent) -> None:
         self.active_at = time.monotonic()
-        if kind == "tool_start":
-            self._timeouts[data["id"]] = self._timeout_of(data["tool"], data["arguments"])
-        elif kind == "tool_end":
-            self._timeouts.pop(data["id"], None)
-        self._watcher(self, kind, data)
+        if isinstance(event, ToolStart):
+            self._timeouts[event.id] = self._timeout_of(event.tool, event.arguments)
+        elif isinstance(event, ToolEnd):
+            self._timeouts.pop(event.id, None)
+        self._watcher(self, event)
 
     async def tell(self, key: str, text: str, file: Path | None = None) -> None:
         await self._parent.tell(key, text, file)

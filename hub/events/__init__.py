@@ -1,0 +1,129 @@
+"""Live events, for every window. They are not stored: the journal and the session are."""
+
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple, get_args
+
+from hub.channel import Address, Json
+from tau_core.events import AgentEvent
+
+
+class MessageAccepted(NamedTuple):
+    id: str
+    text: str
+    sender: str
+    extension: str = ""
+    type: Literal["message"] = "message"
+
+
+class TurnStart(NamedTuple):
+    type: Literal["turn_start"] = "turn_start"
+
+
+class Joined(NamedTuple):
+    id: str
+    type: Literal["joined"] = "joined"
+
+
+class Replied(NamedTuple):
+    """The model's whole text if ``markdown``, else a notice from the hub or a tool."""
+
+    id: str
+    text: str
+    markdown: bool
+    file: str | None
+    name: str = ""  # of the file
+    quiet: bool = False
+    code: str = ""  # of the failure that it tells of
+    type: Literal["reply"] = "reply"
+
+
+class ApprovalAsked(NamedTuple):
+    id: str
+    tool: str  # empty if an extension asks
+    arguments: Json
+    text: str
+    expires_at: float
+    type: Literal["approval"] = "approval"
+
+
+class ApprovalEnded(NamedTuple):
+    id: str
+    state: str
+    text: str
+    type: Literal["approval_end"] = "approval_end"
+
+
+class Waiting(NamedTuple):
+    """The messages are kept until the model or the disk is back."""
+
+    messages: list[str]
+    reason: str
+    type: Literal["waiting"] = "waiting"
+
+
+class Done(NamedTuple):
+    messages: list[str]
+    state: str
+    reason: str
+    code: str = ""  # of the failure, if it failed
+    type: Literal["done"] = "done"
+
+
+class Moved(NamedTuple):
+    session: str
+    type: Literal["moved"] = "moved"
+
+
+class ServiceChanged(NamedTuple):
+    name: str
+    state: str
+    reason: str
+    type: Literal["service"] = "service"
+
+
+class CommandsChanged(NamedTuple):
+    type: Literal["commands"] = "commands"
+
+
+_OfTurn = MessageAccepted | TurnStart | Joined | Replied | Waiting | Done
+Body = (
+    AgentEvent | _OfTurn | ApprovalAsked | ApprovalEnded | Moved | ServiceChanged | CommandsChanged
+)
+
+_KINDS: dict[str, Any] = {kind._field_defaults["type"]: kind for kind in get_args(Body)}
+
+
+class Event(NamedTuple):
+    body: Body
+    conversation: str = ""
+    turn: str = ""  # the id of the message that began the turn
+    address: Address | None = None  # the window that the turn answers
+
+    @property
+    def type(self) -> str:
+        return self.body.type
+
+    @property
+    def data(self) -> Json:
+        """The body's fields, less the optional ones that are not set."""
+        optional = self.body._field_defaults
+        fields = self.body._asdict().items()
+        return {k: v for k, v in fields if k not in optional or v != optional[k]}
+
+    def to_json(self) -> Json:
+        head = {"type": self.type, "conversation": self.conversation, "turn": self.turn}
+        if self.address:
+            head |= {"channel": self.address.channel, "window": self.address.chat}
+        return head | self.data
+
+    @classmethod
+    def from_json(cls, data: Json) -> "Event | None":
+        """``None`` for a type that only a newer hub knows."""
+        if not (kind := _KINDS.get(data["type"])):
+            return None
+        body = kind(**{name: data[name] for name in kind._fields if name in data})
+        address = Address(data["channel"], data["window"]) if "window" in data else None
+        return cls(body, data["conversation"], data["turn"], address)
+
+
+Listener = Callable[[Event], None]
