@@ -18,7 +18,7 @@ def days_of(home: Home) -> dict[str, Day]:
         async with _ledger_of(home) as ledger:
             return ledger.days
 
-    return asyncio.run(read()) if (home.data / "tau.db").exists() else {}
+    return asyncio.run(read()) if Journal.was_made(home) else {}
 
 
 def left_today(config: Config) -> float:
