@@ -9,28 +9,27 @@ from functools import partial
 from hub.approvals.questions import Questions
 from hub.channel import SENT_BY, Inbound, Reply, command_in
 from hub.conversations.conversation import Commands, Conversation, is_text
+from hub.conversations.failures import SetAside, explain, for_sender
 from hub.conversations.quarantine import STRIKES
 from hub.conversations.turn import HubTurn, TurnParts
 from hub.delivery.messenger import Messenger
 from hub.delivery.storage_faults import StorageFaults
 from hub.events import Joined, TurnStart, Waiting
 from hub.journal import approvals, retry_on_storage_error
-from hub.journal.inbox import Accepted, Ending
+from hub.journal.inbox import Accepted
 from hub.wording.reports import quote
 from tau_core.codec import well_formed
 from tau_core.concurrency import backoff, wait_for_event
 from tau_core.errors import (
-    ConfigError,
     DamagedRecordError,
     StorageError,
     TauError,
     code_of,
-    describe,
 )
 from tau_core.language import _
 from tau_core.logs import get_logger
 from tau_core.messages import ToolCall
-from tau_core.models.base import ModelError, ModelUnavailable, RequestRejected
+from tau_core.models.base import ModelUnavailable, RequestRejected
 from tau_core.secrets import scrub
 from tau_core.sessions.entries import Note
 from tau_core.sessions.tree import Session
@@ -39,12 +38,6 @@ from tau_core.trace import Trace
 LONGEST_MODEL_WAIT_S = 3600  # whatever the provider asks for
 
 log = get_logger(__name__)
-
-
-class SetAside(TauError):
-    """It is not safe to go on with this message."""
-
-    code = "set_aside"
 
 
 class Runner:
@@ -109,8 +102,8 @@ class _Run:
         try:
             await self._retry_on_storage_error(self._retry_while_model_is_away)
         except (Exception, SystemExit) as error:
-            (ending, reason), code = self._explain(error), code_of(error)
-            told = _for_sender(self._item, error, reason)
+            (ending, reason), code = explain(self._item, error), code_of(error)
+            told = for_sender(self._item, error, reason)
             await self._retry_on_storage_error(partial(self._report, self._item, error, told))
             if ending == "failed" and not isinstance(error, RequestRejected):  # that is in a branch
                 await self._runner.keep_unread(self._conversation, [self._item])
@@ -207,7 +200,7 @@ class _Run:
             session = await conversation.open_session()
         except DamagedRecordError as error:
             log.error("A session is damaged", reason=str(error))
-            cause = _for_sender(self._item, error, str(error))
+            cause = for_sender(self._item, error, str(error))
             notice = _("{cause} I have kept the old session and started a new one.", cause=cause)
             await conversation.say(self._item, f"damage:{self._item.id}", Reply(notice))
             await conversation.start_session(self._item.id)
@@ -220,9 +213,8 @@ class _Run:
         message, about = item.message, item.id
         if message.kind == "task":  # it may fail every minute, so once a day is enough
             text = _("A scheduled task could not run. {text}", text=text)
-            about = (
-                f"{message.conversation}:{self._parts.agent.config.local_time(time.time()).date()}"
-            )
+            today = self._parts.agent.config.local_time(time.time()).date()
+            about = f"{message.conversation}:{today}"
         key = f"{type(cause).__name__}:{about}"
         if self._is_left_behind(message):
             quoted = quote(message.text)
@@ -243,21 +235,6 @@ class _Run:
         others = (item for item in self._conversation.queue if item is not self._item)
         return [self._item, *(item for item in others if item.id in joined)]
 
-    def _explain(self, error: BaseException) -> tuple[Ending, str]:
-        item, reason = self._item, scrub(well_formed(describe(error)))
-        if isinstance(error, SetAside):
-            log.error("A message was set aside", id=item.id, reason=reason)
-            notice = _("I set your message {id} aside. {reason}", id=item.id, reason=reason)
-            return "set_aside", notice
-        if not isinstance(error, TauError):
-            log.exception("A turn failed", id=item.id)
-            return "failed", _("Something went wrong: {reason}", reason=reason)
-        if not command_in(item.message):
-            log.warning("A turn failed", id=item.id, reason=reason)
-        if isinstance(error, RequestRejected) and item.message.kind != "task":
-            reason += "\n" + _("If this keeps happening, /new starts afresh.")
-        return "failed", reason
-
     async def _wait_for_model(self, error: ModelUnavailable) -> None:
         """Until it may be back, or until a new message or another /model is worth a try."""
         conversation, reason = self._conversation, scrub(well_formed(str(error)))
@@ -269,7 +246,7 @@ class _Run:
         if self._item.message.kind == "task":
             promise = _("It will go on when the model is back; /schedule remove ends it.")
         for item in dict.fromkeys([self._item, *conversation.texts(), *conversation.commands()]):
-            await self._report(item, error, f"{_for_sender(item, error, reason)}\n{promise}")
+            await self._report(item, error, f"{for_sender(item, error, reason)}\n{promise}")
         self._announce_wait(reason)
         await self._parts.quarantine.park(self._item.id)
         wait_s = max(next(self._model_waits), min(error.retry_after_s or 0, LONGEST_MODEL_WAIT_S))
@@ -286,21 +263,3 @@ class _Run:
     def _announce_wait(self, reason: str) -> None:
         kept = [item.id for item in self._conversation.queue]
         self._conversation.publish(self._item, Waiting(kept, reason))
-
-
-def _for_sender(item: Accepted, cause: BaseException, reason: str) -> str:
-    """Others learn what kind of fault it is, but nothing of the owner's accounts or machine."""
-    if item.message.sender.may("see_faults"):
-        return reason
-    match cause:
-        case RequestRejected():
-            return _("The model refused the request. If this keeps happening, /new starts afresh.")
-        case ModelError() | ConfigError():
-            return _(
-                "The model is unavailable. The owner can see why with `tau why {id}`.", id=item.id
-            )
-        case DamagedRecordError():
-            return _("A record of this conversation is damaged.")
-        case TauError():
-            return reason
-    return _("Something went wrong. The owner can see what with `tau why {id}`.", id=item.id)
