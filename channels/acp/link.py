@@ -4,8 +4,9 @@ import asyncio
 from collections.abc import Callable
 
 from channels.acp import CONVERSATIONS, EDITOR, NAME
-from hub.client.api import HubClient, require_service
+from hub.client.api import HubClient
 from hub.client.link import Event, Link, Message
+from hub.client.services import wait_for_service
 from tau_core.concurrency import call_foreign
 from tau_core.home import Home
 from tau_core.language import use_language
@@ -29,9 +30,8 @@ class EditorLink(Link):
         await call_foreign(read)
 
     def _attach(self, client: HubClient) -> None:
-        status = client.get("/status")
-        use_language(status["language"])
-        require_service(status, NAME)
+        use_language(client.get("/status")["language"])
+        wait_for_service(self.home, NAME, "ACP", temporary_ok=True)
         super()._attach(client)
 
     def _post(self, message: Message) -> str:

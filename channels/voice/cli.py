@@ -5,15 +5,11 @@ import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from channels.voice import BadAudio
-from channels.voice.desk.cli import devices, say, talk
-
-if TYPE_CHECKING:
-    from channels.voice.frames import Status
+from channels.voice.desk.cli import devices, say, show_progress, talk
 
 MAX_FILE_BYTES = 2 * 2**30
 
@@ -56,15 +52,6 @@ async def _transcribe(files: Sequence[str], as_json: bool, language: str | None)
             elif text:
                 click.echo(f"{file}: {text}" if len(files) > 1 else text)
     return all_read
-
-
-def show_progress(status: "Status") -> None:
-    """On standard error, where a terminal keeps it to one line."""
-    line = status.detail if status.state in ("downloading", "converting") else ""
-    if sys.stderr.isatty():
-        click.echo(f"\r\x1b[K{line}", err=True, nl=False)
-    elif line:
-        click.echo(line, err=True)
 
 
 def _recording(path: Path) -> bytes | Path:

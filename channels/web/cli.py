@@ -3,19 +3,15 @@
 import os
 import stat
 import sys
-import time
 
 import click
 
 from channels.web import NAME
-from hub.client.api import HubClient, HubDown
+from hub.client.services import wait_for_service
 from tau_core.errors import TauError
 from tau_core.home import Home
-from tau_core.presence import running_hub
 
-CHECK_EVERY_S = 0.1
-WAIT_S = 15  # for a hub that is starting
-GRACE_S = 2  # for one that has yet to take the home's lock
+GRACE_S = 2  # for a hub that has yet to take the home's lock
 
 
 @click.command("open")
@@ -25,7 +21,7 @@ def open_page(only_print: bool, log_out: bool) -> None:
     """Open tau's web page, with a one-time link that logs the browser in."""
     if only_print and _output_is_kept():
         raise TauError("A login link is not written to a log. Run `tau open` in a terminal.")
-    client = _reach_page(Home.locate())
+    client = wait_for_service(Home.locate(), NAME, "The page", grace_s=GRACE_S)
     if log_out:
         count = client.delete("/web/logins")["revoked"]
         click.echo("Ended 1 login." if count == 1 else f"Ended {count} logins.")
@@ -60,26 +56,3 @@ def _output_is_kept() -> bool:
     output = os.fstat(sys.stdout.fileno())
     is_journal = os.environ.get("JOURNAL_STREAM") == f"{output.st_dev}:{output.st_ino}"
     return is_journal or stat.S_ISREG(output.st_mode)
-
-
-def _reach_page(home: Home) -> HubClient:
-    began = time.monotonic()
-    while True:
-        waited_s = time.monotonic() - began
-        try:
-            client = HubClient(home)
-            status = client.get("/status")
-        except HubDown:
-            if waited_s > (WAIT_S if running_hub(home) else GRACE_S):
-                raise
-        else:
-            service = status["services"].get(NAME)
-            if status["temporary"]:
-                raise TauError("The hub that `tau chat` started has no page. Run `tau hub start`.")
-            if service and service["state"] == "running":
-                return client
-            if service and service["state"] != "starting":
-                raise TauError(f"The web page is not running. {service['reason']}")
-            if status["uptime_s"] > WAIT_S:
-                raise TauError(f"The page is off. Add '{NAME}' to [components.hub] services.")
-        time.sleep(CHECK_EVERY_S)

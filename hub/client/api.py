@@ -13,7 +13,6 @@ from tau_core.presence import HubRecord, running_hub
 
 REQUEST_TIMEOUT_S = 30
 SILENT_STREAM_S = 60  # the hub sends a heartbeat far more often
-SERVICE_WITHIN_S = 10
 
 
 class HubDown(TauError):
@@ -24,18 +23,6 @@ class ApiError(TauError):
     def __init__(self, message: str, status: int) -> None:
         super().__init__(message)
         self.status = status
-
-
-def require_service(status: dict[str, Any], name: str) -> None:
-    """A hub listens a moment before its services run, and counts as down until this one does."""
-    service = status["services"].get(name, {})
-    if service.get("state") == "failed":
-        raise TauError(f"The hub's {name} service failed: {service['reason']}")
-    if not service and status["uptime_s"] > SERVICE_WITHIN_S:
-        cause = status["storage_fault"] or "Add it to [components.hub] services in tau.toml."
-        raise TauError(f"The hub runs without its {name} service. {cause}")
-    if service.get("state") != "running":
-        raise HubDown(f"The hub's {name} service has not started.")
 
 
 class EventStream:

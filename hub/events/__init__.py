@@ -34,6 +34,7 @@ class Replied(NamedTuple):
     name: str = ""  # of the file
     quiet: bool = False
     code: str = ""  # of the failure that it tells of
+    data: Json | None = None  # a command's result, which ``text`` words
     type: Literal["reply"] = "reply"
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sys
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,7 @@ from tau_core.errors import TauError
 
 if TYPE_CHECKING:
     from channels.voice.desk.devices import Device
+    from channels.voice.frames import Status
     from tau_core.config import Config
 
 _DEVICE_HELP = "A number or a part of a name from `tau voice devices`."
@@ -85,7 +87,6 @@ def say(words: Sequence[str], language: str, speaker: str | None) -> None:
 async def _say(config: "Config", sentences: list[str], language: str, speaker: "Device") -> None:
     from functools import partial
 
-    from channels.voice.cli import show_progress
     from channels.voice.desk.devices import play
     from channels.voice.desk.mouth import Mouth
     from channels.voice.speech import Speech
@@ -115,6 +116,15 @@ def devices() -> None:
             if device.kind == kind
         ]
         click.echo("\n".join([f"{kind.capitalize()}s:", *(lines or ["  none"])]))
+
+
+def show_progress(status: "Status") -> None:
+    """On standard error, where a terminal keeps it to one line."""
+    line = status.detail if status.state in ("downloading", "converting") else ""
+    if sys.stderr.isatty():
+        click.echo(f"\r\x1b[K{line}", err=True, nl=False)
+    elif line:
+        click.echo(line, err=True)
 
 
 @contextlib.contextmanager

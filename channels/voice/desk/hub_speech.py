@@ -7,11 +7,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from channels.voice import NAME, SpeechUnavailable
+from channels.voice import NAME
 from channels.voice.speech import Transcript
 from channels.voice.worker.audio import RATE, Pcm, encode
 from hub.client.api import ApiError, HubClient
-from hub.conversations.spoken import switched_off
+from hub.client.services import wait_for_service
 from tau_core.concurrency import call_foreign, uninterrupted
 from tau_core.home import Home
 from tau_core.language import _
@@ -29,8 +29,7 @@ class HubSpeech:
 
     async def prepare(self, on_progress: Callable[[str], None]) -> None:
         """Return once both models have worked, or raise why one does not."""
-        while (await self._service()).get("state") == "starting":  # noqa: ASYNC110
-            await asyncio.sleep(POLL_S)
+        await self._wait_for_service()
         trial = asyncio.gather(self.transcribe(np.zeros(RATE, np.int16)), self.synthesize("1", ""))
         while not (await asyncio.wait([trial], timeout=POLL_S))[0]:
             workers = (await self._get("/voice")).values()
@@ -50,8 +49,8 @@ class HubSpeech:
         body = json.dumps({"text": text, "language": language})
         return await self._post("/voice/synthesize", body.encode())
 
-    async def _service(self) -> dict[str, Any]:
-        return dict((await self._get("/status"))["services"].get(NAME, {}))
+    async def _wait_for_service(self) -> None:
+        await call_foreign(wait_for_service, self._home, NAME, _("Voice"), temporary_ok=True)
 
     async def _get(self, path: str) -> Any:
         return await self._request(lambda client: client.get(path))
@@ -64,9 +63,6 @@ class HubSpeech:
             answer: T = await call_foreign(lambda: call(HubClient(self._home, TIMEOUT_S)))
             return answer
         except ApiError as error:
-            if error.status != 404:
-                raise
-        reason = (await self._service()).get("reason") or switched_off()
-        raise SpeechUnavailable(
-            _("The hub's voice service is not running. {reason}", reason=reason)
-        )
+            if error.status == 404:
+                await self._wait_for_service()  # raises why it is gone
+            raise

@@ -10,7 +10,7 @@ import click
 
 from hub.channel import Json
 from hub.programs import SCOPES, scopes_in
-from hub.services.mcp_server import ROUTE, TOKEN_VARIABLE, USUAL_SCOPES
+from hub.services.mcp_server import NAME, ROUTE, TOKEN_VARIABLE, USUAL_SCOPES
 from tau_core.errors import TauError
 from tau_core.home import Home, read_text
 from tau_core.presence import running_hub
@@ -18,12 +18,11 @@ from tau_core.unit import tau_command
 
 
 def serve_stdio() -> None:
-    from hub.client.api import HubClient
+    from hub.client.services import wait_for_service
     from hub.services.mcp_server.bridge import Bridge
 
     home = Home.locate()
-    if HubClient(home).record.temporary:
-        raise TauError("Only the hub of a `tau chat` is running. Start one with `tau hub start`.")
+    wait_for_service(home, NAME, "The MCP server")
     # An empty variable is a mistake, which must not give a program the owner's reach.
     token = os.environ.get(TOKEN_VARIABLE, read_text(home.data / "control.token")).strip()
     if not (token and token.isascii() and token.isprintable()):
