@@ -20,7 +20,7 @@ class HubRecord:
 
 
 def lock_file(home: Home) -> Path:
-    return home.data / "hub.supervision.lock"
+    return home.data / "hub.lock"
 
 
 def read_record(file: IO[bytes]) -> HubRecord | None:
