@@ -14,6 +14,7 @@ from tau_core.registry import EntityRef, Registry
 from tau_core.secrets import scrub
 
 DISTRIBUTION = "tau-agent-hub"
+TOOL_GROUP = "tau.tools"
 CONTROL_API = "control-api"  # the one service that has no entry point and no switch
 
 T = TypeVar("T")
@@ -172,6 +173,11 @@ def own_version() -> str:
     return COMMANDS.component("version").version
 
 
+def names_in(group: str) -> list[str]:
+    """The names of a group's entry points, none of which is imported."""
+    return [name for name, *_ in _entry_points().get(group, [])]
+
+
 def normalize_distribution(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name).lower()
 
@@ -222,19 +228,10 @@ def _accept_command(value: Any) -> Any:
     return value
 
 
-def _accept_tools(value: Any) -> Any:
-    from tau_core.tools.tool import as_tools
-
-    return as_tools(value)
-
-
 REGISTRY = Registry()
 
-TOOLS = Group("tau.tools", "tool", _accept_tools)
 COMMANDS = Group("tau.commands", "command", _accept_command)
 PROVIDERS = Group("tau.providers", "model provider", _accept_factory)
 SESSION_BACKENDS = Group("tau.sessions", "session backend", _accept_factory)
 CONTEXT_SOURCES = Group("tau.context", "context source", _accept_factory)
 HUB_SERVICES = Group("tau.hub_services", "hub service", _accept_factory, TauError)
-
-GROUPS = (TOOLS, COMMANDS, PROVIDERS, SESSION_BACKENDS, CONTEXT_SOURCES, HUB_SERVICES)

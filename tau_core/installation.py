@@ -2,10 +2,9 @@
 
 import shlex
 import sys
+from importlib.metadata import distribution
 from importlib.util import find_spec
 from pathlib import Path
-
-from tau_core.components import DISTRIBUTION, own_version
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 
@@ -15,7 +14,8 @@ def install_command(*extras: str) -> str:
     script = CHECKOUT / "script/setup"
     if script.exists() and Path(sys.prefix).resolve() == (CHECKOUT / ".venv").resolve():
         return shlex.join([str(script), *extras])
-    wanted = f"{DISTRIBUTION}[{','.join(extras)}]=={own_version()}"
+    own = distribution("tau-agent-hub")
+    wanted = f"{own.name}[{','.join(extras)}]=={own.version}"
     if find_spec("pip"):
         return shlex.join([sys.executable, "-m", "pip", "install", wanted])
     return shlex.join(["uv", "pip", "install", "--python", sys.executable, wanted])

@@ -1,7 +1,9 @@
-"""Cut texts: to the room that there is for them, or after their first word."""
+"""Small helpers that cut and format text."""
 
 import re
 from collections.abc import Iterable
+from datetime import datetime
+from typing import Literal
 
 GIST_CHARS = 36
 
@@ -30,6 +32,10 @@ def first_word(text: str) -> tuple[str, str]:
     """And what follows it. Either may be empty."""
     word, *rest = text.split(maxsplit=1) or [""]
     return word, "".join(rest)
+
+
+def format_time(moment: datetime, precision: Literal["minutes", "seconds"]) -> str:
+    return f"{moment:%A} {moment.isoformat(' ', precision)} ({moment.tzinfo})"
 
 
 def gist(text: str) -> str:

@@ -3,8 +3,7 @@
 import asyncio
 import time
 from collections.abc import Mapping, Sequence
-from datetime import datetime
-from typing import Literal, Protocol, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 from tau_core.agent.turn import Caller
 from tau_core.codec import well_formed
@@ -14,6 +13,7 @@ from tau_core.config import Config
 from tau_core.errors import TauError, describe
 from tau_core.logs import get_logger
 from tau_core.secrets import scrub
+from tau_core.text import format_time
 
 SOURCE_TIMEOUT_S = 1.0
 
@@ -36,10 +36,6 @@ def enabled_context_sources(config: Config) -> list[ContextSource]:
         except TauError as error:
             log.error("A context source was skipped", name=component.name, reason=str(error))
     return sources
-
-
-def format_time(moment: datetime, precision: Literal["minutes", "seconds"]) -> str:
-    return f"{moment:%A} {moment.isoformat(' ', precision)} ({moment.tzinfo})"
 
 
 async def describe_now(config: Config, caller: Caller, sources: Sequence[ContextSource]) -> str:

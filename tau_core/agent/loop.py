@@ -9,7 +9,7 @@ from itertools import groupby, takewhile
 
 from pydantic_core import to_json
 
-from tau_core.agent.compaction import Compactor, SummaryFailed
+from tau_core.agent.compaction import Compactor
 from tau_core.agent.gate import Gate
 from tau_core.agent.prompt import Prompt
 from tau_core.agent.turn import Input, Turn
@@ -20,6 +20,7 @@ from tau_core.language import _
 from tau_core.messages import AssistantMessage, Text, ToolCall, ToolResult, UserMessage
 from tau_core.models.base import ContextOverflow, ModelRequest, RequestRejected, ToolSpec
 from tau_core.models.roles import RoleModels
+from tau_core.models.summary import SummaryFailed
 from tau_core.models.window import learn_window
 from tau_core.sessions.entries import HIDDEN, Note, new_id, replies_in
 from tau_core.sessions.store import SessionStore

@@ -4,18 +4,21 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from tau_core.components import (
+    COMMANDS,
     CONTEXT_SOURCES,
     CONTROL_API,
     DISTRIBUTION,
-    GROUPS,
     HUB_SERVICES,
-    TOOLS,
+    PROVIDERS,
+    SESSION_BACKENDS,
     Component,
     Group,
     own_version,
 )
 from tau_core.config import Config
-from tau_core.tools.catalog import discover_tools, is_switched_off
+from tau_core.tools.catalog import TOOLS, discover_tools, is_switched_off
+
+GROUPS = (TOOLS, COMMANDS, PROVIDERS, SESSION_BACKENDS, CONTEXT_SOURCES, HUB_SERVICES)
 
 
 @dataclass(frozen=True)

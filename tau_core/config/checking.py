@@ -11,10 +11,11 @@ from tau_core.components import (
     HUB_SERVICES,
     PROVIDERS,
     SESSION_BACKENDS,
-    TOOLS,
+    TOOL_GROUP,
     Component,
     ComponentError,
     Group,
+    names_in,
 )
 from tau_core.config import Config
 from tau_core.config.source import suggest
@@ -49,7 +50,8 @@ def load_checked(home: Home, draft: str | None = None) -> Config:
 
 def unclaimed_tables(config: Config) -> Iterator[str]:
     """Warnings of each ``[component.NAME]`` that no component is named after."""
-    known = {*TABLES, *HUB_SERVICES, *CONTEXT_SOURCES, *TOOLS, *PROVIDERS, *SESSION_BACKENDS}
+    known = {*TABLES, *HUB_SERVICES, *CONTEXT_SOURCES, *PROVIDERS, *SESSION_BACKENDS}
+    known.update(names_in(TOOL_GROUP))
     for name in config.component_tables:
         if name not in known:
             yield f"[component.{name}] names no component. {suggest(name, known)}"

@@ -5,12 +5,12 @@ import contextlib
 from collections import deque
 from pathlib import Path
 
-from tau_core.agent.turn import Caller
 from tau_core.errors import TauError
 from tau_core.home import Home, version_of
 from tau_core.logs import get_logger
 from tau_core.memory.facts import MAX_FACT_CHARS, OUTSIDE, Fact, Facts, is_facts_file
 from tau_core.memory.store import MarkdownStore
+from tau_core.people import Person
 from tau_core.sessions.entries import OUTSIDE_SECTION
 from tau_core.text import as_many_as_fit
 
@@ -32,7 +32,7 @@ class MemorySection:
         self._sections: dict[str, str] = {}
         self._held: set[str] = set()  # lines that were found in this version of the file
 
-    async def __call__(self, caller: Caller) -> dict[str, str]:
+    async def __call__(self, caller: Person) -> dict[str, str]:
         if not caller.may("use_private_data"):
             return {}
         if self._is_stale():

@@ -4,7 +4,6 @@ import asyncio
 import re
 from collections.abc import Mapping
 
-from tau_core.agent.compaction import SUMMARY_PROMPT, SummaryFailed
 from tau_core.config.schema import RoleConfig
 from tau_core.errors import ConfigError
 from tau_core.language import _
@@ -12,6 +11,7 @@ from tau_core.messages import AssistantMessage, Block, Text, ToolCall
 from tau_core.models.base import ModelRequest, OnDelta
 from tau_core.models.phrases import understand
 from tau_core.models.reply import new_call_id
+from tau_core.models.summary import SUMMARY_PROMPT, SummaryFailed
 
 SCRIPT_ENDED = "The fake model's script has ended."
 

@@ -3,8 +3,8 @@
 import time
 from zoneinfo import ZoneInfo
 
-from tau_core.agent.context import format_time
 from tau_core.config.schema import Zone
+from tau_core.text import format_time
 from tau_core.tools.decorator import tau_tool
 from tau_core.tools.tool import ToolContext
 

@@ -3,9 +3,9 @@ import itertools
 import pytest
 
 from tau_core import ToolContext, tau_tool
-from tau_core.agent.compaction import SUMMARY_PROMPT, SummaryFailed
 from tau_core.messages import AssistantMessage, Text, Thinking, Usage
 from tau_core.models.base import ContextOverflow, ModelError
+from tau_core.models.summary import SUMMARY_PROMPT, SummaryFailed
 from tau_core.models.window import CARRIED_TOKENS
 from tau_core.sessions.context import estimate_tokens
 from tests.support.model_server import Refusal

@@ -14,7 +14,6 @@ from tau_core.components import (
     CONTEXT_SOURCES,
     HUB_SERVICES,
     PROVIDERS,
-    TOOLS,
     Component,
     ComponentError,
     UnknownComponentError,
@@ -28,6 +27,7 @@ from tau_core.models.adapter import withheld_key
 from tau_core.models.failures import how_to_send_key
 from tau_core.service import HubService, NotConfigured, NotReady
 from tau_core.sessions import open_session_store
+from tau_core.tools.catalog import TOOLS
 
 _MEND_THE_PLUGIN = "Reinstall, update or uninstall the distribution that provides it."
 
