@@ -5,11 +5,12 @@ import time
 from collections.abc import Callable, Coroutine, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol, TypeVar, overload, runtime_checkable
 
-from hub.approvals.approver import Approvals
+from hub.approvals.questions import Questions
 from hub.channel import MAIN, NO_WINDOW, Address, Channel, File, Inbound, Outgoing, Reply, Sender
 from hub.conversations.intake import Conversations
+from hub.conversations.turn import TurnHooks
 from hub.delivery.messenger import Messenger
 from hub.delivery.outbox import Outbox
 from hub.delivery.receipts import Receipts
@@ -28,11 +29,20 @@ from tau_core.agent.turn import Caller, Grant
 from tau_core.concurrency import cancel_all
 from tau_core.effects import Reverter
 from tau_core.messages import Json
-from tau_core.service import HubService
+from tau_core.service import HubService, NotReady, ServiceKey
 from tau_core.sessions.tree import Session
 from tau_core.tools.tool import Tool
 
 TASK_GRACE_S = 0.3
+
+T = TypeVar("T")
+
+
+@runtime_checkable
+class HasViews(Protocol):
+    """A service that gives each other service a view of its own."""
+
+    def view_for(self, handle: "HubHandle") -> object: ...
 
 
 @dataclass(frozen=True)
@@ -48,12 +58,13 @@ class ServiceParts:
     outbox: Outbox
     messenger: Messenger
     receipts: Receipts
-    approvals: Approvals
+    approvals: Questions
     conversations: Conversations
     commands: CommandTable
     program_turns: ProgramTurns
     notifier: Notifier
     grants: dict[str, Grant]
+    turn_hooks: list[TurnHooks]
 
 
 class HubHandle:
@@ -65,6 +76,7 @@ class HubHandle:
         self.sessions = parts.agent.store
         self.program_turns = parts.program_turns
         self.notifier = parts.notifier
+        self.questions = parts.approvals
         self._parts = parts
         self._slot = slot
         self._added = ExitStack()
@@ -78,11 +90,25 @@ class HubHandle:
         """Start another service. If one that is not optional fails, the hub ends."""
         self._parts.services.add(service, optional)
 
-    def find_service(self, name: str) -> Any:
+    @overload
+    def find_service(self, name: ServiceKey[T]) -> T | None: ...
+    @overload
+    def find_service(self, name: str) -> Any: ...
+    def find_service(self, name: str) -> object:
         """The service between its successful start and its stop, else ``None``."""
         service = self._parts.services.find(name)
-        view_for = getattr(service, "view_for", None)
-        return view_for(self) if view_for else service
+        return service.view_for(self) if isinstance(service, HasViews) else service
+
+    def require_service(self, key: ServiceKey[T]) -> T:
+        """For ``start``, which is tried again later if that service is not running."""
+        if (service := self.find_service(key)) is None:
+            raise NotReady(f"The service '{key}' is not running.")
+        return service
+
+    async def wait_for_service(self, key: ServiceKey[T]) -> T | None:
+        """Like ``find_service``, once that service has had its first try at starting."""
+        await self._parts.services.wait(key)
+        return self.find_service(key)
 
     def running_services(self) -> list[HubService]:
         return self._parts.services.running()
@@ -122,6 +148,11 @@ class HubHandle:
         sources.append(source)
         self.on_withdrawal(lambda: sources.remove(source))
 
+    def add_turn_hooks(self, hooks: TurnHooks) -> None:
+        """Join in every turn, before the extensions do."""
+        self._parts.turn_hooks.insert(0, hooks)
+        self.on_withdrawal(lambda: self._parts.turn_hooks.remove(hooks))
+
     def add_command(self, command: SlashCommand) -> Callable[[], None]:
         """Return a function that removes it before the service ends."""
         self._commands[command.name] = self._parts.commands.add(command)
@@ -151,9 +182,9 @@ class HubHandle:
         """
         return await self._parts.conversations.submit(messages)
 
-    async def post(self, key: str, address: Address, message: Outgoing) -> None:
+    async def post(self, key: str, address: Address, message: Outgoing, turn: str = "") -> None:
         """Commit ``message`` to the outbox. A ``key`` that was posted before changes nothing."""
-        await self._parts.outbox.post(key, address, message)
+        await self._parts.outbox.post(key, address, message, turn)
 
     async def reach(
         self, key: str, address: Address, message: Reply | File, turn: str = ""
@@ -194,6 +225,10 @@ class HubHandle:
 
     def tools_for(self, caller: Caller) -> Sequence[Tool]:
         return self._parts.agent.gate.tools_for(caller)
+
+    def speaks(self, address: Address) -> bool:
+        """Whether that chat's channel can send a ``VoiceNote``."""
+        return getattr(self._parts.outbox.channels.get(address.channel), "speaks", False)
 
     def held_for(self, address: Address) -> float:
         """Seconds until this chat may be written to again."""

@@ -167,7 +167,18 @@ class Services:
         return [slot.running for slot in self.slots if slot.running]
 
     def find(self, name: str) -> HubService | None:
-        return next((s.running for s in self.slots if s.name == name and s.running), None)
+        return next((s.running for s in self.slots if s.name == name), None)
+
+    def reason(self, name: str) -> str | None:
+        """Why the service is in its state, or ``None`` if the hub has no such service."""
+        return next((s.reason for s in self.slots if s.name == name), None)
+
+    async def wait(self, name: str = "", *, until: Callable[[], object] = lambda: False) -> None:
+        """Wait for the first try of one service, or of all. ``until`` can end the wait early."""
+        await self.settled.wait()
+        for slot in list(self.slots):
+            if name in ("", slot.name) and not until():
+                await slot.tried.wait()
 
     async def stop(self) -> None:
         """In reverse order. One that is slow goes on stopping while the next ones do."""

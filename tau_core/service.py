@@ -1,10 +1,16 @@
 """What a hub service is, and how it says that it cannot start, or has left something out."""
 
 from collections.abc import Collection
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Generic, Protocol, TypeVar, runtime_checkable
 
 from tau_core.errors import TauError
 from tau_core.language import _
+
+T = TypeVar("T")
+
+
+class ServiceKey(str, Generic[T]):
+    """A service's name, which also tells the type checker what a lookup by it gives."""
 
 
 @runtime_checkable

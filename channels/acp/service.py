@@ -8,12 +8,15 @@ from pydantic import Field, StringConstraints
 
 from channels.acp import CONVERSATIONS, EDITOR, NAME
 from hub.channel import Sender
-from hub.control_api.endpoints import IMAGE_TYPES, NewAttachments, command_list
+from hub.control_api.messages import IMAGE_TYPES, NewAttachments
+from hub.control_api.routes import Route
+from hub.control_api.schemas import TEXT, record
+from hub.control_api.service import CONTROL_API
 from hub.control_api.shapes import Shape, json_response, parse
+from hub.control_api.status import COMMAND_LIST, command_list
 from hub.handle import HubHandle
 from hub.programs import Program
 from tau_core.agent.turn import Caller
-from tau_core.components import CONTROL_API
 from tau_core.config import Config
 from tau_core.config.schema import Name, Table
 from tau_core.errors import NotFoundError, TauError
@@ -54,14 +57,12 @@ class AcpService:
         self._hub = hub
         hub.grant(SENDER.id, self._settings.tools, self._settings.folders)
         hub.add_prompt_sections(self._describe_editor)
-        api = hub.find_service(CONTROL_API)
-        api.add_route("POST", "/acp/sessions", self._open)
-        api.add_route("POST", "/acp/messages", self._send)
-        api.add_route("GET", "/acp/commands", self._commands)
+        hub.require_service(CONTROL_API).add_routes(self)
 
     async def stop(self) -> None:
         """The hub withdraws all that was added."""
 
+    @Route("POST", "/acp/sessions", "Open an editor's session", record(session=TEXT), body=_Opening)
     async def _open(self, request: web.Request) -> web.Response:
         opening = parse(_Opening, await request.read())
         if opening.session is not None:
@@ -70,6 +71,7 @@ class AcpService:
         await self._hub.state.set(session, opening.cwd)
         return json_response({"session": session})
 
+    @Route("POST", "/acp/messages", "Send an editor's prompt", record(id=TEXT), 202, body=_Prompt)
     async def _send(self, request: web.Request) -> web.Response:
         prompt = parse(_Prompt, await request.read())
         await self._require(prompt.session)
@@ -86,6 +88,7 @@ class AcpService:
         )
         return json_response({"id": turn.id}, 202)
 
+    @Route("GET", "/acp/commands", "The slash commands for an editor", COMMAND_LIST)
     async def _commands(self, request: web.Request) -> web.Response:
         return command_list(self._hub.commands_for(SENDER))
 

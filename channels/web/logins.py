@@ -18,7 +18,9 @@ from aiohttp import web
 
 from channels.web.peers import user_at
 from hub.channel import Sender
-from hub.control_api.endpoints import OWNER
+from hub.control_api.messages import OWNER
+from hub.control_api.routes import Route
+from hub.control_api.schemas import COUNT, NOTHING, NUMBER, TEXT, record
 from hub.journal.state import StateStore
 
 LINK_LIFETIME_S = 10 * 60
@@ -28,6 +30,7 @@ MAX_LINKS = 100
 KEY_HEADER = "X-Tau-Key"
 
 _RECORDS = "login:"  # followed by the hash and the expiry, so that there is no value to damage
+_LINK = record(link=TEXT, launch=TEXT, expires_in_s=NUMBER)
 
 
 class _OneTimeCodes:
@@ -61,6 +64,7 @@ class Logins:
         self._logins: dict[str, int] | None = None  # expiry by hash, read on first use
         self._connections: dict[str, WeakSet[asyncio.Transport]] = {}
 
+    @Route("POST", "/web/links", "Get a login link", _LINK, 201)
     async def make_link(self, request: web.Request) -> web.Response:
         """``launch`` may stand in a browser's arguments, which every user can read."""
         offer = {
@@ -70,6 +74,15 @@ class Logins:
         }
         return web.json_response(offer, status=201)
 
+    @Route(
+        "GET",
+        "/web/launch/{ticket}",
+        "Lead a browser of the hub's own user to a login link",
+        status=303,
+        public=True,
+        gives="*/*",
+        refusals={403: "The connection is not known to be that user's."},
+    )
     async def launch(self, request: web.Request) -> web.Response:
         """Lead a browser to a link, if the kernel says that it is the hub's own user's."""
         ends = [request.get_extra_info(end) for end in ("peername", "sockname")]
@@ -81,6 +94,14 @@ class Logins:
         target = self._new_link() if is_valid else "/#login="  # the page says that it has expired
         return web.Response(status=303, headers={"Location": target, "Cache-Control": "no-store"})
 
+    @Route(
+        "POST",
+        "/web/login",
+        "Log in with a link's code, sent as X-Tau-Key",
+        record(key=TEXT),
+        public=True,
+        refusals={401: "The link has been used or has expired."},
+    )
     async def log_in(self, request: web.Request) -> web.Response:
         """The link's code comes in the key's header, which no other origin can set."""
         if not self._links.redeem(request.headers.get(KEY_HEADER, "")):
@@ -97,12 +118,14 @@ class Logins:
         )
         return response
 
+    @Route("DELETE", "/web/login", "Log this browser out", NOTHING)
     async def log_out(self, request: web.Request) -> web.Response:
         await self._revoke([self._name_in(request)], request)
         response = web.json_response({})
         response.del_cookie(self._cookie)
         return response
 
+    @Route("DELETE", "/web/logins", "Log every browser out", record(revoked=COUNT))
     async def log_out_all(self, request: web.Request) -> web.Response:
         logins, now = await self._known(), time.time()
         count = sum(expiry > now for expiry in logins.values())
@@ -136,9 +159,9 @@ class Logins:
     async def _known(self) -> dict[str, int]:
         if self._logins is None:
             stored = {}
-            for record in await self._state.keys(_RECORDS):
+            for key in await self._state.keys(_RECORDS):
                 with contextlib.suppress(ValueError):  # a damaged login lets nobody in
-                    _, name, expiry = record.split(":")
+                    _, name, expiry = key.split(":")
                     stored[name] = int(expiry)
             if self._logins is None:  # another request may have been quicker
                 self._logins = stored

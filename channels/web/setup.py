@@ -6,6 +6,8 @@ import re
 
 from aiohttp import web
 
+from hub.control_api.routes import Route
+from hub.control_api.schemas import NOTHING, TEXT, or_null, record
 from hub.control_api.shapes import Shape, parse
 from tau_core.components import PROVIDERS
 from tau_core.config import Config
@@ -35,9 +37,11 @@ class Setup:
         self._config = config
         self._home = config.home
 
+    @Route("GET", "/web/setup", "The model, if one is connected", record(model=or_null(TEXT)))
     async def show(self, request: web.Request) -> web.Response:
         return web.json_response({"model": await asyncio.to_thread(self._connected_model)})
 
+    @Route("POST", "/web/setup/model", "Save a model's key", NOTHING, body=_ModelKey)
     async def save_key(self, request: web.Request) -> web.Response:
         given = parse(_ModelKey, await request.read())
         if given.provider not in OFFERED:
@@ -47,6 +51,7 @@ class Setup:
         await asyncio.to_thread(self._connect, given.provider, key)
         return web.json_response({})
 
+    @Route("POST", "/web/setup/telegram", "Save the bot's token", NOTHING, body=_BotToken)
     async def save_token(self, request: web.Request) -> web.Response:
         if not _BOT_TOKEN.fullmatch(token := parse(_BotToken, await request.read()).token.strip()):
             raise TauError(_("That is not a bot token, which looks like 123456:ABC-def."))

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated, cast
 from aiohttp import web
 from pydantic import Field, StringConstraints
 
-from hub.control_api.routes import RouteTable
+from hub.control_api.routes import Route
+from hub.control_api.schemas import TEXT, list_of, record
 from hub.control_api.shapes import Shape, json_response, parse
 from hub.conversations.intake import Conversations
 from hub.delivery.attachments import copies_folder
@@ -55,21 +56,40 @@ class ArchiveRoutes:
         self._trail = trail
         self._conversations = conversations
 
-    def mount(self, routes: RouteTable) -> None:
-        routes.add("GET", "/sessions/records", self.records)
-        routes.add("POST", "/sessions", self.add)
-        routes.add("DELETE", "/sessions", self.delete)
-
+    @Route(
+        "GET",
+        "/sessions/records",
+        "A page of a session's records, as they are stored",
+        list_of(TEXT),
+        query=_Records,
+    )
     async def records(self, request: web.Request) -> web.Response:
         wanted = parse(_Records, dict(request.query))
         page = await self._store.read(wanted.session, wanted.start, wanted.start + PAGE)
         return json_response([well_formed(record) for record in page])
 
+    @Route(
+        "POST",
+        "/sessions",
+        "Make a session of an upload that holds one entry a line",
+        record(session=TEXT),
+        201,
+        body=_NewSession,
+        refusals={404: "There is no such upload."},
+    )
     async def add(self, request: web.Request) -> web.Response:
         new = parse(_NewSession, await request.read())
         await uninterrupted(self._add(new))
         return json_response({"session": new.session}, 201)
 
+    @Route(
+        "DELETE",
+        "/sessions",
+        "Delete a session for good",
+        record(copies=list_of(TEXT)),
+        query=_Session,
+        refusals={404: "There is no such session."},
+    )
     async def delete(self, request: web.Request) -> web.Response:
         session = parse(_Session, dict(request.query)).session
         await self._trail.flush()

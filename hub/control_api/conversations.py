@@ -7,7 +7,8 @@ from typing import Annotated
 from aiohttp import web
 from pydantic import Field
 
-from hub.control_api.routes import RouteTable
+from hub.control_api.routes import Route
+from hub.control_api.schemas import FLAG, OBJECT, TEXT, TIME, list_of, one_of, or_null, record
 from hub.control_api.shapes import Shape, json_response, parse
 from hub.conversations.intake import Conversations
 from hub.trees.stamps import sent_by
@@ -17,6 +18,18 @@ from tau_core.messages import AssistantMessage, Json, ToolResult, UserMessage
 from tau_core.sessions.entries import Branch, Entry, Note
 from tau_core.sessions.paths import walk_back
 from tau_core.sessions.store import SessionStore
+
+_CALL = record(id=TEXT, tool=TEXT, arguments=OBJECT)
+_ENTRY = record(
+    {"tool_calls": list_of(_CALL), "tool": TEXT, "is_error": FLAG, "extension": TEXT},
+    id=TEXT,
+    at=TIME,
+    turn=TEXT,
+    role=one_of("user", "assistant", "tool", "note"),
+    text=TEXT,
+)
+_CONVERSATION = record(name=TEXT, session=TEXT, role=TEXT, thinking=or_null(TEXT))
+_HISTORY = record(name=TEXT, session=TEXT, entries=list_of(_ENTRY))
 
 
 class _Page(Shape):
@@ -29,10 +42,7 @@ class ConversationRoutes:
         self._store = store
         self._conversations = conversations
 
-    def mount(self, routes: RouteTable) -> None:
-        routes.add("GET", "/conversations", self.conversations)
-        routes.add("GET", "/conversations/{name}", self.conversation)
-
+    @Route("GET", "/conversations", "The conversations", list_of(_CONVERSATION))
     async def conversations(self, request: web.Request) -> web.Response:
         every = self._conversations
         choices = {name: every.choices_of(name) for name in await every.names()}
@@ -43,6 +53,7 @@ class ConversationRoutes:
             ]
         )
 
+    @Route("GET", "/conversations/{name}", "The entries of a conversation", _HISTORY, query=_Page)
     async def conversation(self, request: web.Request) -> web.Response:
         page, name = parse(_Page, dict(request.query)), request.match_info["name"].lower()
         session = self._conversations.choices_of(name).session

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator
 from aiohttp import web
 from pydantic_core import to_json
 
+from hub.control_api.routes import Route
+from hub.control_api.schemas import EVENTS, TEXT, record
 from hub.events import Event
 from hub.events.bus import EventBus
 from tau_core.concurrency import wait_for_event
@@ -20,6 +22,7 @@ LINGER_S = 0.1
 
 _HEADERS = {"Content-Type": "text/event-stream", "Cache-Control": "no-store"}
 _HEARTBEAT = b":\n\n"
+_FILTER = record({"conversation": TEXT, "window": TEXT})
 
 
 class _Watcher:
@@ -58,6 +61,7 @@ class EventStreams:
         self._closed = False
         events.subscribe(self._spread)
 
+    @Route("GET", "/events", "Follow the live events", gives=EVENTS, query=_FILTER)
     async def serve(self, request: web.Request) -> web.StreamResponse:
         response = web.StreamResponse(headers=_HEADERS)
         with self._watching(_Watcher(request)) as watcher, contextlib.suppress(ConnectionError):

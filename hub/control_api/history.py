@@ -10,8 +10,10 @@ from aiohttp import web
 from pydantic import Field
 
 from hub.channel import MAIN
+from hub.control_api.messages import MESSAGE
 from hub.control_api.paging import Timeline
-from hub.control_api.routes import RouteTable
+from hub.control_api.routes import Route
+from hub.control_api.schemas import BYTES, COUNT, FLAG, TEXT, TIME, list_of, one_of, record
 from hub.control_api.shapes import Shape, json_response, parse
 from hub.conversations.intake import Conversations
 from hub.delivery.attachments import copies_folder
@@ -40,6 +42,26 @@ _INERT = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
+
+_PLACE = {"session": TEXT, "conversation": TEXT, "current": FLAG}
+_ITEM = record(type=TEXT, key=TEXT, at=TIME) | {"additionalProperties": True}
+
+_SESSION = record(**_PLACE, name=TEXT, title=TEXT, at=TIME)
+_TIMELINE = record(
+    **_PLACE, start=COUNT, stop=COUNT, length=COUNT, branch=TEXT, items=list_of(_ITEM)
+)
+_ROW = record(
+    {"extension": TEXT},
+    id=TEXT,
+    at=TIME,
+    kind=one_of("user", "assistant", "tool", "note", "summary", "branch"),
+    text=TEXT,
+    label=TEXT,
+    depth=COUNT,
+    **dict.fromkeys(("on_path", "is_leaf", "elided", "starts_branch"), FLAG),
+)
+_TREE = record(session=TEXT, name=TEXT, total=COUNT, start=COUNT, rows=list_of(_ROW))
+_HITS = record(hits=list_of(record(**_PLACE, at=TIME, text=TEXT)), complete=FLAG)
 
 Position = Annotated[int, Field(ge=0)]
 
@@ -90,22 +112,17 @@ class History:
 
         return RecentOutline(self._store)
 
-    def mount(self, routes: RouteTable) -> None:
-        routes.add("GET", "/messages", self.messages)
-        routes.add("GET", "/sessions", self.sessions)
-        routes.add("GET", "/timeline", self.timeline)
-        routes.add("GET", "/tree", self.tree)
-        routes.add("GET", "/search", self.search)
-        routes.add("GET", "/files/{name:[0-9a-f]+}", self.file)
-
+    @Route("GET", "/messages", "The newest messages", list_of(record(**MESSAGE, at=TIME)))
     async def messages(self, request: web.Request) -> web.Response:
         return json_response(await self._journal.read(_recent_messages))
 
+    @Route("GET", "/sessions", "Every session, latest first", list_of(_SESSION), query=_Only)
     async def sessions(self, request: web.Request) -> web.Response:
         only = parse(_Only, dict(request.query)).only
         found = await self._listing.describe(await self._store.sessions(), only)
         return json_response([_name(self._timeline(s.session)) | asdict(s) for s in found])
 
+    @Route("GET", "/tree", "The branches of a session", _TREE, query=_Rows)
     async def tree(self, request: web.Request) -> web.Response:
         wanted = parse(_Rows, dict(request.query))
         timeline = await self._find(wanted)
@@ -113,12 +130,14 @@ class History:
         outline = await whole.matching(wanted.q)
         return json_response(await outline.page(wanted.before, wanted.limit))
 
+    @Route("GET", "/timeline", "A page of a session as a chat shows it", _TIMELINE, query=_Stretch)
     async def timeline(self, request: web.Request) -> web.Response:
         wanted = parse(_Stretch, dict(request.query))
         timeline = await self._find(wanted)
         start = wanted.start if wanted.near is None else await timeline.start_near(wanted.near)
         return json_response(_name(timeline) | await timeline.page(start, wanted.stop))
 
+    @Route("GET", "/search", "Search the sessions", _HITS, query=_Query)
     async def search(self, request: web.Request) -> web.Response:
         store, terms = self._store, query_terms(parse(_Query, dict(request.query)).q)
         if not (terms and isinstance(store, SearchableStore)):
@@ -129,6 +148,9 @@ class History:
         ]
         return json_response({"hits": hits, "complete": found.complete})
 
+    @Route(
+        "GET", "/files/{name:[0-9a-f]+}", "Download an upload, or a file that tau sent", gives=BYTES
+    )
     async def file(self, request: web.Request) -> web.StreamResponse:
         path = copies_folder(self._home) / request.match_info["name"][:64]
         if not await asyncio.to_thread(path.is_file):

@@ -9,7 +9,8 @@ from contextlib import suppress
 from aiohttp import web
 
 from hub.approvals.questions import Questions
-from hub.control_api.routes import RouteTable
+from hub.control_api.routes import Route
+from hub.control_api.schemas import FLAG, record
 from hub.events import Done, Event
 from hub.events.bus import EventBus
 from hub.supervision.lock import HomeLock
@@ -42,13 +43,11 @@ class Reloader:
         self._pending: asyncio.Task[None] | None = None
         events.subscribe(self._notice)
 
-    def mount(self, routes: RouteTable) -> None:
-        routes.add("POST", "/reload", self._respond)
-
     def request(self) -> None:
         if not self._pending:
             self._pending = asyncio.create_task(self._reload())
 
+    @Route("POST", "/reload", "Start anew with the current settings", record(reloading=FLAG), 202)
     async def _respond(self, request: web.Request) -> web.Response:
         await self._check()
         self.request()

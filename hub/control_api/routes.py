@@ -1,64 +1,95 @@
-"""A route table that can change while the server runs, which aiohttp's own cannot."""
+"""Routes, and a table of them that can change while the server runs, which aiohttp's cannot."""
 
 import re
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from collections import ChainMap
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from typing import TypeVar
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
+from hub.control_api.shapes import Shape
 from hub.programs import SCOPES
+from tau_core.messages import Json
 
 _SEGMENT = "[^/]+"
 _PARAMETER = re.compile(r"\{(\w+)(?::([^{}]+))?\}")
 
+MethodT = TypeVar("MethodT")
+
 
 @dataclass(frozen=True)
 class Route:
+    """Who may call a route, and what ``/openapi.json`` says of it. It decorates its handler."""
+
     method: str
-    path: str  # with a bare ``{name}`` for each parameter
-    parameters: dict[str, str]  # what each must match
-    pattern: re.Pattern[str]
-    handler: Handler
-    public: bool
-    scopes: Collection[str]  # any of these admits a program
+    path: str  # ``{name}`` matches one segment, and ``{name:pattern}`` what the pattern does
+    summary: str = ""
+    answer: Json | None = None  # as JSON
+    status: int = 200
+    _: KW_ONLY
+    public: bool = False
+    scopes: Collection[str] = ()  # any of these admits a program
+    gives: str = ""  # the media type of an answer that is not JSON
+    body: type[Shape] | Json | None = None  # as JSON
+    takes: str = ""  # the media type of a body that is not JSON
+    query: type[Shape] | Json | None = None
+    refusals: Mapping[int, str] = field(default_factory=dict)  # besides the usual ones
+    has_own_refusals: bool = False  # in the statuses and shapes of its protocol
+
+    def __call__(self, handler: MethodT) -> MethodT:
+        vars(handler).setdefault("routes", []).append(self)
+        return handler
+
+    @property
+    def bare_path(self) -> str:
+        return _PARAMETER.sub(r"{\1}", self.path)
+
+    @property
+    def parameters(self) -> dict[str, str]:
+        """What each must match."""
+        return {name: pattern or _SEGMENT for name, pattern in _PARAMETER.findall(self.path)}
+
+
+def routes_of(group: object) -> Iterator[tuple[Route, Handler]]:
+    """The methods of ``group`` that a ``Route`` decorates."""
+    for name, member in ChainMap(*map(vars, type(group).__mro__)).items():
+        for route in getattr(member, "routes", ()):
+            yield route, getattr(group, name)
 
 
 class RouteTable:
     def __init__(self) -> None:
-        self._routes: dict[tuple[str, str], Route] = {}
+        self._routes: dict[tuple[str, str], tuple[re.Pattern[str], Route, Handler]] = {}
 
     def __iter__(self) -> Iterator[Route]:
-        return iter(self._routes.values())
+        return (route for _, route, _ in self._routes.values())
 
-    def add(
-        self,
-        method: str,
-        path: str,
-        handler: Handler,
-        public: bool = False,
-        scopes: Collection[str] = (),
-    ) -> Callable[[], object]:
+    def mount(self, *groups: object) -> None:
+        for group in groups:
+            for route, handler in routes_of(group):
+                self.add(route, handler)
+
+    def add(self, route: Route, handler: Handler) -> Callable[[], object]:
         """Return the function that removes the route."""
-        if not path.startswith("/"):
-            raise ValueError(f"A route's path starts with '/', unlike '{path}'.")
-        if unknown := set(scopes) - SCOPES.keys():
+        if not route.path.startswith("/"):
+            raise ValueError(f"A route's path starts with '/', unlike '{route.path}'.")
+        if unknown := set(route.scopes) - SCOPES.keys():
             raise ValueError(f"There is no scope '{min(unknown)}'.")
-        key = (method.upper(), _PARAMETER.sub("{}", path))
+        key = (route.method, _PARAMETER.sub("{}", route.path))
         if key in self._routes:
-            raise ValueError(f"The route {method.upper()} {path} exists already.")
-        parameters = {name: pattern or _SEGMENT for name, pattern in _PARAMETER.findall(path)}
-        bare, pattern = _PARAMETER.sub(r"{\1}", path), _compile(path)
-        self._routes[key] = Route(key[0], bare, parameters, pattern, handler, public, scopes)
+            raise ValueError(f"The route {route.method} {route.path} exists already.")
+        self._routes[key] = (_compile(route.path), route, handler)
         return lambda: self._routes.pop(key)
 
-    def resolve(self, method: str, path: str) -> tuple[Route, dict[str, str]]:
-        """The first route that fits, and the values of its parameters."""
+    def resolve(self, method: str, path: str) -> tuple[Route, Handler, dict[str, str]]:
+        """The first route that fits, its handler, and the values of its parameters."""
         allowed = []
-        for route in self._routes.values():
-            if found := route.pattern.fullmatch(path):
+        for pattern, route, handler in self._routes.values():
+            if found := pattern.fullmatch(path):
                 if route.method in (method, "*"):
-                    return route, found.groupdict()
+                    return route, handler, found.groupdict()
                 allowed.append(route.method)
         if allowed:
             raise web.HTTPMethodNotAllowed(method, allowed, text=f"Use {' or '.join(allowed)}.")

@@ -7,6 +7,7 @@ import logging
 import os
 import secrets
 from collections.abc import Awaitable, Callable, Collection
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -16,9 +17,11 @@ from aiohttp.typedefs import Handler
 
 from hub.channel import Sender
 from hub.control_api.bodies import MAX_BODY_BYTES, limit_size
-from hub.control_api.endpoints import OWNER
 from hub.control_api.event_stream import EventStreams
-from hub.control_api.routes import RouteTable
+from hub.control_api.messages import OWNER
+from hub.control_api.pending import PENDING
+from hub.control_api.routes import Route, RouteTable, routes_of
+from hub.control_api.schemas import OBJECT
 from hub.control_api.shapes import json_response
 from hub.conversations.intake import TooLarge
 from hub.events.bus import EventBus
@@ -26,12 +29,14 @@ from hub.handle import HubHandle
 from hub.programs import SCOPES
 from hub.programs.admission import Admission, bearer_token
 from hub.supervision.lock import HomeLock
-from tau_core.components import CONTROL_API
+from tau_core import components
 from tau_core.errors import NotFoundError, StorageError, TauError
 from tau_core.home import Home, read_text, write_atomically
 from tau_core.logs import get_logger
 from tau_core.secrets import protect, scrub
+from tau_core.service import ServiceKey
 
+CONTROL_API: "ServiceKey[ControlApiView]" = ServiceKey(components.CONTROL_API)
 MAX_URL_BYTES = 2**15  # the longest search fits, however it is escaped
 
 # Tells who sent a request, or gives None if the request holds no credentials that it knows.
@@ -54,7 +59,7 @@ _server_log.addFilter(_is_own_fault)
 
 
 class ControlApi:
-    name = CONTROL_API
+    name = components.CONTROL_API
 
     def __init__(self, home: Home, lock: HomeLock, events: EventBus, routes: RouteTable) -> None:
         self._lock = lock
@@ -75,8 +80,7 @@ class ControlApi:
 
     async def start(self, hub: HubHandle) -> None:
         self._token = await asyncio.to_thread(_owner_token, hub.config.home.data / "control.token")
-        self._routes.add("GET", "/events", self.streams.serve)
-        self._routes.add("GET", "/openapi.json", self._describe, scopes=SCOPES)
+        self._routes.mount(self.streams, self)
         port = 0 if hub.temporary else hub.config.hub.control_port
         await self._runner.setup()
         try:
@@ -103,12 +107,12 @@ class ControlApi:
     async def _respond(self, request: web.Request) -> web.StreamResponse:
         try:
             _refuse_foreign(request)
-            route, parameters = self._routes.resolve(request.method, request.path)
+            route, handler, parameters = self._routes.resolve(request.method, request.path)
             limit_size(request.content_length or 0)
             request.match_info.update(parameters)
             if route.public or await self._is_owner(request):
-                return await route.handler(request)
-            return await self._admission.serve(request, route.scopes, route.handler)
+                return await handler(request)
+            return await self._admission.serve(request, route.scopes, handler)
         except web.HTTPError as error:
             kept = {k: v for k, v in error.headers.items() if not k.lower().startswith("content-")}
             return web.json_response({"error": error.text}, status=error.status, headers=kept)
@@ -123,11 +127,12 @@ class ControlApi:
             log.exception("A request failed", path=request.path)
             return web.json_response({"error": "The hub failed; see its log."}, status=500)
 
+    @Route("GET", "/openapi.json", "This description", OBJECT, scopes=SCOPES)
     async def _describe(self, request: web.Request) -> web.Response:
         routes = list(self._routes)
 
         def build() -> web.Response:
-            from hub.control_api.openapi.document import describe
+            from hub.control_api.openapi import describe
 
             return json_response(describe(routes, request.host))
 
@@ -172,7 +177,17 @@ class ControlApiView:
         The route is the owner's alone, unless it is ``public`` or names ``scopes``: then a token
         with one of them admits a program, and ``program_of(request)`` tells which.
         """
-        self._owner.on_withdrawal(self._routes.add(method, path, handler, public, scopes))
+        route = Route(method.upper(), path, public=public, scopes=scopes)
+        for known in PENDING:
+            if (known.method, known.path) == (route.method, route.bare_path):
+                route = replace(known, path=path, public=public, scopes=scopes)
+        self._owner.on_withdrawal(self._routes.add(route, handler))
+
+    def add_routes(self, *groups: object) -> None:
+        """Serve each method of ``groups`` that a ``Route`` decorates."""
+        for group in groups:
+            for route, handler in routes_of(group):
+                self._owner.on_withdrawal(self._routes.add(route, handler))
 
     def add_authenticator(self, authenticator: Authenticator) -> None:
         """Accept a further kind of credentials. Those of anyone but the owner get a 403."""

@@ -1,4 +1,4 @@
-"""While a hub runs, only it writes the ledger, so ``tau eval`` hands it what a run has spent."""
+"""What has been spent. While a hub runs only it writes the ledger, so ``tau eval`` reports here."""
 
 import datetime
 from typing import Annotated
@@ -6,10 +6,21 @@ from typing import Annotated
 from aiohttp import web
 from pydantic import Field
 
-from hub.control_api.routes import RouteTable
+from hub.control_api.routes import Route
+from hub.control_api.schemas import COUNT, NUMBER, TEXT, list_of, map_of, record
 from hub.control_api.shapes import Shape, json_response, parse
 from hub.spending.budget import Budget
 from hub.spending.days import Tally
+
+_TALLIED = ("calls", "estimated_calls", "input", "output", "cache_read", "cache_write")
+_TALLIES = map_of(record(**dict.fromkeys(_TALLIED, COUNT), price=TEXT, usd=NUMBER))
+_SPENDING = record(
+    date=TEXT,
+    cap_usd=NUMBER,
+    spent_usd=NUMBER,
+    models=_TALLIES,
+    days=list_of(record(date=TEXT, usd=NUMBER, models=_TALLIES)),
+)
 
 _Count = Annotated[int, Field(ge=0, le=10**12)]
 _Name = Annotated[str, Field(max_length=1000)]
@@ -36,9 +47,17 @@ class SpendingRoutes:
     def __init__(self, budget: Budget) -> None:
         self._budget = budget
 
-    def mount(self, routes: RouteTable) -> None:
-        routes.add("POST", "/spending", self.book)
+    @Route("GET", "/spending", "What the models have cost", _SPENDING)
+    async def spending(self, request: web.Request) -> web.Response:
+        return json_response(self._budget.summary())
 
+    @Route(
+        "POST",
+        "/spending",
+        "Add what `tau eval` has spent to today's count",
+        _SPENDING,
+        body=_Spent,
+    )
     async def book(self, request: web.Request) -> web.Response:
         spent = parse(_Spent, await request.read())
         models, earlier = (

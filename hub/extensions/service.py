@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING
 
 from aiohttp import web
 
+from hub.control_api.routes import Route
+from hub.control_api.schemas import TEXT, list_of, record
+from hub.control_api.service import CONTROL_API
 from hub.control_api.shapes import json_response, parse
 from hub.conversations.turn import TurnHooks
 from hub.extensions.parts import ExtensionParts
 from hub.extensions.runs import MAX_FILES, NewRun
 from hub.handle import HubHandle
-from tau_core.components import CONTROL_API
 from tau_core.errors import ConfigError, TauError
 from tau_core.language import _
 from tau_core.logs import get_logger
@@ -38,7 +40,7 @@ class ExtensionService:
 
     async def start(self, hub: HubHandle) -> None:
         self._handle = hub
-        hub.find_service(CONTROL_API).add_route("POST", "/extensions/runs", self._begin_run)
+        hub.require_service(CONTROL_API).add_routes(self)
 
     async def stop(self) -> None:
         if self._roster:
@@ -71,6 +73,13 @@ class ExtensionService:
         loaded = f"{count}: {', '.join(names)}" if names else count
         return "\n".join([loaded, *not_loaded(problems.values())])
 
+    @Route(
+        "POST",
+        "/extensions/runs",
+        "Choose the extensions for one window",
+        record(problems=list_of(TEXT)),
+        body=NewRun,
+    )
     async def _begin_run(self, request: web.Request) -> web.Response:
         run = parse(NewRun, await request.read())
         if relative := next((file for file in run.files if not file.is_absolute()), None):

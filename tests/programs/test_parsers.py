@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hub.control_api.event_stream import WRITE_BYTES, in_pieces, line_of
-from hub.control_api.routes import RouteTable
+from hub.control_api.routes import Route, RouteTable
 from hub.events import Event
 from hub.programs.json_values import limit_values
 from tau_core.errors import TauError
@@ -27,8 +27,8 @@ documents = st.recursive(
 @given(literals, literals, segments)
 def test_a_literal_matches_only_itself_and_a_parameter_one_segment(literal, other, value):
     routes = RouteTable()
-    routes.add("GET", f"/{literal}/{{name}}", print)
-    assert routes.resolve("GET", f"/{literal}/{value}")[1] == {"name": value}
+    routes.add(Route("GET", f"/{literal}/{{name}}"), print)
+    assert routes.resolve("GET", f"/{literal}/{value}")[2] == {"name": value}
     for path in {f"/{other}/{value}", f"/{literal}/{value}/"} - {f"/{literal}/{value}"}:
         with pytest.raises(web.HTTPNotFound):
             routes.resolve("GET", path)
@@ -38,17 +38,19 @@ def test_a_literal_matches_only_itself_and_a_parameter_one_segment(literal, othe
 def test_a_path_is_added_or_refused_with_a_value_error(path):
     routes = RouteTable()
     try:
-        remove = routes.add("GET", f"/{path}", print)
+        remove = routes.add(Route("GET", f"/{path}"), print)
     except ValueError:
         assert not list(routes)
     else:
-        assert remove().method == "GET"
+        assert [route.method for route in routes] == ["GET"]
+        remove()
+        assert not list(routes)
 
 
 @pytest.mark.parametrize("path", ["/{a}/{a}", "/{1}", "/{a:(}"])
 def test_a_broken_pattern_is_named(path):
     with pytest.raises(ValueError, match="no valid pattern"):
-        RouteTable().add("GET", path, print)
+        RouteTable().add(Route("GET", path), print)
 
 
 @given(st.lists(st.tuples(st.text(), st.sampled_from([1, 1, WRITE_BYTES // 4])), max_size=5))

@@ -11,6 +11,9 @@ from types import ModuleType
 from aiohttp import web
 
 from hub.channel import Sender
+from hub.control_api.routes import Route
+from hub.control_api.schemas import EVENTS, OBJECT
+from hub.control_api.service import CONTROL_API
 from hub.handle import HubHandle
 from hub.programs.asgi import App, serve_asgi
 from hub.programs.json_values import MAX_FREE_VALUES, limit_values
@@ -18,7 +21,7 @@ from hub.programs.tokens import Tokens
 from hub.services.a2a import CARD_ROUTE, NAME, ROUTE
 from hub.services.a2a.card import agent_card
 from hub.services.a2a.settings import Agent, Settings
-from tau_core.components import CONTROL_API, REGISTRY
+from tau_core.components import REGISTRY
 from tau_core.config import Config
 from tau_core.errors import ConfigError, needs_extra
 from tau_core.registry import EntityRef
@@ -40,9 +43,8 @@ class A2aService:
         if importlib.util.find_spec("a2a") is None:
             kind = ConfigError if self._agents else NotConfigured
             raise kind(needs_extra("A2A", "a2a"))
-        api = hub.find_service(CONTROL_API)
-        api.add_route("GET", CARD_ROUTE, partial(_serve_card, hub), public=True)
-        api.add_route("POST", ROUTE, partial(self._serve, hub), scopes=["ask"])
+        self._hub = hub
+        hub.require_service(CONTROL_API).add_routes(self)
         hub.spawn(hub.program_turns.stop_revoked(NAME, Tokens(hub.config.home)))
         for name, agent in self._agents.items():
             ref = EntityRef("agent", name)
@@ -54,17 +56,20 @@ class A2aService:
     async def stop(self) -> None:
         """The hub withdraws all that was added."""
 
-    async def _serve(self, hub: HubHandle, request: web.Request) -> web.StreamResponse:
+    @Route(
+        "POST", ROUTE, "A2A 1.0 over JSON-RPC", OBJECT, gives=EVENTS, body=OBJECT, scopes=["ask"]
+    )
+    async def _serve(self, request: web.Request) -> web.StreamResponse:
         limit_values(await request.read(), MAX_FREE_VALUES)
         if self._endpoint is None:
-            self._endpoint = (await _load("endpoint")).build(hub)
+            self._endpoint = (await _load("endpoint")).build(self._hub)
         return await serve_asgi(self._endpoint, request)
 
-
-async def _serve_card(hub: HubHandle, request: web.Request) -> web.Response:
-    """Skills and templates are the owner's own words, so only the extended card has them."""
-    commands = hub.commands_for(Sender("", "program"))
-    return web.json_response(agent_card(request.host, (c for c in commands if not c.prompts)))
+    @Route("GET", CARD_ROUTE, "The A2A agent card", OBJECT, public=True)
+    async def _serve_card(self, request: web.Request) -> web.Response:
+        """Skills and templates are the owner's own words, so only the extended card has them."""
+        commands = self._hub.commands_for(Sender("", "program"))
+        return web.json_response(agent_card(request.host, (c for c in commands if not c.prompts)))
 
 
 def _tool_for(ref: EntityRef, agent: Agent) -> Tool:

@@ -5,18 +5,22 @@ from typing import TYPE_CHECKING
 
 from aiohttp import web
 
+from hub.control_api.routes import Route
+from hub.control_api.schemas import FLAG, OBJECT, TEXT, list_of, record
+from hub.control_api.service import CONTROL_API
 from hub.handle import HubHandle
 from hub.services.mcp_clients import FILE, NAME, ROUTE
 from hub.services.mcp_clients.report import format_servers, format_tools
 from hub.services.mcp_clients.settings import Settings
 from hub.slash import Invocation, SlashCommand
-from tau_core.components import CONTROL_API
 from tau_core.concurrency import call_foreign, uninterrupted
 from tau_core.config import Config
 from tau_core.messages import Json
 
 if TYPE_CHECKING:
     from hub.services.mcp_clients.roster import Roster
+
+_STATE = record(servers=list_of(OBJECT), problem=TEXT, on_demand=FLAG)
 
 
 class McpClientsService:
@@ -31,9 +35,7 @@ class McpClientsService:
     async def start(self, hub: HubHandle) -> None:
         self._hub = hub
         hub.add_command(SlashCommand("mcp", "Show the MCP servers, or one's tools", self._command))
-        api = hub.find_service(CONTROL_API)
-        api.add_route("GET", ROUTE, self._serve_state)
-        api.add_route("POST", f"{ROUTE}/reload", self._serve_reload)
+        hub.require_service(CONTROL_API).add_routes(self)
         await self._load()
 
     async def stop(self) -> None:
@@ -62,9 +64,11 @@ class McpClientsService:
         state = self._state()
         return format_tools(state, call.argument) if call.argument else format_servers(state)
 
+    @Route("GET", ROUTE, "The MCP servers and their state", _STATE)
     async def _serve_state(self, request: web.Request) -> web.Response:
         return web.json_response(self._state())
 
+    @Route("POST", f"{ROUTE}/reload", "Read mcp.json again", _STATE)
     async def _serve_reload(self, request: web.Request) -> web.Response:
         await self.on_reload()
         return web.json_response(self._state())

@@ -7,6 +7,19 @@ from functools import partial
 from aiohttp import web
 from pydantic import Field, StrictBool
 
+from hub.control_api.routes import Route
+from hub.control_api.schemas import (
+    COUNT,
+    FLAG,
+    NOTHING,
+    TEXT,
+    list_of,
+    map_of,
+    one_of,
+    or_null,
+    record,
+)
+from hub.control_api.service import CONTROL_API
 from hub.control_api.shapes import Shape, parse
 from hub.handle import HubHandle
 from hub.services.scheduler import NAME, ROUTE, runs
@@ -16,8 +29,20 @@ from hub.services.scheduler.commands import Commands
 from hub.services.scheduler.desk import Desk
 from hub.services.scheduler.firing import Firing
 from hub.services.scheduler.tools import notify_tool, schedule_tool
-from tau_core.components import CONTROL_API
 from tau_core.config import Config
+
+_RUN = record(due=TEXT, at=TEXT, state=TEXT, missed=COUNT, message=TEXT, reason=TEXT, session=TEXT)
+_SCHEDULED = {
+    **dict.fromkeys(("id", "kind", "text", "zone", "conversation", "note", "summary"), TEXT),
+    "state": one_of("active", "paused", "over"),
+    "next": or_null(TEXT),
+    "cron": or_null(TEXT),
+    "repeats": or_null(TEXT),
+    "runs": list_of(_RUN),
+}
+_SCHEDULE = record(entries=list_of(record(**_SCHEDULED)), damaged=map_of(TEXT), fires=FLAG)
+_ADDED = record(**_SCHEDULED, message=TEXT, fires=FLAG)
+_CHANGE_ROUTE = f"{ROUTE}/{{id}}/{{action:{'|'.join(ACTIONS)}}}"
 
 
 class _NewEntry(Shape):
@@ -44,31 +69,33 @@ class SchedulerService:
         hub.add_tool(notify_tool(hub, book))
         for command in Commands(book, fires).all():
             hub.add_command(command)
-        _add_routes(hub, book, Desk(book, fires))
+        hub.require_service(CONTROL_API).add_routes(_Routes(book, Desk(book, fires)))
         hub.spawn(Firing(hub, book).run())
 
     async def stop(self) -> None:
         """The hub withdraws all that was added."""
 
 
-def _add_routes(hub: HubHandle, book: Book, desk: Desk) -> None:
-    async def show(request: web.Request) -> web.Response:
-        return web.json_response(await desk.list())
+class _Routes:
+    def __init__(self, book: Book, desk: Desk) -> None:
+        self._book = book
+        self._desk = desk
 
-    async def add(request: web.Request) -> web.Response:
+    @Route("GET", ROUTE, "The reminders and tasks", _SCHEDULE)
+    async def show(self, request: web.Request) -> web.Response:
+        return web.json_response(await self._desk.list())
+
+    @Route("POST", ROUTE, "Add a reminder or a task", _ADDED, 201, body=_NewEntry)
+    async def add(self, request: web.Request) -> web.Response:
         new = parse(_NewEntry, await request.read())
-        return web.json_response(await desk.add(**dict(new)), status=201)
+        return web.json_response(await self._desk.add(**dict(new)), status=201)
 
-    async def change(request: web.Request) -> web.Response:
+    @Route("POST", _CHANGE_ROUTE, "Change an entry", record(message=TEXT, fires=FLAG))
+    async def change(self, request: web.Request) -> web.Response:
         named = request.match_info
-        return web.json_response(await desk.change(named["id"], named["action"]))
+        return web.json_response(await self._desk.change(named["id"], named["action"]))
 
-    async def reload(request: web.Request) -> web.Response:
-        await book.reload()
+    @Route("POST", f"{ROUTE}/reload", "Read the schedule again", NOTHING)
+    async def reload(self, request: web.Request) -> web.Response:
+        await self._book.reload()
         return web.json_response({})
-
-    api = hub.find_service(CONTROL_API)
-    api.add_route("GET", ROUTE, show)
-    api.add_route("POST", ROUTE, add)
-    api.add_route("POST", f"{ROUTE}/reload", reload)
-    api.add_route("POST", f"{ROUTE}/{{id}}/{{action:{'|'.join(ACTIONS)}}}", change)

@@ -1,13 +1,12 @@
-"""Put the description together from the routes that are being served."""
+"""The routes that are being served, as OpenAPI 3.1. It is imported when that is asked for."""
 
-import pkgutil
 import re
 from collections.abc import Iterable, Sequence
 from http import HTTPStatus
 
-from hub.control_api.openapi.operations import JSON, OPERATIONS, Operation, Shape
-from hub.control_api.openapi.schemas import ERROR, TEXT
 from hub.control_api.routes import Route
+from hub.control_api.schemas import TEXT, record
+from hub.control_api.shapes import Shape
 from tau_core.components import own_version
 from tau_core.messages import Json
 
@@ -18,7 +17,6 @@ _USUAL_REFUSALS = {
     413: "The request is too large.",
     503: "It cannot be done now; nothing was accepted.",
 }
-_ANY_METHOD = ("GET", "POST", "DELETE")
 _SECURITY = {
     "owner": {"type": "http", "scheme": "bearer", "description": "From data/control.token."},
     "program": {"type": "http", "scheme": "bearer", "description": "From `tau token create`."},
@@ -27,10 +25,12 @@ _SECURITY = {
 
 def describe(routes: Iterable[Route], host: str) -> Json:
     paths: dict[str, Json] = {}
-    models: Json = {"Error": ERROR}
+    models: Json = {"Error": record(error=TEXT)}
     for route in routes:
         for method in _methods(route):
-            paths.setdefault(route.path, {})[method.lower()] = _operation(method, route, models)
+            paths.setdefault(route.bare_path, {})[method.lower()] = _operation(
+                method, route, models
+            )
     return {
         "openapi": "3.1.0",
         "info": {"title": "tau control API", "version": own_version()},
@@ -43,30 +43,29 @@ def describe(routes: Iterable[Route], host: str) -> Json:
 def _methods(route: Route) -> Sequence[str]:
     if route.method != "*":
         return [route.method]
-    return [m for m in _ANY_METHOD if f"{m} {route.path}" in OPERATIONS] or _ANY_METHOD
+    return ["POST"] if route.body else ["GET", "POST", "DELETE"]
 
 
 def _operation(method: str, route: Route, models: Json) -> Json:
     programs = [{"program": [scope]} for scope in route.scopes]
     described: Json = {
-        "operationId": "_".join(re.findall(r"[a-z0-9]+", f"{method} {route.path}".lower())),
+        "operationId": "_".join(re.findall(r"[a-z0-9]+", f"{method} {route.bare_path}".lower())),
         "security": [] if route.public else [{"owner": []}, *programs],
         "parameters": [
             _parameter(name, "path", TEXT | {"pattern": f"^(?:{pattern})$"}, True)
             for name, pattern in route.parameters.items()
         ],
     }
-    known = OPERATIONS.get(f"{method} {route.path}")
-    if known is None:
+    if not route.summary:
         return described | {"responses": {"default": {"description": "A plug-in's answer."}}}
-    query = _schema(known.query, models)
+    query = _schema(route.query or record(), models)
     for name, schema in query["properties"].items():
         described["parameters"] += [
             _parameter(name, "query", schema, name in query.get("required", ()))
         ]
-    if content := _content(_schema(known.body, models) if known.body else None, known.takes):
-        described["requestBody"] = {"required": not known.takes, "content": content}
-    return described | {"summary": known.summary, "responses": _responses(known, route.public)}
+    if content := _content(_schema(route.body, models) if route.body else None, route.takes):
+        described["requestBody"] = {"required": not route.takes, "content": content}
+    return described | {"summary": route.summary, "responses": _responses(route)}
 
 
 def _parameter(name: str, place: str, schema: Json, required: bool) -> Json:
@@ -75,33 +74,32 @@ def _parameter(name: str, place: str, schema: Json, required: bool) -> Json:
     return {"name": name, "in": place, "required": required, "schema": schema}
 
 
-def _responses(known: Operation, public: bool) -> Json:
+def _responses(route: Route) -> Json:
     success = {
-        "description": HTTPStatus(known.status).phrase,
-        "content": _content(known.answer, known.gives),
+        "description": HTTPStatus(route.status).phrase,
+        "content": _content(route.answer, route.gives),
     }
-    if known.has_own_refusals:
-        return {str(known.status): success, "default": {"description": "As its protocol says."}}
-    refusals = {**_USUAL_REFUSALS, **known.refusals}
-    if not public:
+    if route.has_own_refusals:
+        return {str(route.status): success, "default": {"description": "As its protocol says."}}
+    refusals = {**_USUAL_REFUSALS, **route.refusals}
+    if not route.public:
         refusals[401] = "The token is missing, wrong or revoked."
     error = _content({"$ref": "#/components/schemas/Error"})
-    return {str(known.status): success} | {
+    return {str(route.status): success} | {
         str(status): {"description": cause, "content": error}
         for status, cause in sorted(refusals.items())
     }
 
 
 def _content(as_json: Json | None, other_type: str = "") -> Json:
-    content: Json = {JSON: {"schema": as_json}} if as_json else {}
+    content: Json = {"application/json": {"schema": as_json}} if as_json else {}
     return content | {other_type: {}} if other_type else content
 
 
-def _schema(shape: Shape, models: Json) -> Json:
+def _schema(shape: type[Shape] | Json, models: Json) -> Json:
     """The models that a model refers to go into ``models``."""
-    if not isinstance(shape, str):
+    if isinstance(shape, dict):
         return shape
-    model = pkgutil.resolve_name(shape)
-    schema: Json = model.model_json_schema(ref_template="#/components/schemas/{model}")
+    schema = shape.model_json_schema(ref_template="#/components/schemas/{model}")
     models |= schema.pop("$defs", {})
     return schema | {"title": schema["title"].lstrip("_")}

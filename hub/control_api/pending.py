@@ -1,0 +1,68 @@
+"""Descriptions of the routes that do not carry their own yet."""
+
+from hub.control_api.routes import Route
+from hub.control_api.schemas import (
+    BYTES,
+    EVENTS,
+    FLAG,
+    NUMBER,
+    OBJECT,
+    TEXT,
+    list_of,
+    or_null,
+    record,
+)
+from hub.control_api.shapes import Shape
+
+
+class _Utterance(Shape):
+    text: str
+    language: str | None = None
+
+
+_WORKER = record(state=TEXT, detail=TEXT, progress=or_null(NUMBER))
+_STATE = record(hearing=_WORKER, speaking=_WORKER)
+_LANGUAGE = record({"language": TEXT})
+_HEARD = record(text=TEXT, language=TEXT, seconds=NUMBER)
+PENDING = [
+    Route(
+        "GET",
+        "/questions",
+        "Programs' open questions",
+        list_of(record(id=TEXT, text=TEXT, choices=list_of(TEXT))),
+    ),
+    Route(
+        "*",
+        "/mcp",
+        "MCP over streamable HTTP",
+        OBJECT,
+        gives=EVENTS,
+        body=OBJECT,
+        has_own_refusals=True,
+    ),
+    Route(
+        "GET",
+        "/memory",
+        "The remembered facts",
+        record(facts=list_of(record(id=TEXT, text=TEXT, heading=TEXT, outside=FLAG))),
+    ),
+    Route("DELETE", "/memory/{id}", "Forget a fact", record(text=TEXT)),
+    Route(
+        "POST",
+        "/telegram/pairing",
+        "Get a pairing code",
+        record(code=TEXT, link=TEXT, bot=TEXT, expires_in_s=NUMBER),
+    ),
+    Route(
+        "GET",
+        "/telegram/pairing",
+        "How the pairing goes",
+        record(open=FLAG, paired_with=TEXT, has_owner=FLAG),
+    ),
+    Route("GET", "/voice", "The state of the speech models", _STATE),
+    Route("POST", "/voice/warm", "Load the speech models", _STATE, 202, query=_LANGUAGE),
+    Route(
+        "POST", "/voice/transcribe", "Turn audio into text", _HEARD, takes=BYTES, query=_LANGUAGE
+    ),
+    Route("POST", "/voice/synthesize", "Turn text into audio", gives="audio/wav", body=_Utterance),
+]
