@@ -12,13 +12,16 @@ from hub.commands.general import GeneralCommands
 from hub.commands.rules import rule_commands
 from hub.commands.sessions import session_commands
 from hub.commands.spending import spending_commands
+from hub.control_api.approvals import ApprovalRoutes
 from hub.control_api.archive import ArchiveRoutes
 from hub.control_api.conversations import ConversationRoutes
-from hub.control_api.endpoints import Endpoints
 from hub.control_api.history import History
+from hub.control_api.messages import MessageRoutes
+from hub.control_api.notices import NoticeRoutes
 from hub.control_api.routes import RouteTable
 from hub.control_api.service import ControlApi
 from hub.control_api.spending import SpendingRoutes
+from hub.control_api.status import StatusRoutes
 from hub.conversations.intake import Conversations
 from hub.conversations.quarantine import Quarantine
 from hub.conversations.runner import Runner
@@ -149,26 +152,19 @@ class Hub:
             ProgramTurns(journal, events, trail, conversations),
             notifier,
             self.turns.grants,
+            self.turns.hooks,
         )
         self.routes = RouteTable()
-        for routes in (
-            Endpoints(
-                config,
-                journal,
-                trail,
-                conversations,
-                self.approvals,
-                self.commands,
-                self.budget,
-                notifier,
-                self.status,
-            ),
+        self.routes.mount(
+            StatusRoutes(self.status, self.commands),
+            MessageRoutes(config, journal, trail, conversations),
+            ApprovalRoutes(self.approvals),
+            NoticeRoutes(notifier),
             ConversationRoutes(store, conversations),
             History(config.home, store, journal, conversations),
             ArchiveRoutes(config.home, store, journal, trail, conversations),
             SpendingRoutes(self.budget),
-        ):
-            routes.mount(self.routes)
+        )
         self._control_api = ControlApi(config.home, self.lock, events, self.routes)
         parts = ExtensionParts(
             config,

@@ -100,7 +100,7 @@ class Daemon:
                     loop.call_soon(announce)
 
         reloader = Reloader(config.home, lock, hub.events, hub.approvals, start_anew)
-        reloader.mount(hub.routes)
+        hub.routes.mount(reloader)
         unsubscribe = hub.events.subscribe(await_control_api)
         for number in self._stop_signals():
             loop.add_signal_handler(number, hub.end)  # wakes the loop, whichever thread is hit
