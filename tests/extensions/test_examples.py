@@ -27,7 +27,7 @@ def use(tool, **arguments):
 
 def test_each_is_in_the_cookbook_and_has_a_test():
     names = {file.stem for file in EXAMPLES.glob("*.py")}
-    cookbook = (ROOT / "docs/cookbook.md").read_text()
+    cookbook = (ROOT / "docs/extensions.md").read_text()
     assert set(re.findall(r"\(\.\./examples/extensions/(\w+)\.py\)", cookbook)) == names
     assert all(f"test_{name}" in globals() for name in names)
 

@@ -11,7 +11,7 @@ import pytest
 from tau_core import Config
 from tests.support.hub_process import run_tau
 
-TUTORIAL = Path(__file__).parents[2] / "docs/plugins.md"
+DOCS = Path(__file__).parents[2] / "docs"
 
 
 @pytest.mark.parametrize("command", ["init", "doctor"])
@@ -44,16 +44,18 @@ async def test_a_hub_of_another_version_is_pointed_out(hub, cli, monkeypatch):
 
 
 def test_every_example_in_the_tutorial_has_an_entry_point_that_loads(site):
-    def blocks(language):
-        return re.findall(rf"```{language}\n(.*?)```", TUTORIAL.read_text(), re.DOTALL)
+    tutorial = (DOCS / "plugins.md").read_text() + (DOCS / "reference/plugins.md").read_text()
 
-    groups = {
-        group.removeprefix("tau."): {name: to.partition(":")[2] for name, to in points.items()}
-        for block in map(tomllib.loads, blocks("toml"))
-        for group, points in block.get("project", {}).get("entry-points", {}).items()
-    }
+    def blocks(language):
+        return re.findall(rf"```{language}\n(.*?)```", tutorial, re.DOTALL)
+
+    groups = {}
+    for block in map(tomllib.loads, blocks("toml")):
+        for group, points in block.get("project", {}).get("entry-points", {}).items():
+            named = {name: to.partition(":")[2] for name, to in points.items()}
+            groups.setdefault(group.removeprefix("tau."), {}).update(named)
     site.add("tau-garden", "\n".join(blocks("python")), **groups)
-    assert set(groups) == set(re.findall(r"^\| `tau\.(\w+)`", TUTORIAL.read_text(), re.MULTILINE))
+    assert set(groups) == set(re.findall(r"^\| `tau\.(\w+)`", tutorial, re.MULTILINE))
     listed = site.tau("components").stdout
     assert "water (tier 2)" in listed
     assert "failed" not in listed

@@ -5,7 +5,7 @@ import pytest
 from tau_core import Caller, PersonaLoader, ToolCatalog, build_agent, tau_tool
 from tau_core.tools.clock import current_time
 
-PAGE = Path(__file__).parents[2] / "docs/library.md"
+PAGE = Path(__file__).parents[2] / "docs/programs.md"
 
 
 def test_the_documented_script_runs(site):
