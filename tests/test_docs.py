@@ -9,7 +9,9 @@ from script import references
 from tau_core.config.schema import Settings
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+README = ROOT / "README.md"
+MANUAL = [README, *sorted(references.DOCS.rglob("*.md"))]
+PAGES = [*MANUAL, ROOT / "CHANGELOG.md", ROOT / "benchmarks/README.md"]
 SOURCES = [f for top in ("tau_core", "hub", "channels") for f in (ROOT / top).rglob("*.py")]
 
 
@@ -22,9 +24,14 @@ def anchors_in(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
+def links_in(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose_of(page)):
+        yield (page.parent / path).resolve() if path else page, anchor
+
+
 @pytest.mark.parametrize("name", references.PAGES)
 def test_a_generated_page_is_current(name):
-    stored = (references.DOCS / name).read_text()
+    stored = (references.REFERENCE / name).read_text()
     assert stored == references.PAGES[name](), "Run: python -m script.references"
 
 
@@ -45,16 +52,25 @@ def test_every_component_table_is_in_the_reference():
     assert modules - {Settings.__module__} == listed
 
 
-def test_links_lead_somewhere_and_the_readme_reaches_every_page():
-    links = {
-        page: re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose_of(page)) for page in PAGES
-    }
-    for page, found in links.items():
-        for path, anchor in found:
-            target = page.parent / path if path else page
-            assert target.exists(), (page.name, path)
-            assert not anchor or anchor in anchors_in(target), (page.name, path, anchor)
-    assert {ROOT / path for path, _ in links[PAGES[0]]} >= set(PAGES[1:])
+def test_links_lead_somewhere():
+    broken = [
+        (str(page.relative_to(ROOT)), str(target), anchor)
+        for page in PAGES
+        for target, anchor in links_in(page)
+        if not target.exists() or (anchor and anchor not in anchors_in(target))
+    ]
+    assert broken == []
+
+
+def test_the_readme_or_the_references_index_lists_every_page():
+    indexes = [README, references.REFERENCE / "README.md"]
+    listed = {target for index in indexes for target, _ in links_in(index)}
+    assert set(PAGES) - listed == set()
+
+
+def test_the_manual_is_short():
+    pages = [page for page in MANUAL if references.REFERENCE not in page.parents]
+    assert sum(len(page.read_text().split()) for page in pages) < 24_000
 
 
 def test_a_release_is_refused_under_another_versions_tag():
