@@ -104,10 +104,12 @@ class Reply:
     turn: str = ""  # the turn whose preview this replaces, if any
     quiet: bool = False  # a receipt: shown, but neither the answer, nor spoken, nor worth a ring
     code: str = ""  # of the failure that it tells of
+    data: Json | None = None  # a command's result, which ``text`` words: see hub.wording.results
     type: Literal["reply"] = "reply"
 
     def to_json(self) -> Json:
-        set_only = {k: v for k, v in (("quiet", self.quiet), ("code", self.code)) if v}
+        optional = {"quiet": self.quiet, "code": self.code, "data": self.data}
+        set_only = {name: value for name, value in optional.items() if value}
         return {"text": self.text, "markdown": self.markdown, "file": None, **set_only}
 
 
@@ -183,7 +185,10 @@ class SendInstead(Exception):
 
 
 class Channel(Protocol):
+    """All that the hub asks of a channel. ``hub.chat`` makes one of any chat platform."""
+
     name: str
+    speaks: bool = False  # whether ``split`` takes a ``VoiceNote``
 
     @property
     def owner_address(self) -> Address | None:

@@ -4,6 +4,7 @@ import asyncio
 import bisect
 import time
 from collections.abc import Callable, Iterable
+from typing import Any
 
 from hub.channel import Address, Channel, Chat, Outgoing, Reply
 from hub.delivery.courier import Courier, Job
@@ -38,6 +39,16 @@ class _Lane:
 _LaneKey = tuple[Chat, bool]  # true for uploads
 
 
+class _Mute:
+    """A plug-in's channel that does not say whether it speaks, and so does not."""
+
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
+
+    def __getattr__(self, name: str) -> Any:
+        return False if name == "speaks" else getattr(self._channel, name)
+
+
 class Outbox:
     def __init__(self, journal: Journal, trail: Trail) -> None:
         self.channels: dict[str, Channel] = {}
@@ -58,8 +69,9 @@ class Outbox:
 
     def attach(self, channel: Channel, report: Report = lambda fault: None) -> Callable[[], None]:
         """Return the function that detaches it. ``report`` is told whether its sends fail."""
-        if self.channels.setdefault(channel.name, channel) is not channel:
+        if channel.name in self.channels:
             raise ValueError(f"There is already a channel named '{channel.name}'.")
+        self.channels[channel.name] = channel if hasattr(channel, "speaks") else _Mute(channel)
         self._faults.watch(channel.name, report)
         for key in self._lanes:
             self._start(key)
