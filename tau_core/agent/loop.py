@@ -17,13 +17,13 @@ from tau_core.concurrency import cancel_all
 from tau_core.config import BRAIN, Config
 from tau_core.errors import TauError
 from tau_core.language import _
+from tau_core.memory.searchable import SearchableStore
 from tau_core.messages import AssistantMessage, Text, ToolCall, ToolResult, UserMessage
 from tau_core.models.base import ContextOverflow, ModelRequest, RequestRejected, ToolSpec
 from tau_core.models.roles import RoleModels
 from tau_core.models.summary import SummaryFailed
 from tau_core.models.window import learn_window
 from tau_core.sessions.entries import HIDDEN, Note, new_id, replies_in
-from tau_core.sessions.store import SessionStore
 from tau_core.sessions.tree import Session
 from tau_core.tools.catalog import ToolCatalog
 from tau_core.trace import Trace
@@ -40,7 +40,7 @@ class StepLimitReached(TauError):
 @dataclass(frozen=True)
 class Agent:
     config: Config
-    store: SessionStore
+    store: SearchableStore
     models: RoleModels
     prompt: Prompt
     gate: Gate

@@ -39,8 +39,9 @@ class Caller(Person):
     unattended: bool = False  # a scheduled task: nobody reads its replies
     id: str = ""  # the sender's, within the channel
     granted: tuple[str, ...] = ()  # tools beyond those of every guest
-    folders: tuple[str, ...] = ()  # where its file tools reach, beyond the workspace
+    granted_folders: tuple[str, ...] = ()  # where its file tools reach, beyond ``folder``
     only: tuple[str, ...] | None = None  # if given, it gets no other tools than these
+    folder: Path | None = None  # the conversation's, where tools start; None means the workspace
 
 
 @dataclass(frozen=True, slots=True)

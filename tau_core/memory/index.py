@@ -9,10 +9,11 @@ import zlib
 from collections.abc import Callable, Container, Iterable, Iterator
 from pathlib import Path
 from sqlite3 import Connection
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from tau_core.errors import StorageError
 from tau_core.memory.ranking import rank
+from tau_core.memory.search import Passage
 from tau_core.memory.words import fold, terms_of
 from tau_core.sessions.sqlite import empty_log
 from tau_core.sessions.store import conversation_of
@@ -38,16 +39,6 @@ _SCHEMA = """
 _FORMAT = zlib.crc32(f"1 {unicodedata.unidata_version} {_SCHEMA}".encode()) >> 1
 
 T = TypeVar("T")
-
-
-class Passage(NamedTuple):
-    source: str  # a session or a file
-    text: str
-    at: float = 0
-    who: str = ""
-    turn: str = ""
-    outside: bool = False
-    position: int = 0  # of its record in the session
 
 
 class IndexReset(StorageError):

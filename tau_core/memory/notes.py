@@ -8,7 +8,8 @@ from tau_core.home import version_of
 from tau_core.logs import get_logger
 from tau_core.memory import index
 from tau_core.memory.facts import facts_in, is_facts_file
-from tau_core.memory.index import Passage, pieces_of
+from tau_core.memory.index import pieces_of
+from tau_core.memory.search import Passage
 from tau_core.memory.store import MarkdownStore
 
 log = get_logger(__name__)

@@ -9,7 +9,8 @@ from sqlite3 import Connection
 from tau_core.errors import DamagedRecordError
 from tau_core.logs import get_logger
 from tau_core.memory import index
-from tau_core.memory.index import Passage, pieces_of
+from tau_core.memory.index import pieces_of
+from tau_core.memory.search import Passage
 from tau_core.messages import AssistantMessage, UserMessage
 from tau_core.sessions.entries import Elision, Entry, Note, Restoration
 from tau_core.sessions.paths import Record

@@ -20,7 +20,7 @@ from tau_core.memory.facts import (
     correcting,
     forgetting,
 )
-from tau_core.memory.index import Passage
+from tau_core.memory.search import Passage
 from tau_core.memory.searchable import SearchableStore
 from tau_core.memory.store import MarkdownStore
 from tau_core.memory.words import query_terms
@@ -71,11 +71,11 @@ async def recall(query: str, context: ToolContext) -> str:
         raise ToolError("This session was not opened on the agent's store, so it has no index.")
     if sees_all and (note := await asyncio.to_thread(_note_named, query.strip(), context)):
         return note
-    if not (terms := query_terms(query[:MAX_QUERY_CHARS])):
+    if not query_terms(query := query[:MAX_QUERY_CHARS]):
         raise ToolError("The query holds no word to search for.")
-    noted = await store.search_memory(terms, RECALLED_FACTS) if sees_all else []
+    noted = await store.index.search_memory(query, RECALLED_FACTS) if sees_all else []
     within = "" if sees_all else session.name
-    said = await store.search_sessions(terms, RECALLED_MESSAGES, within, context.turn.id)
+    said = await store.index.search_sessions(query, RECALLED_MESSAGES, within, context.turn.id)
     context.trace.outside |= any(passage.outside for passage in noted + said.passages)
     lines = []
     if noted:

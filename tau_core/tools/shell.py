@@ -1,15 +1,12 @@
 """The ``bash`` tool."""
 
 import asyncio
-import contextlib
-import shutil
-import tempfile
-from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field
 
+from tau_core.config import Config
 from tau_core.config.schema import Name, Table
 from tau_core.errors import TauError
 from tau_core.secrets import scrub
@@ -18,8 +15,8 @@ from tau_core.tools.files.access import explaining
 from tau_core.tools.files.kept import keep
 from tau_core.tools.files.reading import page_chars
 from tau_core.tools.files.settings import access_for
-from tau_core.tools.shell_environment import environment, search_path
-from tau_core.tools.shell_process import Launch, Output, format_failure, run_program
+from tau_core.tools.shell_backend import HostShell, RuledShell, ShellBackend
+from tau_core.tools.shell_process import Output, format_failure
 from tau_core.tools.tool import ToolContext, ToolError
 
 RULED = "[A standing rule ran this, in an empty folder instead of the workspace]"
@@ -37,11 +34,11 @@ async def bash(
     if "\0" in command:
         raise ToolError("A command cannot hold a NUL.")
     is_ruled = context.key in context.turn.ruled_calls
-    launching, output = _in_empty_folder if is_ruled else _in_workspace, Output()
+    shell = RuledShell(context.config) if is_ruled else _shell_of(context.config)
+    folder, output = (await asyncio.to_thread(access_for, context)).folder, Output()
     with explaining("run", "the command"):
-        async with launching(context, command) as launch:
-            status = await run_program(launch, output, timeout_s)
-    report = await asyncio.to_thread(_abridge, context, output) or "[No output]"
+        status = await shell.run(command, folder, output, timeout_s)
+    report = await asyncio.to_thread(_abridge, output, folder, page_chars(context) // 4)
     if is_ruled:
         report = f"{RULED}\n{report}"
     if status is None:
@@ -51,37 +48,18 @@ async def bash(
     return report
 
 
-@contextlib.asynccontextmanager
-async def _in_workspace(context: ToolContext, command: str) -> AsyncIterator[Launch]:
-    def prepare() -> Launch:
-        passed = context.config.parse_component("shell", ShellSettings).pass_env
-        env = environment(search_path(), ("HOME", "TMPDIR", *passed))
-        shell = shutil.which("bash", path=env["PATH"]) or "/bin/bash"
-        return Launch([shell, "--norc", "-c", "--", command], access_for(context).workspace, env)
-
-    yield await asyncio.to_thread(prepare)
+def _shell_of(config: Config) -> ShellBackend:
+    return HostShell(config.parse_component("shell", ShellSettings).pass_env)
 
 
-@contextlib.asynccontextmanager
-async def _in_empty_folder(context: ToolContext, command: str) -> AsyncIterator[Launch]:
-    from tau_core.tools.shell_ruled import RuledCommand
-
-    ruled = await asyncio.to_thread(RuledCommand, command, context.config)
-    empty = await asyncio.to_thread(tempfile.mkdtemp, prefix="rule-", dir=context.config.home.data)
-    try:
-        yield ruled.launch_in(Path(empty))
-    finally:
-        await asyncio.to_thread(shutil.rmtree, empty, ignore_errors=True)
-
-
-def _abridge(context: ToolContext, output: Output) -> str:
+def _abridge(output: Output, folder: Path, half: int) -> str:
     """Both ends of long output, and where the whole of it is."""
-    text, half = scrub(output.text()).rstrip("\n"), page_chars(context) // 4
+    text = scrub(output.text()).rstrip("\n")
     if len(text) <= 2 * half:
-        return text
+        return text or "[No output]"
     try:
         with explaining("save", "it"):
-            file = keep(access_for(context).workspace, "output", "bash.txt", f"{text}\n".encode())
+            file = keep(folder, "output", "bash.txt", f"{text}\n".encode())
         where = f"The whole output is in {file}"
     except TauError as error:  # the command has run, so its result must still be told
         where = str(error)

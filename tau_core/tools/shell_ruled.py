@@ -46,14 +46,14 @@ class Unfit(TauError):
 class RuledCommand:
     """Making one checks it against the disk as it is now, and raises ``Unfit``."""
 
-    def __init__(self, command: str, config: Config) -> None:
-        writable = granted_folders(config)[1]
+    def __init__(self, command: str, config: Config, own_folder: Path | None = None) -> None:
         home = config.home
+        writable = [home.workspace, own_folder or home.workspace, *granted_folders(config)[1]]
         # The whole home, since the model writes its memory too.
-        changeable = [*map(resolved, (home.root, home.workspace, home / "memory", *writable))]
+        changeable = [*map(resolved, (home.root, home / "memory", *writable))]
         self._changeable = set(map(identify, changeable))
         self._holding = {place for folder in changeable for place in _lineage(folder)}
-        for folder in map(resolved, (home.workspace, *writable)):
+        for folder in map(resolved, writable):
             if _holds_settings(folder, home):
                 raise Unfit(
                     _(

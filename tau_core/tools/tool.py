@@ -6,16 +6,14 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from tau_core.agent.turn import Caller, Turn
+from tau_core.config import Config
 from tau_core.errors import TauError
 from tau_core.messages import Content, Json, ToolCall
 from tau_core.models.base import ToolSpec
 from tau_core.trace import Trace
-
-if TYPE_CHECKING:
-    from tau_core.agent.turn import Caller, Turn
-    from tau_core.config import Config
 
 
 class Tier(IntEnum):
@@ -40,8 +38,8 @@ class Reason:
 class ToolContext:
     """Given to a tool's parameter of this type. The model neither sees nor sets it."""
 
-    config: "Config"
-    turn: "Turn"
+    config: Config
+    turn: Turn
     key: str  # names this call, and stays the same if a crash makes the turn resume
     approved: bool = False  # whether the owner approved these very arguments
     cancelled: threading.Event = field(default_factory=threading.Event)  # for plain functions
@@ -52,8 +50,13 @@ class ToolContext:
     reasons: list[Reason] = field(default_factory=list)  # those given to ``ask``
 
     @property
-    def caller(self) -> "Caller":
+    def caller(self) -> Caller:
         return self.turn.caller
+
+    @property
+    def folder(self) -> Path:
+        """The conversation's, where relative paths and commands start."""
+        return self.caller.folder or self.config.home.workspace
 
     @property
     def trace_so_far(self) -> Trace:
@@ -88,7 +91,7 @@ class Tool:
     run: Callable[[Json, ToolContext], Awaitable[Sequence[Content]]]
     raise_tier: Callable[[Json, ToolContext], Awaitable[Tier]] | None = None  # for one call
     brings_outside_content: bool = True  # whether a result may hold a stranger's words
-    offered_to: "Callable[[Caller], bool] | None" = None  # can only narrow who gets it
+    offered_to: Callable[[Caller], bool] | None = None  # can only narrow who gets it
     listed: bool = True  # whether the prompt describes it; it can be called either way
     forward: Callable[[Json], tuple[str, Json]] | None = None  # the call that it stands for
     parallel: bool = False  # whether neighbouring calls of such tools may run side by side

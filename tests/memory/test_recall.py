@@ -8,9 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tau_core import open_session_store
-from tau_core.memory import index, searchable
-from tau_core.memory.index import PASSAGE_CHARS, Index, Passage, pieces_of
+from tau_core.memory import index, word_index
+from tau_core.memory.index import PASSAGE_CHARS, Index, pieces_of
 from tau_core.memory.ranking import NEWEST
+from tau_core.memory.search import Passage
 from tau_core.memory.words import query_terms
 from tau_core.messages import Text, UserMessage
 from tau_core.sessions.tree import Session
@@ -144,10 +145,10 @@ async def test_the_memory_backend_and_facts_leave_no_index_on_disk(assistant, ho
 
 
 async def test_the_index_catches_up_when_all_is_quiet_and_then_rests(assistant, home, monkeypatch):
-    monkeypatch.setattr(searchable, "QUIET_S", 3600)
+    monkeypatch.setattr(word_index, "QUIET_S", 3600)
     await assistant.say("first")
     assert not (home / "data/recall.db").exists()
-    monkeypatch.setattr(searchable, "QUIET_S", 0.01)
+    monkeypatch.setattr(word_index, "QUIET_S", 0.01)
     tasks = asyncio.all_tasks()
     await assistant.say("second")
     await until(lambda: indexed(home) == ["first", "ok", "second", "ok"])
@@ -157,11 +158,11 @@ async def test_the_index_catches_up_when_all_is_quiet_and_then_rests(assistant, 
 async def test_only_new_records_are_read(assistant, monkeypatch):
     store, starts = assistant.agent.store, []
     await write(store, "old", *map(str, range(450)))
-    await store.catch_up()
+    await store.index.catch_up()
     await write(store, "old", "boiler")
     read = store.backend.read
     monkeypatch.setattr(store.backend, "read", lambda *a: starts.append(a[1]) or read(*a))
-    assert (await store.search_sessions({"boiler": 1}, 5)).passages
+    assert (await store.index.search_sessions("boiler", 5)).passages
     assert min(starts) == 449
 
 
@@ -201,7 +202,7 @@ async def test_a_damaged_record_hides_no_other(assistant):
 
 
 async def test_a_search_that_cannot_wait_for_the_index_says_so(assistant, monkeypatch):
-    monkeypatch.setattr(searchable, "SEARCH_WAITS_S", 0)
+    monkeypatch.setattr(word_index, "SEARCH_WAITS_S", 0)
     assert "still being built" in await assistant.recall("boiler")
 
 

@@ -12,7 +12,7 @@ from typing import BinaryIO
 from tau_core.errors import TauError
 from tau_core.home import Home
 
-KEPT = ".tau"  # in the workspace: replaced files and long output
+KEPT = ".tau"  # in the conversation's folder: replaced files and long output
 MAX_PATH_CHARS = 4096
 SYSTEM_FOLDERS = ("/proc", "/sys", "/dev")  # a process's environment is a file there
 
@@ -20,7 +20,7 @@ Identity = tuple[int, int] | str
 
 
 class Zone(Enum):
-    WORKSPACE = auto()
+    WORKSPACE = auto()  # the conversation's folder
     SKILLS = auto()
     READ_ONLY = auto()
     WRITABLE = auto()
@@ -90,13 +90,14 @@ class Access:
     def __init__(
         self,
         home: Home,
+        folder: Path,
         read_only: Sequence[Path],
         writable: Sequence[Path],
         may_read_private: bool,
     ) -> None:
         with explaining("create", "the workspace"):
-            home.workspace.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.workspace = resolved(home.workspace)
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.folder = resolved(folder)
         self._home = home
         self._may_read_private = may_read_private
         self._granted = [*read_only, *writable]
@@ -105,8 +106,8 @@ class Access:
         self._mark(Zone.READ_ONLY, read_only)
         if may_read_private:
             self._mark(Zone.SKILLS, [home / "skills"])
-        self._mark(Zone.WORKSPACE, [self.workspace])
-        self._zones[identify(self.workspace / KEPT)] = (
+        self._mark(Zone.WORKSPACE, [self.folder])
+        self._zones[identify(self.folder / KEPT)] = (
             Zone.READ_ONLY if may_read_private else Zone.PRIVATE
         )
         self._mark(Zone.PRIVATE, _private_places(home))
@@ -115,7 +116,7 @@ class Access:
         """The place that the model means by ``name``, if it may read there."""
         if "\0" in name or len(name) > MAX_PATH_CHARS:
             raise TauError(f"A path has at most {MAX_PATH_CHARS:,} characters, and no NUL.")
-        path = resolved(self.workspace / (Path.home() / name[2:] if _is_home(name) else name))
+        path = resolved(self.folder / (Path.home() / name[2:] if _is_home(name) else name))
         if has_loop(path):
             raise TauError(f"{name} has a loop of symlinks in it.")
         zone = self._zone_of(path) or self._zone_among_linked_skills(path)
@@ -137,7 +138,7 @@ class Access:
         return place
 
     def spell(self, path: str) -> str:
-        inside = path.removeprefix(f"{self.workspace}/")
+        inside = path.removeprefix(f"{self.folder}/")
         return f"./{inside}" if _is_home(inside) else inside
 
     def entries(self, folder: str | Path) -> Iterator[os.DirEntry[str]]:

@@ -35,9 +35,6 @@ def granted_folders(config: Config) -> tuple[list[Path], list[Path]]:
 
 def access_for(context: ToolContext) -> Access:
     config, caller = context.config, context.caller
-    folders = (
-        granted_folders(config)
-        if caller.may("use_private_data")
-        else ([], [*map(Path, caller.folders)])
-    )
-    return Access(config.home, *folders, caller.may("use_private_data"))
+    is_trusted = caller.may("use_private_data")
+    granted = granted_folders(config) if is_trusted else ([], [*map(Path, caller.granted_folders)])
+    return Access(config.home, context.folder, *granted, is_trusted)

@@ -72,7 +72,7 @@ def _change(context: ToolContext, path: str, make: Callable[[bytes | None], str]
         report = f"Wrote {len(new):,} bytes to {path}."
         if old:
             # Under the model's own name for it: a symlink's target is somebody else's words.
-            copy = keep(access.workspace, "replaced", path.rpartition("/")[2], old)
+            copy = keep(access.folder, "replaced", path.rpartition("/")[2], old)
             report += f" The old version is {copy}"
         mark_as_written(context.config.home, place)
         place.path.parent.mkdir(parents=True, exist_ok=True)
