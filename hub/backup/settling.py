@@ -44,13 +44,13 @@ def settle_after_damage(db: Connection) -> list[str]:
 
 def keep_later_decisions(db: Connection, replaced: Connection) -> list[str]:
     """What was spent or revoked since the backup stays so, as the ``replaced`` journal tells."""
-    later = {owner: state.records(replaced, owner) for owner in ("budget", "rules", "telegram")}
+    later = {owner: state.records(replaced, owner) for owner in ("budget", "rules")}
     archived = state.records(db, "budget")
     for day, record in later["budget"].items():
         if _usd(record) > _usd(archived.get(day, "")):
             state.put(db, "budget", day, json.loads(record))
-    if owner := later["telegram"].get("owner"):
-        db.execute("REPLACE INTO state VALUES ('telegram', 'owner', ?)", (owner,))
+    paired = replaced.execute("SELECT * FROM state WHERE key = 'owner'")  # on each channel
+    db.executemany("REPLACE INTO state VALUES (?, ?, ?)", paired)
     revoked = {k: rule for k, rule in state.records(db, "rules").items() if k not in later["rules"]}
     db.executemany("DELETE FROM state WHERE owner = 'rules' AND key = ?", zip(revoked))
     return [f"Not allowed again, as the home had no such rule: {rule}" for rule in revoked.values()]
