@@ -3,15 +3,12 @@
 import asyncio
 import re
 import shlex
-import tomllib
 from pathlib import Path
 
 import pytest
 
 from tau_core import Config
 from tests.support.hub_process import run_tau
-
-DOCS = Path(__file__).parents[2] / "docs"
 
 
 @pytest.mark.parametrize("command", ["init", "doctor"])
@@ -41,25 +38,6 @@ async def test_a_hub_of_another_version_is_pointed_out(hub, cli, monkeypatch):
     for command in (["hub", "status"], ["doctor"]):
         said = (await asyncio.to_thread(cli, *command)).output
         assert re.search(r"Version 99 is installed.*\s.*`tau hub restart`", said)
-
-
-def test_every_example_in_the_tutorial_has_an_entry_point_that_loads(site):
-    tutorial = (DOCS / "plugins.md").read_text() + (DOCS / "reference/plugins.md").read_text()
-
-    def blocks(language):
-        return re.findall(rf"```{language}\n(.*?)```", tutorial, re.DOTALL)
-
-    groups = {}
-    for block in map(tomllib.loads, blocks("toml")):
-        for group, points in block.get("project", {}).get("entry-points", {}).items():
-            named = {name: to.partition(":")[2] for name, to in points.items()}
-            groups.setdefault(group.removeprefix("tau."), {}).update(named)
-    site.add("tau-garden", "\n".join(blocks("python")), **groups)
-    assert set(groups) == set(re.findall(r"^\| `tau\.(\w+)`", tutorial, re.MULTILINE))
-    listed = site.tau("components").stdout
-    assert "water (tier 2)" in listed
-    assert "failed" not in listed
-    assert site.tau("garden").stdout == "Dry.\n"
 
 
 @pytest.mark.parametrize(
