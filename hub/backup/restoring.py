@@ -5,6 +5,7 @@ import shutil
 import sqlite3
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from hub.backup import JOURNAL, SET_ASIDE
@@ -115,7 +116,8 @@ def _entries(home: Home) -> list[str]:
     """The parts that are swapped whole: what stands in the home and in its data folder."""
     paths = [*home.root.glob("*"), *home.data.glob("*")]
     names = (str(path.relative_to(home)) for path in paths)
-    return sorted(name for name in names if name not in ("data", *OF_THIS_MACHINE))
+    kept = ("data", *OF_THIS_MACHINE)
+    return sorted(name for name in names if not any(fnmatchcase(name, each) for each in kept))
 
 
 def _in_the_way(home: Home, arriving: list[str]) -> list[str]:

@@ -6,6 +6,7 @@ import contextvars
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import asdict, replace
+from pathlib import Path
 from sqlite3 import Connection
 from typing import Any, Protocol
 
@@ -89,6 +90,7 @@ class Conversation:
         self,
         name: str,
         choices: Choices,
+        folder: Path,
         *,
         journal: Journal,
         store: SessionStore,
@@ -100,6 +102,7 @@ class Conversation:
     ) -> None:
         self.name = name
         self.choices = choices
+        self.folder = folder  # where its tools work
         self.queue: list[Accepted] = []  # the first is being worked on
         self.news = asyncio.Event()  # set when there is something new for a waiting turn
         self.running = ""  # the id of the turn that the model is working on

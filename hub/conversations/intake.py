@@ -5,6 +5,7 @@ from collections.abc import Coroutine, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from hub.approvals.questions import Questions
@@ -87,6 +88,7 @@ class Conversations:
         found = self._live.pop(name, None) or Conversation(
             name,
             self.choices_of(name),
+            self.folder_of(name),
             journal=self._journal,
             store=self._store,
             events=self._runner.parts.events,
@@ -115,6 +117,9 @@ class Conversations:
         if name in self._live:
             return self._live[name].choices
         return self._choices.get(name) or Choices(name)
+
+    def folder_of(self, name: str) -> Path:
+        return self._runner.parts.agent.config.home.workspace
 
     async def names(self) -> list[str]:
         stored = map(conversation_of, await self._store.sessions())

@@ -84,9 +84,8 @@ class HubTurn(AskingTurn):
         unattended = head.message.kind == "task"
         grant = parts.grants.get(sender.id, Grant()) if sender.role == "program" else Grant()
         tools = grant.tools + (head.message.call[:1] if head.message.call else ())
-        caller = Caller(
-            sender.role, sender.name, *place, unattended, sender.id, tools, grant.folders
-        )
+        who = (sender.role, sender.name, *place, unattended, sender.id)
+        caller = Caller(*who, tools, grant.folders, folder=conversation.folder)
         super().__init__(session, head.id, caller, choices.role, choices.thinking)
         self.address = at
         self.expansion: str | None = None  # what the model reads in place of a command

@@ -23,6 +23,7 @@ class Bench(SimpleNamespace):
         self.conversation = Conversation(
             "main",
             Choices("main"),
+            self.journal.path.parent,
             journal=self.journal,
             store=store or MemoryStore(),
             events=self.events,
