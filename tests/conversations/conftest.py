@@ -23,7 +23,7 @@ class Bench(SimpleNamespace):
         self.conversation = Conversation(
             "main",
             Choices("main"),
-            self.journal.path.parent,
+            self.folder,
             journal=self.journal,
             store=store or MemoryStore(),
             events=self.events,
@@ -57,7 +57,7 @@ async def bench(home, no_task_left_behind):
     outbox = Outbox(journal, Trail(journal))
     messenger = Messenger(outbox, events, services=None)
     bench = Bench(journal=journal, events=events, outbox=outbox, messenger=messenger, ready=ready)
-    bench.published = []
+    bench.folder, bench.published = home, []
     events.subscribe(bench.published.append)
     ready.set()
     yield bench
