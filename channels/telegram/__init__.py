@@ -1,4 +1,3 @@
 """The Telegram channel."""
 
 NAME = "telegram"
-PAIRING_ROUTE = "/telegram/pairing"

@@ -17,6 +17,7 @@ from telegram.request import BaseRequest, RequestData
 
 from channels.telegram.settings import Settings
 from hub.channel import MAX_ATTACHMENT_BYTES, RetryLater, Undeliverable
+from hub.chat.platform import Moved, Refused, ThreadGone
 from tau_core.errors import describe
 from tau_core.http import open_client
 from tau_core.secrets import scrub
@@ -31,21 +32,9 @@ CALLS_AT_ONCE = 32  # each takes a socket; Telegram takes about 30 messages a se
 
 # These come as a 400, though the request is sound.
 _PASSING_REFUSAL = re.compile(r"^logged out$|file is temporarily unavailable$", re.IGNORECASE)
+_LOST_TOPIC = re.compile("thread not found|topic_closed|topic_deleted", re.IGNORECASE)
 
 _on_progress: ContextVar[Callable[[], None]] = ContextVar("on_progress")  # of the running call
-
-
-class Refused(Undeliverable):
-    """Telegram found fault with the request itself, so another form of it may pass."""
-
-    def mentions(self, *phrases: str) -> bool:
-        return any(phrase in str(self).lower() for phrase in phrases)
-
-
-class Moved(RetryLater):
-    def __init__(self, chat: int) -> None:
-        super().__init__("The group became a supergroup, with a new id.")
-        self.chat = chat
 
 
 class Contested(RetryLater):
@@ -139,7 +128,8 @@ def _in_hub_terms(fault: error.TelegramError) -> RetryLater | Undeliverable:
         case error.BadRequest() if _PASSING_REFUSAL.search(cause):
             return RetryLater(f"Telegram cannot serve this for now: {cause}")
         case error.BadRequest():
-            return Refused(f"Telegram refused it: {cause}")
+            kind = ThreadGone if _LOST_TOPIC.search(cause) else Refused
+            return kind(f"Telegram refused it: {cause}")
     return RetryLater(f"Telegram is offline or out of reach: {cause}")
 
 

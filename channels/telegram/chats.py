@@ -1,55 +1,94 @@
-"""Calls that are directed at a chat."""
+"""Telegram's limits, and the calls that are directed at a chat."""
 
-import contextlib
-from typing import IO, Any
+import zlib
+from collections.abc import Callable
+from typing import IO
 
-from channels.telegram.access import Access
-from channels.telegram.api import BotApi, Moved, Refused
-from hub.channel import Address, Undeliverable
+from channels.telegram import NAME
+from channels.telegram.api import BotApi
+from hub.channel import Address, Attachment
+from hub.chat.platform import FileKind, Limits, Platform, Refused
 from tau_core.messages import Json
 
-# A link preview makes Telegram fetch a URL that the model chose, and a URL can carry data out.
-_NO_LINK_PREVIEW = {"link_preview_options": {"is_disabled": True}}
+LIMITS = Limits(
+    text=4096,
+    styles=100,
+    caption=1024,
+    messages=10,  # half of what a group may be sent in a minute
+    image_bytes=10 * 2**20,
+    private_gap_s=1,
+    group_gap_s=3.5,  # of 20 messages a minute, a few stay free for replies
+    typing_gap_s=0.85,  # drafts and typing share 40 calls in 30 s for each chat
+    overall_gap_s=1 / 20,  # of 30 a second
+    typing_lasts_s=4.5,
+    draft_lasts_s=20,
+    voice_notes=True,
+)
+
+_FILE_FIELDS = {"file": "document", "image": "photo", "voice": "voice"}
 
 
-class Chats:
-    def __init__(self, api: BotApi, access: Access) -> None:
+class Chats(Platform):
+    name = NAME
+    limits = LIMITS
+
+    def __init__(self, api: BotApi, menu_names: Callable[[], dict[str, str]]) -> None:
         self._api = api
-        self._access = access
+        self._menu_names = menu_names
 
-    async def call(self, method: str, address: Address, **params: Any) -> Any:
-        return await self._api.call(method, **self._access.target(address), **params)
+    async def write(self, address: Address, part: Json) -> str:
+        sent = await self._api.call("sendMessage", **_target(address), **_message(part))
+        return str(sent["message_id"])
 
-    def current_id(self, address: Address) -> int:
-        return int(self._access.target(address)["chat_id"])
-
-    async def write(self, address: Address, part: Json) -> int:
-        """Send a text message and return its id."""
-        sent = await self.call("sendMessage", address, **part, **_NO_LINK_PREVIEW)
-        return int(sent["message_id"])
-
-    async def upload(
-        self, address: Address, kind: str, name: str, content: IO[bytes], caption: str = ""
-    ) -> int:
-        """Send a file, close it, and return the message's id."""
-        target = self._access.target(address)
-        with content:
-            sent = await self._api.upload(kind, name, content, caption=caption or None, **target)
-        return int(sent["message_id"])
-
-    async def edit(self, address: Address, part: Json) -> None:
-        """Make the message ``part["message_id"]`` read as ``part`` does, if it does not yet."""
+    async def edit(self, address: Address, message_id: str, part: Json) -> None:
+        target = {"chat_id": int(address.chat), "message_id": int(message_id)}
         try:
-            await self.call("editMessageText", main_chat(address), **part, **_NO_LINK_PREVIEW)
+            await self._api.call("editMessageText", **target, **_message(part))
         except Refused as refusal:
-            if not refusal.mentions("not modified"):
+            if "not modified" not in str(refusal).lower():
                 raise
 
-    async def delete(self, chat: int, message_id: int) -> None:
-        """``chat`` is where it was sent: after a group's move, the id names another message."""
-        with contextlib.suppress(Undeliverable, Moved):  # it is gone already, or out of reach
-            await self._api.call("deleteMessage", chat_id=chat, message_id=message_id)
+    async def delete(self, address: Address, message_id: str) -> None:
+        await self._api.call("deleteMessage", chat_id=int(address.chat), message_id=int(message_id))
+
+    async def upload(
+        self, address: Address, kind: FileKind, name: str, content: IO[bytes], caption: str
+    ) -> str:
+        params = _target(address) | {"caption": caption or None}
+        sent = await self._api.upload(_FILE_FIELDS[kind], name, content, **params)
+        return str(sent["message_id"])
+
+    async def fetch(self, attachment: Attachment) -> bytes:
+        return await self._api.download(attachment.ref)
+
+    async def invite(self, code: str) -> tuple[str, str]:
+        username = await self._api.identify()
+        return username, f"https://t.me/{username}?start={code}"
+
+    async def show_typing(self, address: Address) -> None:
+        await self._api.call("sendChatAction", **_target(address), action="typing")
+
+    async def show_draft(self, address: Address, turn: str, part: Json) -> None:
+        # No ``can_stop``: on Android it replaces the send button, so nobody could steer.
+        draft_id = zlib.crc32(turn.encode()) // 2 or 1
+        await self._api.call("sendMessageDraft", **_target(address), **part, draft_id=draft_id)
+
+    def command_spellings(self) -> dict[str, str]:
+        return self._menu_names()
 
 
-def main_chat(address: Address) -> Address:
-    return Address(address.channel, address.chat)
+def _target(address: Address) -> Json:
+    topic = {"message_thread_id": int(address.thread)} if address.thread else {}
+    return {"chat_id": int(address.chat)} | topic
+
+
+def _message(part: Json) -> Json:
+    """Other fields pass unchanged, since 0.2.0 stored its parts in the Bot API's own terms."""
+    # A link preview makes Telegram fetch a URL that the model chose, and a URL can carry data out.
+    params = part | {"link_preview_options": {"is_disabled": True}}
+    if params.pop("silent", False):
+        params["disable_notification"] = True
+    if rows := params.pop("buttons", None):
+        keys = [[{"text": label, "callback_data": data} for label, data in row] for row in rows]
+        params["reply_markup"] = {"inline_keyboard": keys}
+    return params

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from channels.telegram.styled import clean
 from hub.channel import MAX_ATTACHMENT_BYTES, Attachment
+from hub.chat.styled import clean
 from tau_core.language import _
 from tau_core.messages import Json
 

@@ -1,21 +1,16 @@
-"""Where each update goes: to the hub, to pairing, to an approval, or nowhere."""
+"""Updates as the messages and taps that the hub routes."""
 
 import contextlib
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from channels.telegram import NAME, content
-from channels.telegram.access import Access
 from channels.telegram.api import BotApi
-from channels.telegram.menu import Menu
-from channels.telegram.pairing import CODE, Pairing
-from channels.telegram.parts import APPROVE, CHOOSE, DENY
-from channels.telegram.styled import clip
-from channels.telegram.translation import Notice, Translator, unknown_kind
-from hub.channel import MAIN, Inbound, Reply, RetryLater, Sender, Undeliverable
-from hub.handle import HubHandle
-from tau_core.errors import NotFoundError
-from tau_core.language import _
+from channels.telegram.translation import Translator, unknown_kind
+from hub.chat.pairing import CODE
+from hub.chat.routing import Message, Notice, Router, Tap
+from hub.chat.styled import clip
 from tau_core.logs import get_logger
 from tau_core.messages import Json
 
@@ -43,15 +38,10 @@ class Update:
 
 
 class Intake:
-    def __init__(
-        self, hub: HubHandle, api: BotApi, access: Access, pairing: Pairing, menu: Menu
-    ) -> None:
-        self._hub = hub
+    def __init__(self, api: BotApi, router: Router, hub_name: Callable[[str], str]) -> None:
         self._api = api
-        self._access = access
-        self._pairing = pairing
-        self._menu = menu
-        self._translator = Translator(api, access, menu.hub_name)
+        self._router = router
+        self._translator = Translator(api, hub_name)
 
     async def take(self, batch: Sequence[Json]) -> None:
         """Commit all that ``batch`` calls for. Taking an update twice changes nothing."""
@@ -73,80 +63,39 @@ class Intake:
             if update.chat < 0 and "media_group_id" in update.body:
                 with contextlib.suppress(*_MALFORMED):  # the caption may be on a later picture
                     self._translator.is_for_bot(update.body)
-        messages: list[Inbound] = []
+        items: list[Message | Tap | Notice] = []
         for update in updates:
-            if await self._changes_access(update) or not self._access.allows(update.chat):
-                continue
-            if update.kind == "callback_query":
-                await self._submit(messages)  # text that came first withdraws the approval
-                await self._answer_tap(update)
-                continue
-            for item in self._translate(update):
-                if isinstance(item, Notice):
-                    await self._hub.post(item.key, item.address, Reply(item.text))
-                else:
-                    messages.append(item)
-        await self._submit(messages)
+            match update.body:
+                case {"migrate_to_chat_id": int(new)}:
+                    await self._router.access.follow(update.chat, new)
+                case {"migrate_from_chat_id": int(old)}:
+                    await self._router.access.follow(old, update.chat)
+                case _:
+                    items += self._translate(update)
+        await self._router.take(*items)
 
-    async def _submit(self, messages: list[Inbound]) -> None:
-        if messages:
-            await self._hub.submit(*messages)
-            messages.clear()
-
-    def _translate(self, update: Update) -> list[Inbound | Notice]:
+    def _translate(self, update: Update) -> Sequence[Message | Tap | Notice]:
+        key, chat, body = update.key, update.chat, update.body
         try:
-            edited = update.kind == "edited_message"
-            return list(self._translator.translate(update.key, update.body, edited))
+            if update.kind == "callback_query":
+                return self._taps(update)
+            code = body.get("text", "").removeprefix("/start").strip()
+            if chat > 0 and CODE.fullmatch(code):
+                return [Message(key, chat, chat, content.name_of(body.get("from", {})), code)]
+            return list(self._translator.translate(key, body, update.kind == "edited_message"))
         except _MALFORMED as error:
-            log.warning("An update could not be read", key=update.key, error=type(error).__name__)
-            notice = Notice(update.key, self._access.address(update.chat), unknown_kind())
-            return [notice] if update.chat > 0 else []
+            if self._router.access.allows(chat):
+                log.warning("An update could not be read", key=key, error=type(error).__name__)
+            return [Notice(key, chat, unknown_kind())] if chat > 0 else []
 
-    async def _changes_access(self, update: Update) -> bool:
-        """Act on a group's new id or a pairing code, and say whether the update was one."""
+    def _taps(self, update: Update) -> list[Tap]:
         match update.body:
-            case {"migrate_to_chat_id": int(new)}:
-                await self._access.follow(update.chat, new)
-            case {"migrate_from_chat_id": int(old)}:
-                await self._access.follow(old, update.chat)
-            case {"text": str(text)} if update.chat > 0 and (
-                code := CODE.fullmatch(text.removeprefix("/start").strip())
-            ):
-                if self._pairing.accepts(update.chat, code[0]):
-                    await self._pair(update)
-            case _:
-                return False
-        return True
-
-    async def _pair(self, update: Update) -> None:
-        await self._access.set_owner(update.chat)
-        welcome = Reply(_("You are now the owner of this tau. Write to me, or see /help."))
-        await self._hub.post(update.key, self._access.address(update.chat), welcome)
-        self._pairing.finish(content.name_of(update.body.get("from", {})))
-        self._menu.refresh()
-
-    async def _answer_tap(self, update: Update) -> None:
-        match update.body:
-            case {"id": query, "from": {"id": int()} as user, "data": str(data)}:
-                sender = self._translator.sender(user, update.chat)
-                line = await self._obey_tap(update, sender, data)
-                self._hub.spawn(self._toast(query, line))
-
-    async def _obey_tap(self, update: Update, sender: Sender, data: str) -> str:
-        """Return what to tell whoever tapped, if anything."""
-        verb, _colon, approval = data.partition(":")
-        if verb in (APPROVE, DENY):
-            try:
-                return await self._hub.answer_approval(approval, verb == APPROVE, sender, NAME)
-            except NotFoundError as error:
-                return str(error)
-        if verb == CHOOSE and sender.may("approve"):
-            address, text = self._access.address(update.chat), f"/answer {approval}"
-            await self._hub.submit(Inbound(update.key, MAIN, address, sender, text))
-        return ""
+            case {"id": query, "from": {"id": int(user)} as person, "data": str(data)}:
+                name, answer = content.name_of(person), partial(self._toast, query)
+                return [Tap(update.key, update.chat, user, name, data, answer)]
+        return []
 
     async def _toast(self, query: str, line: str) -> None:
         """A button spins until its tap is answered, if only with an empty line."""
-        with contextlib.suppress(RetryLater, Undeliverable):  # the question's edit says it too
-            text = clip(line, MAX_TOAST_UNITS)
-            await self._api.call("answerCallbackQuery", callback_query_id=query, text=text)
+        text = clip(line, MAX_TOAST_UNITS)
+        await self._api.call("answerCallbackQuery", callback_query_id=query, text=text)

@@ -3,10 +3,10 @@
 import asyncio
 import re
 
-from channels.telegram.access import Access
 from channels.telegram.api import BotApi
-from channels.telegram.styled import clean, clip, is_blank
 from hub.channel import RetryLater, Sender, Undeliverable
+from hub.chat.access import Access
+from hub.chat.styled import clean, clip, is_blank
 from hub.events import Event
 from hub.handle import HubHandle
 from hub.slash import SlashCommand
@@ -21,15 +21,13 @@ MAX_MENU_BYTES = 5000  # undocumented: a little above this comes BOT_COMMANDS_TO
 DESCRIPTION_UNITS = (256, 128, 96, 64, 48, 32, 16, 4)  # the first at which the menu fits
 
 _GUEST, _OWNER = Sender("", "guest"), Sender("", "owner")
-_LISTED = re.compile(r"(?<=^/)[\w:-]+(?= – )", re.MULTILINE)  # a line of /help
 
 
 class Menu:
-    def __init__(self, hub: HubHandle, api: BotApi, access: Access) -> None:
+    def __init__(self, hub: HubHandle, api: BotApi) -> None:
         self._hub = hub
         self._api = api
-        self._access = access
-        self._shown_to = access.owner
+        self._shown_to = ""
         self._changed = asyncio.Event()
 
     def refresh(self) -> None:
@@ -44,29 +42,27 @@ class Menu:
         command = self._by_menu_name(_OWNER).get(typed.lower())
         return command.name if command else typed
 
-    def respell_listed(self, text: str) -> str:
+    def menu_names(self) -> dict[str, str]:
         """Telegram ends a command at a hyphen, so a tap on ``/my-cmd`` would send ``/my``."""
-        if not _LISTED.search(text):
-            return text
-        spellings = {command.name: name for name, command in self._by_menu_name(_OWNER).items()}
-        return _LISTED.sub(lambda listed: spellings.get(listed[0], listed[0]), text)
+        return {command.name: name for name, command in self._by_menu_name(_OWNER).items()}
 
-    async def keep_current(self) -> None:
+    async def keep_current(self, access: Access) -> None:
+        self._shown_to = access.owner
         delays = backoff(1, LONGEST_RETRY_S)
         while True:
             await asyncio.sleep(SETTLE_S)
             self._changed.clear()
             try:
-                await self._publish()
+                await self._publish(access.owner)
             except (RetryLater, Undeliverable) as fault:  # also until the owner has first written
                 await wait_for_event(self._changed, getattr(fault, "wait_s", None) or next(delays))
             else:
                 await self._changed.wait()
 
-    async def _publish(self) -> None:
+    async def _publish(self, owner: str) -> None:
         await self._api.identify()
         await self._api.call("setMyCommands", commands=self._entries(_GUEST))
-        if owner := self._access.owner:
+        if owner:
             await self._api.call(
                 "setMyCommands", commands=self._entries(_OWNER), scope=_scope(owner)
             )
@@ -101,5 +97,5 @@ def _description(command: SlashCommand, limit: int) -> str:
     return command.name[:limit] if is_blank(text) else text
 
 
-def _scope(chat: int) -> Json:
-    return {"type": "chat", "chat_id": chat}
+def _scope(chat: str) -> Json:
+    return {"type": "chat", "chat_id": int(chat)}

@@ -6,10 +6,10 @@ import time
 from collections.abc import AsyncIterator, Callable
 
 from channels.telegram.absence import Absence
-from channels.telegram.access import Access
 from channels.telegram.api import BotApi, Contested
 from channels.telegram.intake import UPDATE_KINDS, Intake
 from hub.channel import RetryLater, Undeliverable
+from hub.chat.routing import Router
 from hub.handle import HubHandle
 from tau_core.concurrency import backoff
 from tau_core.errors import StorageError
@@ -19,11 +19,10 @@ FIRST_RETRY_S = 0.25
 LONGEST_RETRY_S = 15
 WAKE_CHECK_S = 2.0
 SHORTEST_SLEEP_S = 5
-UNPAIRED = "There is no owner yet. Run `tau telegram pair`."
 
 
 async def poll_forever(
-    hub: HubHandle, api: BotApi, access: Access, intake: Intake, absence: Absence, poll_s: int
+    hub: HubHandle, api: BotApi, router: Router, intake: Intake, absence: Absence, poll_s: int
 ) -> None:
     # An offset is sent once and never kept: ids can fall, and an old one would then discard
     # new updates. Without one, Telegram gives whatever is unconfirmed.
@@ -34,14 +33,14 @@ async def poll_forever(
         try:
             updates = await _poll(api, offset, wait_s)
             await intake.take(updates)
-            await absence.note_poll(access.address(access.owner) if access.owner else None)
+            await absence.note_poll(router.access.owner_address)
         except (RetryLater, Undeliverable, StorageError) as fault:
             hub.report_trouble(str(fault))
             offset = None
             wait_s = poll_s if isinstance(fault, Contested) else 0  # a rival cuts only long polls
             await asyncio.sleep(getattr(fault, "wait_s", None) or next(delays))
         else:
-            hub.report_progress("" if access.owner else UNPAIRED)
+            router.report_progress()
             if wait_s:
                 delays = backoff(FIRST_RETRY_S, LONGEST_RETRY_S)
             offset = updates[-1]["update_id"] + 1 if updates else None

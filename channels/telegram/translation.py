@@ -1,19 +1,14 @@
-"""An allowed chat's message as the hub's ``Inbound``."""
+"""A Bot API message in the hub's terms."""
 
 import re
 from collections import deque
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 
-from channels.telegram import NAME, content
-from channels.telegram.access import Access
+from channels.telegram import content
 from channels.telegram.api import BotApi
-from channels.telegram.pairing import CODE
-from channels.telegram.styled import clean
-from hub.channel import MAIN, Address, Inbound, Sender
+from hub.chat.routing import Message, Notice
 from tau_core.language import _
 from tau_core.messages import Json
-from tau_core.secrets import REDACTED
 
 GATHER_S = 1.0  # an album, or a handful of forwards, arrives as separate updates
 
@@ -32,36 +27,21 @@ _SERVICE_FIELDS = frozenset(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Notice:
-    """Tells a sender what the bot could not take."""
-
-    key: str
-    address: Address
-    text: str
-
-
 def unknown_kind() -> str:
     return _("I can't read that kind of message. Send text, a voice note, a photo or a file.")
 
 
 class Translator:
-    def __init__(self, api: BotApi, access: Access, hub_name: Callable[[str], str]) -> None:
+    def __init__(self, api: BotApi, hub_name: Callable[[str], str]) -> None:
         self._api = api
         self._hub_name = hub_name
-        self._access = access
         self._addressed_albums: deque[str] = deque(maxlen=100)
 
-    def sender(self, user: Json, chat: int) -> Sender:
-        is_owner = user["id"] == chat == self._access.owner
-        return Sender(str(user["id"]), "owner" if is_owner else "guest", content.name_of(user))
-
-    def translate(self, key: str, message: Json, edited: bool) -> Iterator[Inbound | Notice]:
+    def translate(self, key: str, message: Json, edited: bool) -> Iterator[Message | Notice]:
         if message.keys() & _SERVICE_FIELDS or not self.is_for_bot(message):
             return
         chat = message["chat"]["id"]
-        topic = message.get("message_thread_id") if message.get("is_topic_message") else None
-        address = self._access.address(chat, topic)
+        topic = str(message.get("message_thread_id", "")) if message.get("is_topic_message") else ""
         found = content.read(message)
         text, context, attachments = found.words, [], found.attachments
         if command := _COMMAND.match(text):
@@ -73,7 +53,7 @@ class Translator:
             context.append("This is the edited version of an earlier message.")
             attachments = ()
         elif found.notice or found.is_empty:
-            yield Notice(key, address, found.notice or unknown_kind())
+            yield Notice(key, chat, found.notice or unknown_kind(), topic)
             if found.is_empty:
                 return
             context.append("A file came with this message, but could not be opened.")
@@ -90,14 +70,15 @@ class Translator:
             context.append(_quote(f"In reply to {content.author_of(replied)}", quoted))
             is_own_voice = "voice" in replied and self._is_from_bot(replied)
             attachments += () if edited or is_own_voice else earlier.attachments
-        sender = self.sender(message.get("sender_chat") or message["from"], chat)
-        yield Inbound(
+        sender = message.get("sender_chat") or message["from"]
+        yield Message(
             key,
-            _conversation(address, sender),
-            address,
-            sender,
-            _fit_to_keep(text),
-            _fit_to_keep("\n\n".join(context)),
+            chat,
+            sender["id"],
+            content.name_of(sender),
+            text,
+            topic,
+            "\n\n".join(context),
             attachments,
             GATHER_S if forward or "media_group_id" in message else 0,
             spoken=spoken,
@@ -129,12 +110,6 @@ class Translator:
         return bool(message.get("from", {}).get("id") == self._api.bot_id)
 
 
-def _conversation(address: Address, sender: Sender) -> str:
-    if sender.is_owner and not address.thread:
-        return MAIN
-    return ":".join(filter(None, (NAME, address.chat, address.thread)))
-
-
 def _replied_to(message: Json) -> Json:
     """In a topic, a message that answers nothing is given as a reply to the topic's creation."""
     replied: Json = message.get("reply_to_message") or message.get("external_reply") or {}
@@ -143,7 +118,3 @@ def _replied_to(message: Json) -> Json:
 
 def _quote(heading: str, text: str) -> str:
     return "\n> ".join([f"{heading}:", *text.splitlines()])
-
-
-def _fit_to_keep(text: str) -> str:
-    return CODE.sub(REDACTED, clean(text))

@@ -51,10 +51,7 @@ class Messenger:
 
     async def owner_address(self) -> Address | None:
         """Where the owner can be reached unasked, once the channels have had time to start."""
-        await self._services.settled.wait()
-        for slot in list(self._services.slots):
-            if not self._outbox.owner_addresses():
-                await slot.tried.wait()
+        await self._services.wait(until=self._outbox.owner_addresses)
         return next(iter(self._outbox.owner_addresses()), None)
 
     def count_notice(self, program: str) -> None:

@@ -7,7 +7,8 @@ from contextlib import closing
 
 import pytest
 
-from channels.telegram import NAME, access
+from channels.telegram import NAME
+from hub.chat import access
 from hub.journal import state
 from tau_core.database import damage_in, read_only
 from tests.backup.test_repair import failures

@@ -6,9 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from channels.telegram.parts import MAX_MESSAGES, messages_of, parts_of, without_entities
-from channels.telegram.styled import Span, split, units
+from channels.telegram.chats import LIMITS
 from hub.channel import File, Outcome, Question, Reply
+from hub.chat.parts import Splitter
+from hub.chat.styled import Span, split, units
 from tests.support.telegram_rules import UNSEEN, check_message, check_text
 
 FAMILY = "👩‍👩‍👧"
@@ -21,6 +22,8 @@ FRAGMENTS = [
     *("$$", "\\(", "\\)", "\\[", "\\]", "^", "。", "**。**", "<br>", "|wide" * 9 + "|"),
 ]
 markdown_like = st.lists(st.sampled_from(FRAGMENTS), max_size=40).map("".join)
+splitter = Splitter(LIMITS)
+parts_of, messages_of = splitter.parts_of, splitter.messages_of
 
 
 def rendered(markdown):
@@ -195,7 +198,7 @@ def test_no_letter_is_lost_and_every_part_is_accepted(markdown):
 def test_splitting_keeps_each_character_and_its_style(text, limit, data):
     start = data.draw(st.integers(0, len(text)))
     end = data.draw(st.integers(start, len(text)))
-    parts = list(split(text, [Span("bold", start, end)] if start < end else [], limit))
+    parts = list(split(text, [Span("bold", start, end)] if start < end else [], limit, 100))
     for part in parts:
         check_text(part["text"], part["entities"], limit)
     assert inked("".join(part["text"] for part in parts)) == inked(text)
@@ -247,21 +250,21 @@ def test_what_would_flood_the_chat_goes_as_its_opening_and_a_file(text):
 
 
 def test_up_to_the_limit_a_reply_stays_in_messages_and_a_question_always_does():
-    assert len(parts_of(Reply("x" * 4096 * MAX_MESSAGES))) == MAX_MESSAGES
+    assert len(parts_of(Reply("x" * 4096 * LIMITS.messages))) == LIMITS.messages
     assert "".join(part["text"] for part in parts_of(Question("id", "x" * 99_000))) == "x" * 99_000
 
 
 def test_plain_text_still_shows_where_links_led():
     [part] = rendered("see [this](https://e.x/a)")
-    assert without_entities(part) == [{"text": "see this\nhttps://e.x/a", "entities": []}]
+    assert splitter.without_entities(part) == [{"text": "see this\nhttps://e.x/a", "entities": []}]
 
 
 def test_a_question_is_literal_and_leaves_room_for_its_outcome():
     question = Question("id", "**rm** `-rf` 🙂" * 900)
     *first, last = parts_of(question)
     assert "".join(part["text"] for part in [*first, last]) == question.text
-    assert ["reply_markup" in part for part in [*first, last]] == [False] * len(first) + [True]
-    assert without_entities(last) == [last | {"entities": []}]
+    assert ["buttons" in part for part in [*first, last]] == [False] * len(first) + [True]
+    assert splitter.without_entities(last) == [last | {"entities": []}]
     [edit] = parts_of(Outcome(question, "Approved. " * 100, "7"))
     assert edit["text"].startswith(last["text"] + "\n\nApproved.")
     assert units(edit["text"]) <= 4096
@@ -274,5 +277,5 @@ def test_a_long_caption_follows_its_file():
 
 def test_a_receipt_makes_no_sound_and_holds_nothing_to_tap():
     [part] = parts_of(Reply("Saved “see e.x, /new”. /undo 1a", quiet=True))
-    assert part["disable_notification"]
+    assert part["silent"]
     assert styles(part) == [("code", "“see e.x, /new”"), ("code", "/undo 1a")]

@@ -3,7 +3,7 @@ import os
 
 import pexpect
 
-from channels.telegram.pairing import CODE, GUESSES_EACH, GUESSES_IN_ALL, LIFETIME_S, Pairing
+from hub.chat.pairing import CODE, GUESSES_EACH, GUESSES_IN_ALL, LIFETIME_S, Pairing
 from tau_core.home import Home
 from tau_core.presence import running_hub
 from tests.support.hub_process import TAU

@@ -1,6 +1,7 @@
 import itertools
 
-from channels.telegram.pacing import Pacer
+from channels.telegram.chats import LIMITS
+from hub.chat.pacing import Pacer
 from tests.support.model_server import Call
 from tests.support.telegram import GROUP, OWNER
 from tests.support.telegram_rules import check_action_rate
@@ -149,7 +150,7 @@ async def test_a_preview_is_not_looked_for_under_a_groups_new_id(hub, telegram, 
 def test_previews_keep_within_each_flood_limit():
     def previews_in_a_minute(chats):
         now, count = 0, 0
-        pacer = Pacer(lambda: now)
+        pacer = Pacer(LIMITS, str.isdigit, lambda: now)
         for tick in range(600):
             now = tick / 10
             for chat in filter(pacer.allows, chats):
@@ -164,7 +165,7 @@ def test_previews_keep_within_each_flood_limit():
 
 def test_the_topics_of_a_chat_share_its_limit_on_drafts_and_typing():
     now, calls = 0, []
-    pacer = Pacer(lambda: now)
+    pacer = Pacer(LIMITS, str.isdigit, lambda: now)
     for tick in range(900):
         now = tick / 10
         for count in (pacer.count_action, pacer.count_draft) * 3:

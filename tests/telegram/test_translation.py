@@ -6,10 +6,10 @@ from types import SimpleNamespace
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from channels.telegram.access import Access
-from channels.telegram.settings import Settings
 from channels.telegram.translation import Translator
-from hub.channel import Inbound, command_in
+from hub.channel import command_in
+from hub.chat.access import Access
+from hub.chat.routing import Message, inbound
 from tests.support.telegram import BOT, GROUP, GUEST, OWNER, place
 
 CODE = "tau-1234-5678-9012"
@@ -72,10 +72,11 @@ messages = merged(
 @given(messages, st.booleans())
 def test_what_is_translated_is_fit_to_store_and_only_typed_words_are_commands(message, edited):
     api = SimpleNamespace(bot_id=BOT["id"], username=BOT["username"])
-    access = Access(Settings(allowed_users=[OWNER, GUEST], allowed_groups=[GROUP]), None, {})
-    for item in Translator(api, access, str).translate("key", message, edited):
-        if not isinstance(item, Inbound):
+    access = Access("telegram", None, {}, [OWNER, GUEST], [GROUP])
+    for found in Translator(api, str).translate("key", message, edited):
+        if not isinstance(found, Message):
             continue
+        item = inbound(found, access)
         texts = [item.text, item.context, item.sender.name]
         texts += [text for attachment in item.attachments for text in asdict(attachment).values()]
         assert "\ud83d" not in "".join(texts)

@@ -7,11 +7,11 @@ from typing import Any
 
 import pyromark
 
-from channels.telegram.escapes import escaped_marks
-from channels.telegram.masking import Range, mask
-from channels.telegram.page import Page
-from channels.telegram.styled import Span
-from channels.telegram.tables import Cell, write_table
+from hub.chat.markdown.escapes import escaped_marks
+from hub.chat.markdown.masking import Range, mask
+from hub.chat.markdown.page import Page
+from hub.chat.markdown.tables import Cell, write_table
+from hub.chat.styled import Span
 
 _OPTIONS = pyromark.Options.ENABLE_STRIKETHROUGH | pyromark.Options.ENABLE_TASKLISTS
 _STYLES = {
@@ -28,7 +28,7 @@ _BLOCKS = {"BlockQuote", "CodeBlock", "Heading", "HtmlBlock", "List", "Paragraph
 _NOT_MARKUP = re.compile(rb"[^\s*_~`#=+:|<>!\[-]")
 _NUMBER = re.compile(rb"[\s>]*(\d+[.)])")
 _LANGUAGE = re.compile(r"[\w+#.-]{1,32}")
-# One link that Telegram refuses, such as to a host without a dot, costs a message all its styles.
+# One link that is refused, such as to a host without a dot, costs a message all its styles.
 _WEB_ADDRESS = re.compile(
     r"https?://[\w-]+(\.[\w-]+)+\.?(:[1-9][0-9]{0,4})?([/?#]\S{0,2000})?", re.IGNORECASE
 )

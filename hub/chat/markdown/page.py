@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from channels.telegram.styled import Span
+from hub.chat.styled import Span
 from tau_core.messages import Json
 
 

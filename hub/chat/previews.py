@@ -3,53 +3,52 @@
 import asyncio
 import contextlib
 import time
-import zlib
 from collections.abc import Iterator
 
-from channels.telegram import NAME
-from channels.telegram.chats import Chats
-from channels.telegram.pacing import Pacer, is_group
-from channels.telegram.parts import messages_of
-from channels.telegram.placeholder import Placeholder, reporting_floods
-from channels.telegram.styled import MAX_ENTITIES, MAX_TEXT_UNITS, clean, clip, is_blank, units
 from hub.channel import Address, RetryLater, Undeliverable
-from hub.events import Event
+from hub.chat.access import Access
+from hub.chat.pacing import Pacer
+from hub.chat.parts import Splitter
+from hub.chat.placeholder import Placeholder, reporting_floods
+from hub.chat.platform import Limits, Platform
+from hub.chat.styled import clean, clip, is_blank, units
+from hub.events import Body, Done, Event, Replied, TurnStart, Waiting
+from hub.events.progress import Progress
 from hub.handle import HubHandle
+from tau_core.events import ModelStart, TextDelta, ToolProgress, ToolStart
 from tau_core.messages import Json
 
 QUIET_S = 0.7  # a turn that ends sooner costs no call but its reply
 TICK_S = 0.2
-TYPING_LASTS_S = 4.5
-DRAFT_LASTS_S = 20
 RETRY_S = 2
-TAIL_CHARS = 3000
-PROGRESS_UNITS = 1000
+TEXT_SHARE = 0.73  # of a message; the rest is for the tools' progress
+PROGRESS_SHARE = 0.25
 PROGRESS_LINES = 10  # of one call, such as one for each subtask
 PROGRESS_LINE_CHARS = 120
 MAX_REFUSALS = 3  # in a row; then the turn shows only typing
 
+_SIGNS_OF_WORK = (TurnStart, ModelStart, TextDelta, ToolStart)
+
 
 class Previews:
-    def __init__(self, hub: HubHandle, chats: Chats) -> None:
+    def __init__(self, hub: HubHandle, platform: Platform, access: Access) -> None:
         self._hub = hub
-        self._chats = chats
-        self._pacer = Pacer()
+        self._platform = platform
+        self._access = access
+        self._pacer = Pacer(platform.limits, access.is_private)
         self._by_turn: dict[str, _Preview] = {}
 
     def on_event(self, event: Event) -> None:
-        if event.type in ("done", "waiting"):
-            if ended := self._by_turn.pop(event.turn, None):
+        body, turn, address = event.body, event.turn, event.address
+        if isinstance(body, Done | Waiting):
+            if ended := self._by_turn.pop(turn, None):
                 ended.close()
-        elif preview := self._by_turn.get(event.turn):
-            preview.follow(event)
-        elif (
-            event.type in ("turn_start", "model_start", "text", "tool_start")
-            and event.address
-            and event.address.channel == NAME
-        ):
-            preview = _Preview(self._hub, self._chats, self._pacer, event.address, event.turn)
-            self._by_turn[event.turn] = preview
-            preview.follow(event)
+        elif preview := self._by_turn.get(turn):
+            preview.follow(body)
+        elif isinstance(body, _SIGNS_OF_WORK) and address and address.channel == self._access.name:
+            preview = _Preview(self._hub, self._platform, self._access, self._pacer, address, turn)
+            self._by_turn[turn] = preview
+            preview.follow(body)
 
     @contextlib.contextmanager
     def giving_way(self, address: Address, at_once: bool) -> Iterator[None]:
@@ -73,17 +72,24 @@ class Previews:
 
 class _Preview:
     def __init__(
-        self, hub: HubHandle, chats: Chats, pacer: Pacer, address: Address, turn: str
+        self,
+        hub: HubHandle,
+        platform: Platform,
+        access: Access,
+        pacer: Pacer,
+        address: Address,
+        turn: str,
     ) -> None:
         self.address = address
         self._hub = hub
-        self._chats = chats
+        self._platform = platform
+        self._access = access
         self._pacer = pacer
-        self._draft_id = zlib.crc32(turn.encode()) // 2 or 1
-        self._text = ""
-        self._progress: dict[str, str] = {}  # of the calls that are running, by id
+        self._turn = turn
+        self._limits = platform.limits
+        self._is_draft = bool(self._limits.draft_lasts_s) and access.is_private(address.chat)
+        self._progress = Progress()
         self._working = asyncio.Event()  # clear while the turn ends or waits for an approval
-        self._working.set()
         self._refusals = 0
         self._shown = ("", "")
         self._shown_until = self._typing_until = 0.0
@@ -91,27 +97,14 @@ class _Preview:
         self._task: asyncio.Task[None] | None = None
         self._timer = asyncio.get_running_loop().call_later(QUIET_S, self._begin)
 
-    def follow(self, event: Event) -> None:
-        data = event.data
-        match event.type:
-            case "text":
-                self._text = (self._text + data["text"])[-TAIL_CHARS:]
-            case "model_start" | "model_retry":
-                self._text = ""
-                self._progress.clear()
-                self._working.set()
-            case "tool_start" | "tool_progress":
-                self._progress[data["id"]] = _progress_of(data["tool"], data.get("text", ""))
-                self._working.set()
-            case "tool_end":
-                self._progress.pop(data["id"], None)
-            case "approval_end":
-                self._working.set()
-            case "model_end" | "approval":
-                self._working.clear()
-            case "reply" if data.get("markdown"):
-                self._text = ""
-                self._discard_placeholder()
+    def follow(self, event: Body) -> None:
+        self._progress.add(event)
+        if self._progress.phase in ("idle", "asking"):
+            self._working.clear()
+        else:
+            self._working.set()
+        if isinstance(event, Replied) and event.markdown:
+            self._discard_placeholder()
 
     def interrupt(self, resume: bool = True) -> None:
         self._shown_until = self._typing_until = 0  # a message ends both the draft and typing
@@ -149,38 +142,39 @@ class _Preview:
             await asyncio.sleep(TICK_S)
 
     async def _keep_typing(self) -> None:
-        has_draft = self._shown_until > time.monotonic() and not is_group(self.address.chat)
+        has_draft = self._shown_until > time.monotonic() and self._is_draft
         if self._typing_until < time.monotonic() and not has_draft and self._may_call():
-            self._typing_until = time.monotonic() + TYPING_LASTS_S
+            self._typing_until = time.monotonic() + self._limits.typing_lasts_s
             self._pacer.count_action(self.address.chat)
-            await self._chats.call("sendChatAction", self.address, action="typing")
+            await self._platform.show_typing(self._access.current(self.address))
 
     async def _keep_content_current(self) -> None:
-        wanted = (self._text.strip(), "\n".join(self._progress.values()))
-        fading = self._shown_until < time.monotonic() and not is_group(self.address.chat)
+        tail = self._progress.draft[-int(TEXT_SHARE * self._limits.text) :]
+        wanted = (tail.strip(), "\n".join(map(_progress_of, self._progress.calls.values())))
+        fading = self._shown_until < time.monotonic() and self._is_draft
         is_due = (wanted != self._shown or fading) and not all(map(is_blank, wanted))
         if is_due and self._refusals < MAX_REFUSALS and self._may_call():
-            await self._show(_frame(*wanted))
+            await self._show(_frame(*wanted, self._limits))
             self._refusals = 0
-            self._shown, self._shown_until = wanted, time.monotonic() + DRAFT_LASTS_S
+            self._shown, self._shown_until = wanted, time.monotonic() + self._limits.draft_lasts_s
 
     def _may_call(self) -> bool:
         is_free = self._pacer.allows(self.address.chat) and not self._hub.held_for(self.address)
         return is_free and self._working.is_set()
 
     async def _show(self, frame: Json) -> None:
-        if not is_group(self.address.chat):
+        if self._is_draft:
             self._pacer.count_draft(self.address.chat)
-            # No ``can_stop``: on Android it replaces the send button, so nobody could steer.
-            draft = frame | {"draft_id": self._draft_id}
-            await self._chats.call("sendMessageDraft", self.address, **draft)
+            await self._platform.show_draft(self.address, self._turn, frame)
             return
         self._pacer.count_message(self.address.chat)
-        self._placeholder = self._placeholder or Placeholder(self._hub, self._chats, self.address)
+        if not self._placeholder:
+            self._placeholder = Placeholder(self._hub, self._platform, self._access, self.address)
         await self._placeholder.show(frame)
 
 
-def _progress_of(tool: str, report: str) -> str:
+def _progress_of(call: ToolProgress) -> str:
+    tool, report = call.tool, call.text
     lines = [" ".join(line.split()) for line in clean(report).splitlines() if line.strip()]
     shown = [line[:PROGRESS_LINE_CHARS] for line in lines[-PROGRESS_LINES:]]
     if not shown:
@@ -188,14 +182,14 @@ def _progress_of(tool: str, report: str) -> str:
     return f"{tool}: {shown[0]}" if len(shown) == 1 else "\n".join([f"{tool}:", *shown])
 
 
-def _frame(text: str, progress: str) -> Json:
+def _frame(text: str, progress: str, limits: Limits) -> Json:
     """The end of ``text`` above ``progress``, which stands alone if both do not fit."""
     nothing: Json = {"text": "", "entities": []}
-    frame = [nothing, *messages_of(clean(text), markdown=True)][-1]
-    if not (below := clip(clean(progress), PROGRESS_UNITS)):
+    frame = [nothing, *Splitter(limits).messages_of(clean(text), markdown=True)][-1]
+    if not (below := clip(clean(progress), int(PROGRESS_SHARE * limits.text))):
         return frame
-    if units(f"{frame['text']}\n\n{below}") > MAX_TEXT_UNITS:
+    if units(f"{frame['text']}\n\n{below}") > limits.text:
         frame = nothing
     above = f"{frame['text']}\n\n" if frame["text"] else ""
     quiet = {"type": "italic", "offset": units(above), "length": units(below)}
-    return {"text": above + below, "entities": [*frame["entities"][: MAX_ENTITIES - 1], quiet]}
+    return {"text": above + below, "entities": [*frame["entities"][: limits.styles - 1], quiet]}

@@ -1,12 +1,14 @@
-"""The message that holds a group's preview. It is always deleted, if need be after a restart."""
+"""The message that holds a preview where there are no drafts. It is deleted even after a crash."""
 
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator
+from dataclasses import replace
+from urllib.parse import quote, unquote
 
-from channels.telegram import NAME
-from channels.telegram.chats import Chats
 from hub.channel import Address, RetryLater, Undeliverable
+from hub.chat.access import Access
+from hub.chat.platform import Moved, Platform
 from hub.handle import HubHandle
 from tau_core.concurrency import backoff
 from tau_core.errors import StorageError
@@ -24,44 +26,49 @@ class Placeholder:
     No bot can find a message whose id it never learned, so the first words are ones that may stay.
     """
 
-    def __init__(self, hub: HubHandle, chats: Chats, address: Address) -> None:
+    def __init__(
+        self, hub: HubHandle, platform: Platform, access: Access, address: Address
+    ) -> None:
         self._hub = hub
-        self._chats = chats
+        self._platform = platform
+        self._access = access
         self._address = address
-        self._chat = chats.current_id(address)
-        self._id: int | None = None
+        self._sent_to = access.current(address)
+        self._id = ""
         self._ready = asyncio.Event()
         self._discarded = asyncio.Event()
         hub.spawn(self._live())  # a task of its own: a send that is cancelled would lose the id
 
     async def show(self, part: Json) -> None:
         await self._ready.wait()
-        has_moved = self._chat != self._chats.current_id(self._address)
+        has_moved = self._sent_to != self._access.current(self._address)
         if self._id and not has_moved and not self._hub.held_for(self._address):
-            await self._chats.edit(self._address, part | {"message_id": self._id})
+            await self._platform.edit(self._sent_to, self._id, part)
 
     def discard(self) -> None:
         self._discarded.set()
 
     async def _live(self) -> None:
-        message_id = None
+        message_id = ""
         with contextlib.suppress(RetryLater, Undeliverable, StorageError):
             async with reporting_floods(self._hub, self._address):
-                opening = {"text": _("Working on it…"), "disable_notification": True}
-                message_id = await self._chats.write(self._address, opening)
-            await self._hub.state.set(_key(self._address, message_id), self._chat)
+                opening = {"text": _("Working on it…"), "entities": [], "silent": True}
+                message_id = await self._platform.write(self._sent_to, opening)
+            await self._hub.state.set(_key(self._address, message_id), self._sent_to.chat)
             self._id = message_id
         self._ready.set()
         if message_id:
             await self._discarded.wait()
-            await _delete(self._hub, self._chats, self._address, self._chat, message_id)
+            await _delete(self._hub, self._platform, self._address, self._sent_to.chat, message_id)
 
 
-def delete_leftovers(hub: HubHandle, chats: Chats, stored: Json) -> None:
+def delete_leftovers(hub: HubHandle, platform: Platform, stored: Json) -> None:
     for key, sent_to in stored.items():
         if key.startswith(_RECORD):
-            chat, message_id = key.removeprefix(_RECORD).split(":")
-            hub.spawn(_delete(hub, chats, Address(NAME, chat), sent_to, int(message_id)))
+            chat, message_id = map(unquote, key.removeprefix(_RECORD).split(":"))
+            hub.spawn(
+                _delete(hub, platform, Address(platform.name, chat), str(sent_to), message_id)
+            )
 
 
 @contextlib.asynccontextmanager
@@ -76,19 +83,21 @@ async def reporting_floods(hub: HubHandle, address: Address) -> AsyncIterator[No
 
 
 async def _delete(
-    hub: HubHandle, chats: Chats, address: Address, chat: int, message_id: int
+    hub: HubHandle, platform: Platform, address: Address, chat: str, message_id: str
 ) -> None:
+    """``chat`` is where it was sent: after a group's move, the id names another message."""
     for delay_s in backoff(0.5, LONGEST_RETRY_S):
         if held_s := hub.held_for(address):
             await asyncio.sleep(min(held_s, LONGEST_RETRY_S))  # a sleeping machine stops timers
             continue
         with contextlib.suppress(RetryLater, StorageError):
             async with reporting_floods(hub, address):
-                await chats.delete(chat, message_id)
+                with contextlib.suppress(Undeliverable, Moved):  # gone already, or out of reach
+                    await platform.delete(replace(address, chat=chat), message_id)
             await hub.state.delete(_key(address, message_id))
             return
         await asyncio.sleep(delay_s)
 
 
-def _key(address: Address, message_id: int) -> str:
-    return f"{_RECORD}{address.chat}:{message_id}"
+def _key(address: Address, message_id: str) -> str:
+    return f"{_RECORD}{quote(address.chat)}:{quote(message_id)}"

@@ -4,8 +4,8 @@ from itertools import zip_longest
 
 from wcwidth import width
 
-from channels.telegram.page import Page
-from channels.telegram.styled import Span
+from hub.chat.markdown.page import Page
+from hub.chat.styled import Span
 
 PHONE_COLUMNS = 36  # of monospace text; a longer line wraps, and the columns are lost
 LONGEST_LABEL = 40  # it is repeated for each row

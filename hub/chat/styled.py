@@ -1,4 +1,4 @@
-"""Text with styles, and how it is cut into messages that Telegram accepts."""
+"""Text with styles, and how it is cut into messages that a chat accepts."""
 
 import re
 import unicodedata
@@ -9,9 +9,6 @@ from dataclasses import dataclass, field
 from tau_core.codec import well_formed
 from tau_core.messages import Json
 from tau_core.secrets import scrub
-
-MAX_TEXT_UNITS = 4096
-MAX_ENTITIES = 100
 
 _BREAKS = ("\n\n", "\n", ". ", "。", " ")  # the best first
 _VISIBLE = re.compile(
@@ -24,7 +21,7 @@ _LONGEST_SYMBOL = 16  # in code points; a family emoji with skin tones has 11
 
 @dataclass(slots=True)
 class Span:
-    """An entity, measured in code points. Telegram's own unit is used only in finished parts."""
+    """A style, measured in code points. In a finished part it is an entity, in UTF-16 units."""
 
     type: str
     start: int
@@ -43,7 +40,7 @@ def units(text: str) -> int:
 
 
 def is_blank(text: str) -> bool:
-    """Whether Telegram would find it empty, once it has dropped what it does not show."""
+    """Whether a chat would find it empty, once it has dropped what it does not show."""
     return not _VISIBLE.search(text)
 
 
@@ -52,10 +49,10 @@ def clip(text: str, limit: int) -> str:
     return text[:limit].encode("utf-16-le")[: 2 * limit].decode("utf-16-le", "ignore")
 
 
-def split(text: str, spans: Sequence[Span] = (), limit: int = MAX_TEXT_UNITS) -> Iterator[Json]:
+def split(text: str, spans: Sequence[Span], limit: int, most_spans: int) -> Iterator[Json]:
     """Parts with ``text`` and ``entities``. ``spans`` are in order of their starts.
 
-    Only a blank part, which Telegram would refuse, is left out.
+    Only a blank part, which a chat would refuse, is left out.
     """
     ahead = deque(spans)
     start = 0
@@ -63,7 +60,7 @@ def split(text: str, spans: Sequence[Span] = (), limit: int = MAX_TEXT_UNITS) ->
         end = start + len(clip(text[start : start + limit], limit))
         inside: list[Span] = []
         while ahead and ahead[0].start < end:
-            if len(inside) == MAX_ENTITIES:
+            if len(inside) == most_spans:
                 end = ahead[0].start
             else:
                 inside.append(ahead.popleft())

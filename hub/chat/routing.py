@@ -1,0 +1,139 @@
+"""Where each thing that people do goes: to the hub, to pairing, to an approval, or nowhere."""
+
+import contextlib
+from collections.abc import Awaitable, Callable
+from typing import NamedTuple
+
+from hub.channel import MAIN, Address, Attachment, Inbound, Reply, RetryLater, Undeliverable
+from hub.chat.access import Access
+from hub.chat.pairing import CODE, Pairing
+from hub.chat.parts import APPROVE, CHOOSE, DENY
+from hub.chat.platform import Id
+from hub.chat.styled import clean
+from hub.handle import HubHandle
+from tau_core.errors import NotFoundError
+from tau_core.language import _
+from tau_core.secrets import REDACTED
+
+
+class Message(NamedTuple):
+    """One that is meant for the bot. See ``Inbound`` for the fields that they share."""
+
+    key: str
+    chat: Id
+    user: Id
+    name: str
+    text: str
+    thread: str = ""
+    context: str = ""
+    attachments: tuple[Attachment, ...] = ()
+    gather_s: float = 0
+    spoken: bool = False
+
+
+class Tap(NamedTuple):
+    key: str
+    chat: Id
+    user: Id
+    name: str
+    data: str  # the button's
+    answer: Callable[[str], Awaitable[None]]  # shows a line, which may be empty, to who tapped
+
+
+class Notice(NamedTuple):
+    """Tells a sender what the bot could not take."""
+
+    key: str
+    chat: Id
+    text: str
+    thread: str = ""
+
+
+class Router:
+    def __init__(self, hub: HubHandle, access: Access, pairing: Pairing) -> None:
+        self.access = access
+        self._hub = hub
+        self._pairing = pairing
+
+    async def take(self, *items: Message | Tap | Notice) -> None:
+        """Commit all that ``items`` call for, or raise ``StorageError``. A repeat does nothing."""
+        messages: list[Inbound] = []
+        for item in items:
+            if isinstance(item, Message) and item.chat == item.user and _is_code(item.text):
+                await self._pair(item)
+            elif not self.access.allows(item.chat):
+                continue
+            elif isinstance(item, Message):
+                messages.append(inbound(item, self.access))
+            elif isinstance(item, Notice):
+                address = self.access.address(item.chat, item.thread)
+                await self._hub.post(item.key, address, Reply(item.text))
+            else:
+                await self._submit(messages)  # text that came first withdraws the approval
+                self._hub.spawn(_answer(item, await self._obey(item)))
+        await self._submit(messages)
+
+    def report_progress(self) -> None:
+        """The channel has just heard from its service."""
+        unpaired = f"There is no owner yet. Run `tau {self.access.name} pair`."
+        self._hub.report_progress("" if self.access.owner else unpaired)
+
+    async def _submit(self, messages: list[Inbound]) -> None:
+        if messages:
+            await self._hub.submit(*messages)
+            messages.clear()
+
+    async def _pair(self, message: Message) -> None:
+        if self._pairing.accepts(message.user, message.text.strip()):
+            await self.access.set_owner(message.user)
+            welcome = Reply(_("You are now the owner of this tau. Write to me, or see /help."))
+            await self._hub.post(message.key, self.access.address(message.chat), welcome)
+            self._pairing.finish(clean(message.name))
+
+    async def _obey(self, tap: Tap) -> str:
+        """Return what to tell whoever tapped, if anything."""
+        sender = self.access.sender(tap.chat, tap.user, clean(tap.name))
+        address = self.access.address(tap.chat)
+        verb, _colon, approval = tap.data.partition(":")
+        if verb in (APPROVE, DENY):
+            try:
+                approve = verb == APPROVE
+                return await self._hub.answer_approval(approval, approve, sender, address.channel)
+            except NotFoundError as error:
+                return str(error)
+        if verb == CHOOSE and sender.may("approve"):
+            await self._hub.submit(Inbound(tap.key, MAIN, address, sender, f"/answer {approval}"))
+        return ""
+
+
+def inbound(message: Message, access: Access) -> Inbound:
+    address = access.address(message.chat, message.thread)
+    sender = access.sender(message.chat, message.user, clean(message.name))
+    return Inbound(
+        message.key,
+        MAIN if sender.is_owner and not address.thread else _conversation_at(address),
+        address,
+        sender,
+        _fit_to_keep(message.text),
+        _fit_to_keep(message.context),
+        message.attachments,
+        message.gather_s,
+        spoken=message.spoken,
+    )
+
+
+async def _answer(tap: Tap, line: str) -> None:
+    with contextlib.suppress(RetryLater, Undeliverable):  # the question's edit says it too
+        await tap.answer(line)
+
+
+def _is_code(text: str) -> bool:
+    return bool(CODE.fullmatch(text.strip()))
+
+
+def _conversation_at(address: Address) -> str:
+    return ":".join(filter(None, (address.channel, address.chat, address.thread)))
+
+
+def _fit_to_keep(text: str) -> str:
+    return CODE.sub(REDACTED, clean(text))
