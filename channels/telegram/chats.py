@@ -85,7 +85,7 @@ def _target(address: Address) -> Json:
 def _message(part: Json) -> Json:
     """Other fields pass unchanged, since 0.2.0 stored its parts in the Bot API's own terms."""
     # A link preview makes Telegram fetch a URL that the model chose, and a URL can carry data out.
-    params = part | {"link_preview_options": {"is_disabled": True}}
+    params: Json = part | {"link_preview_options": {"is_disabled": True}}
     if params.pop("silent", False):
         params["disable_notification"] = True
     if rows := params.pop("buttons", None):

@@ -35,7 +35,11 @@ _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 async def receive(
-    item: Accepted, number: int, channels: Mapping[str, Channel], home: Home
+    item: Accepted,
+    number: int,
+    channels: Mapping[str, Channel],
+    home: Home,
+    folder: Path | None = None,
 ) -> Content:
     """An image for the model, or a line on where the file was saved. Raises ``Undeliverable``."""
     attachment = item.message.attachments[number]
@@ -44,7 +48,7 @@ async def receive(
     content = await download(item, number, channels, home)
     if attachment.kind == "image":
         return await _as_image(content, attachment.media_type or "image/jpeg")
-    return Text(await save(item, number, content, home))
+    return Text(await save(item, number, content, home, folder))
 
 
 async def _as_image(content: bytes, claimed_type: str) -> Image:
@@ -57,13 +61,15 @@ async def _as_image(content: bytes, claimed_type: str) -> Image:
     return Image(claimed_type, (await asyncio.to_thread(base64.b64encode, content)).decode())
 
 
-async def save(item: Accepted, number: int, content: bytes, home: Home) -> str:
-    """Put an attachment in the workspace, and return what the model is told of it."""
+async def save(
+    item: Accepted, number: int, content: bytes, home: Home, folder: Path | None = None
+) -> str:
+    """Put an attachment in ``folder`` or the workspace, and return what the model is told of it."""
     # Under the message's id, so nothing is overwritten and a resumed turn saves to the same place.
-    folder = f"{item.id}-{number}" if number else item.id
-    relative = Path("inbox", folder, safe_name(item.message.attachments[number].name))
+    own = f"{item.id}-{number}" if number else item.id
+    relative = Path("inbox", own, safe_name(item.message.attachments[number].name))
     try:
-        await asyncio.to_thread(_save, home.workspace / relative, content)
+        await asyncio.to_thread(_save, (folder or home.workspace) / relative, content)
     except OSError as error:
         if error.errno in _DISK_FULL:
             raise StorageError(f"Cannot store a file: {error.strerror}.") from None
