@@ -1,3 +1,6 @@
 """The web page."""
 
+from hub.traits import Traits
+
 NAME = "web"
+TRAITS = Traits(is_window=True, shows_timeline=True)

@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, cast
+from typing import TYPE_CHECKING, Annotated
 
 from aiohttp import web
 from pydantic import Field, StringConstraints
@@ -21,7 +21,6 @@ from tau_core.errors import NotFoundError
 from tau_core.home import Home
 from tau_core.memory.searchable import SearchableStore
 from tau_core.sessions.paths import PAGE, Record
-from tau_core.sessions.store import SessionStore
 
 if TYPE_CHECKING:
     from hub.archive.archive import Archive
@@ -45,7 +44,7 @@ class ArchiveRoutes:
     def __init__(
         self,
         home: Home,
-        store: SessionStore,
+        store: SearchableStore,
         journal: Journal,
         trail: Trail,
         conversations: Conversations,
@@ -110,7 +109,7 @@ class ArchiveRoutes:
         conversations = self._conversations
         return Archive(
             self._home,
-            cast(SearchableStore, self._store),
+            self._store,
             self._journal,
             lambda name: conversations.choices_of(name).session,
             conversations.at_rest,

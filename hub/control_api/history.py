@@ -24,7 +24,7 @@ from tau_core.home import Home
 from tau_core.memory.searchable import SearchableStore
 from tau_core.memory.words import query_terms
 from tau_core.messages import Json
-from tau_core.sessions.store import SessionStore, conversation_of, is_unsaved
+from tau_core.sessions.store import conversation_of, is_unsaved
 
 if TYPE_CHECKING:
     from hub.trees.listing import Listing
@@ -93,7 +93,7 @@ class _Query(Shape):
 
 class History:
     def __init__(
-        self, home: Home, store: SessionStore, journal: Journal, conversations: Conversations
+        self, home: Home, store: SearchableStore, journal: Journal, conversations: Conversations
     ) -> None:
         self._home = home
         self._store = store

@@ -1,7 +1,6 @@
 """Routes, and a table of them that can change while the server runs, which aiohttp's cannot."""
 
 import re
-from collections import ChainMap
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import TypeVar
@@ -54,7 +53,8 @@ class Route:
 
 def routes_of(group: object) -> Iterator[tuple[Route, Handler]]:
     """The methods of ``group`` that a ``Route`` decorates."""
-    for name, member in ChainMap(*map(vars, type(group).__mro__)).items():
+    members = {k: v for kind in reversed(type(group).__mro__) for k, v in vars(kind).items()}
+    for name, member in members.items():
         for route in getattr(member, "routes", ()):
             yield route, getattr(group, name)
 
