@@ -54,13 +54,11 @@ class Database:
         self._connection: sqlite3.Connection | None = None
 
     async def read(self, work: Callable[..., T], *arguments: Any) -> T:
-        result: T = await self._submit(work, arguments, writes=False)
-        return result
+        return await self._submit(work, arguments, writes=False)
 
     async def write(self, work: Callable[..., T], *arguments: Any) -> T:
         """Run ``work`` in a transaction, and return once that is on disk."""
-        result: T = await self._submit(work, arguments, writes=True)
-        return result
+        return await self._submit(work, arguments, writes=True)
 
     async def close(self) -> None:
         if thread := self._thread:
@@ -69,8 +67,8 @@ class Database:
             await asyncio.to_thread(thread.join)
 
     def _submit(
-        self, work: Callable[..., Any], arguments: tuple[Any, ...], writes: bool
-    ) -> asyncio.Future[Any]:
+        self, work: Callable[..., T], arguments: tuple[Any, ...], writes: bool
+    ) -> asyncio.Future[T]:
         if self._thread is None:
             self._jobs = SimpleQueue()
             self._thread = threading.Thread(target=self._serve, args=[self._jobs], daemon=True)

@@ -1,5 +1,8 @@
 """Errors that are shown to people as one line, without a traceback."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from tau_core.language import _
 
 
@@ -36,6 +39,15 @@ class DamagedRecordError(TauError):
 
 class DamagedFileError(DamagedRecordError):
     """A database file is damaged, and not just a record in it."""
+
+
+@contextmanager
+def explaining(action: str, name: object, kind: type[TauError] = TauError) -> Iterator[None]:
+    """Turn an ``OSError`` into one line of this ``kind``."""
+    try:
+        yield
+    except OSError as error:
+        raise kind(f"Cannot {action} {name}: {error.strerror}.") from None
 
 
 def needs_extra(feature: str, extra: str, *with_it: str) -> str:

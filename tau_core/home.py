@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, cast
 
-from tau_core.errors import ConfigError
+from tau_core.errors import ConfigError, explaining
 
 
 @dataclass(frozen=True)
@@ -49,10 +49,8 @@ class Home:
     def prepare(self) -> None:
         """Create the home and its data folder, readable by the owner alone."""
         for folder in (self.root, self.data):
-            try:
+            with explaining("create", folder, ConfigError):
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            except OSError as error:
-                raise ConfigError(f"Cannot create {folder}: {error.strerror}.") from None
 
     @contextmanager
     def editing(self) -> Iterator[None]:

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
 
-from tau_core.errors import ConfigError, StorageError
+from tau_core.errors import ConfigError, StorageError, explaining
 from tau_core.home import write_atomically
 
 _HASHED_NAME = "[0-9a-f]" * 8 + ".[0-9]"  # what OpenSSL reads in a folder
@@ -36,12 +36,10 @@ def bundle_file(env: Mapping[str, str]) -> str | None:
     content = b"\n".join(path.read_bytes() for path in [Path(usual), *_files(file, folder)])
     cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "tau").expanduser()
     bundle = cache / f"certificates-{hashlib.sha256(content).hexdigest()[:16]}.pem"
-    try:
+    with explaining("write", bundle, StorageError):
         if not bundle.exists():
             cache.mkdir(parents=True, exist_ok=True)
             write_atomically(bundle, content)
-    except OSError as error:
-        raise StorageError(f"Cannot write {bundle}: {error.strerror}.") from None
     return str(bundle)
 
 

@@ -5,7 +5,6 @@ import contextlib
 import time
 from collections import defaultdict
 from sqlite3 import Connection
-from typing import cast
 
 from hub.conversations.choices import CHOICES
 from hub.conversations.intake import Conversations
@@ -18,7 +17,6 @@ from hub.journal.pruning import erase
 from hub.journal.state import StateStore
 from tau_core.agent.loop import Agent
 from tau_core.errors import DamagedRecordError, StorageError
-from tau_core.memory.searchable import SearchableStore
 from tau_core.sessions.store import (
     UNSAVED,
     delete_sessions,
@@ -91,7 +89,7 @@ class UnsavedWatch:
             await self._trail.flush()
             await self._erase_from_journal(name, "AND finished_at NOTNULL")
             await StateStore(self._journal, CHOICES).delete(name)
-            store = cast(SearchableStore, self._agent.store).unsaved
+            store = self._agent.store.unsaved
             await delete_sessions(store, lambda conversation: conversation == name)
         self._conversations.forget(name)
         if self._used_at[name] == used_at:  # else a message has come meanwhile

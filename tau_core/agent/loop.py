@@ -113,10 +113,10 @@ class Agent:
 
     async def _answer_side_by_side(self, turn: Turn, calls: list[tuple[str, ToolCall]]) -> None:
         """The results are stored in the order of the calls."""
-        places = asyncio.Semaphore(CALLS_AT_ONCE)
+        semaphore = asyncio.Semaphore(CALLS_AT_ONCE)
 
         async def answer(key: str, call: ToolCall) -> ToolResult:
-            async with places:
+            async with semaphore:
                 return await self.gate.answer(call, key, turn)
 
         answers = [asyncio.create_task(answer(key, call)) for key, call in calls]

@@ -10,7 +10,7 @@ import click
 
 from tau_core.cli import credentials, scaffold
 from tau_core.components import PROVIDERS
-from tau_core.errors import ConfigError, StorageError
+from tau_core.errors import ConfigError, StorageError, explaining
 from tau_core.home import Home
 
 if TYPE_CHECKING:
@@ -104,7 +104,7 @@ def _check_profile(name: str) -> None:
 
 def _write(home: Home, files: Mapping[str, str], secrets: Mapping[str, str], force: bool) -> None:
     home.prepare()
-    try:
+    with explaining("write in", home.root, StorageError):
         if secrets:
             from tau_core.config.env import append_to_env_file
 
@@ -113,8 +113,6 @@ def _write(home: Home, files: Mapping[str, str], secrets: Mapping[str, str], for
         for name, text in files.items():
             if outcome := scaffold.place(home / name, text, force):
                 click.echo(outcome)
-    except OSError as error:
-        raise StorageError(f"Cannot write in {home.root}: {error.strerror}.") from None
 
 
 def _next_steps(home: Home, role: "RoleConfig", env: Mapping[str, str]) -> list[str]:

@@ -12,7 +12,7 @@ from tau_core.config.leaks import secrets_in
 from tau_core.config.outline import parse_key
 from tau_core.config.rewriting import format_key, with_value
 from tau_core.config.source import Source, suggest
-from tau_core.errors import ConfigError
+from tau_core.errors import ConfigError, explaining
 from tau_core.home import Home, read_text, rewrite
 from tau_core.secrets import protect
 
@@ -78,10 +78,8 @@ def _refuse_new_secrets(home: Home, before: str, draft: str) -> None:
 
 
 def _write(file: Path, text: str, private: bool = False) -> None:
-    try:
+    with explaining("write", file, ConfigError):
         has_mark = file.exists() and file.read_bytes().startswith(codecs.BOM_UTF8)
         if private and file.exists():
             file.chmod(0o600)
         rewrite(file, text.encode("utf-8-sig" if has_mark else "utf-8"))
-    except OSError as error:
-        raise ConfigError(f"Cannot write {file}: {error.strerror}.") from None

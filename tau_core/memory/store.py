@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from tau_core.errors import ConfigError, StorageError, TauError
+from tau_core.errors import ConfigError, StorageError, TauError, explaining
 from tau_core.home import Home, encoded_like, read_text, rewrite, sync_folder
 from tau_core.logs import get_logger
 from tau_core.memory.walk import Folder, is_markdown, walk
@@ -45,7 +45,7 @@ class MarkdownStore:
     def save(self, name: str, text: str) -> bool:
         """Whether there was a change to write. A file keeps its mode, BOM and line ends."""
         path = self.path_of(name).resolve()  # so that the owner's link stays a link
-        with _explained(name):
+        with explaining("change", name, StorageError):
             exists = path.exists()
             if exists and self.load(name) == text:
                 return False
@@ -60,7 +60,7 @@ class MarkdownStore:
 
     def delete(self, name: str) -> None:
         path = self.path_of(name)
-        with _explained(name):
+        with explaining("change", name, StorageError):
             if os.path.lexists(path):
                 path.unlink()
                 sync_folder(path.parent)
@@ -68,7 +68,7 @@ class MarkdownStore:
     @contextmanager
     def editing(self) -> Iterator[None]:
         """Keep other threads and processes of tau out, from a load to its save."""
-        with _explained(str(self._home.root)), self._home.editing():
+        with explaining("change", self._home.root, StorageError), self._home.editing():
             yield
 
     def path_of(self, name: str) -> Path:
@@ -83,11 +83,3 @@ def read_markdown(path: Path) -> str:
     if os.path.isfile(path) and path.stat().st_size > MAX_FILE_BYTES:  # noqa: PTH113 (never raises)
         raise ConfigError(f"{path} is larger than {MAX_FILE_BYTES >> 20} MiB.")
     return read_text(path)
-
-
-@contextmanager
-def _explained(name: str) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise StorageError(f"Cannot change {name}: {error.strerror}.") from None

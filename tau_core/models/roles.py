@@ -74,7 +74,7 @@ class RoleModels:
         fallbacks = [] if self._given else fallbacks_of(self._config, role)
         try:
             retries = RETRIES_BEFORE_FALLBACK if fallbacks else RETRIES
-            return await self._persist(role, request, emit, retries)
+            return await self._attempt_with_retries(role, request, emit, retries)
         except ModelError as error:
             if not fallbacks or isinstance(error, RequestRejected):  # the loop can mend that
                 raise
@@ -111,7 +111,7 @@ class RoleModels:
             emit(ModelRetry(f"{failures[-1]} Asking {settings.label}.", 0))
             own = replace(request, thinking=settings.thinking)
             try:
-                return await self._persist(role, own, emit, RETRIES_BEFORE_FALLBACK)
+                return await self._attempt_with_retries(role, own, emit, RETRIES_BEFORE_FALLBACK)
             except StorageError:
                 raise
             except TauError as error:
@@ -126,7 +126,7 @@ class RoleModels:
             raise ModelUnavailable(story, min(waits))
         raise ModelError(story)
 
-    async def _persist(
+    async def _attempt_with_retries(
         self, role: str, request: ModelRequest, emit: Emit, retries: int
     ) -> AssistantMessage:
         waits = backoff(0.5, 4)

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from urllib.parse import quote, unquote
 
 from tau_core.config import Config
-from tau_core.errors import DamagedRecordError, StorageError
+from tau_core.errors import DamagedRecordError, StorageError, explaining
 from tau_core.home import Home, sync_folder, write_atomically
 from tau_core.known_files import KnownFiles
 from tau_core.sessions.offsets import Offsets, file_beside
@@ -55,10 +55,8 @@ class FileStore:
             with self._lock:
                 return work(*arguments)
 
-        try:
+        with explaining("use", "the session files", StorageError):
             return await asyncio.to_thread(locked)
-        except OSError as error:
-            raise StorageError(f"Cannot use the session files: {error.strerror}.") from None
 
     def _length(self, path: Path) -> int:
         """A lost session counts as one record that cannot be read, and not as a new one."""

@@ -8,10 +8,9 @@ from pydantic import Field
 
 from tau_core.config import Config
 from tau_core.config.schema import Name, Table
-from tau_core.errors import TauError
+from tau_core.errors import TauError, explaining
 from tau_core.secrets import scrub
 from tau_core.tools.decorator import tau_tool
-from tau_core.tools.files.access import explaining
 from tau_core.tools.files.kept import keep
 from tau_core.tools.files.reading import page_chars
 from tau_core.tools.files.settings import access_for

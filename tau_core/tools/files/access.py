@@ -9,7 +9,7 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import BinaryIO
 
-from tau_core.errors import TauError
+from tau_core.errors import TauError, explaining
 from tau_core.home import Home
 
 KEPT = ".tau"  # in the conversation's folder: replaced files and long output
@@ -43,14 +43,6 @@ def identify(path: Path) -> Identity:
     except OSError:
         return str(path).casefold()
     return found.st_dev, found.st_ino
-
-
-@contextlib.contextmanager
-def explaining(action: str, name: str) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise TauError(f"Cannot {action} {name}: {error.strerror}.") from None
 
 
 @dataclass(frozen=True)

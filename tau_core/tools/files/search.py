@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict
 
-from tau_core.errors import TauError
-from tau_core.tools.files.access import KEPT, Access, Place, explaining
+from tau_core.errors import TauError, explaining
+from tau_core.tools.files.access import KEPT, Access, Place
 from tau_core.tools.files.text import HEAD_BYTES, is_text, lines_of
 
 if TYPE_CHECKING:

@@ -24,12 +24,12 @@ T = TypeVar("T")
 
 async def in_worker(job: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
     """Call a module's function, whose result must be JSON. Cancelling kills the process."""
-    async with _places_on(asyncio.get_running_loop()):
+    async with _semaphore_for(asyncio.get_running_loop()):
         return cast(T, await _ask_worker(pickle.dumps((TIME_LIMIT_S, job, args, kwargs))))
 
 
 @functools.lru_cache(maxsize=1)
-def _places_on(loop: asyncio.AbstractEventLoop) -> asyncio.Semaphore:
+def _semaphore_for(loop: asyncio.AbstractEventLoop) -> asyncio.Semaphore:
     """A semaphore serves only one loop."""
     return asyncio.Semaphore(MAX_WORKERS)
 

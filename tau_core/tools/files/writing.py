@@ -5,12 +5,13 @@ import stat
 import threading
 from collections.abc import Callable
 
+from tau_core.errors import explaining
 from tau_core.home import write_atomically
 from tau_core.language import _
 from tau_core.messages import Json
 from tau_core.secrets import REDACTED
 from tau_core.tools.decorator import tau_tool
-from tau_core.tools.files.access import Place, Zone, explaining
+from tau_core.tools.files.access import Place, Zone
 from tau_core.tools.files.authorship import mark_as_written
 from tau_core.tools.files.kept import keep
 from tau_core.tools.files.settings import access_for
