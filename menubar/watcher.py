@@ -9,9 +9,11 @@ from typing import Any
 
 from hub.channel import Json
 from hub.client.api import ApiError, EventStream, HubClient, HubDown
+from hub.events import ApprovalAsked, ApprovalEnded, Done, ServiceChanged, TurnStart, Waiting
 from hub.supervision.last_start import read_last_start
 from menubar.state import Crash, Snapshot
 from tau_core.errors import TauError, describe
+from tau_core.events import ModelEnd, ToolEnd
 from tau_core.home import Home
 from tau_core.presence import HubRecord, lock_file, read_record, running_hub
 
@@ -19,7 +21,7 @@ ANSWERS_WITHIN_S = 5
 LOOK_AGAIN_S = 1.0  # while the hub is down, or cannot write: no event tells of the recovery
 GATHER_S = 0.1  # a burst of events costs the hub one round of requests
 
-_CHANGES = {"turn_start", "model_end", "tool_end", "waiting", "done", "approval", "approval_end"}
+_CHANGES = TurnStart | ModelEnd | ToolEnd | Waiting | Done | ApprovalAsked | ApprovalEnded
 
 
 class Watcher:
@@ -74,9 +76,9 @@ class Watcher:
     def _listen(self, stream: EventStream, ended: threading.Event) -> None:
         with suppress(HubDown):
             for event in stream:
-                if event["type"] == "service":  # the scheduler may have come or gone
+                if isinstance(event.body, ServiceChanged):  # the scheduler may have come or gone
                     self.refresh()
-                elif event["type"] in _CHANGES:
+                elif isinstance(event.body, _CHANGES):
                     self._stale.set()
         ended.set()
         self._stale.set()

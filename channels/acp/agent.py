@@ -14,9 +14,10 @@ from channels.acp.content import BadPrompt, message_from
 from channels.acp.frames import Stdio
 from channels.acp.link import EditorLink
 from channels.acp.prompt import Prompt
-from channels.acp.transcript import INTERNAL_ERROR
+from channels.acp.turn_updates import INTERNAL_ERROR
+from hub.channel import Json
 from hub.client.api import ApiError, HubClient
-from hub.client.link import Event
+from hub.events import CommandsChanged, Connected, Event
 from tau_core.components import own_version
 from tau_core.concurrency import cancel_all
 from tau_core.errors import TauError
@@ -130,7 +131,7 @@ class TauAgent:
 
     async def _watch(self, anchor: EditorLink) -> None:
         def notice_commands(event: Event) -> None:
-            if event["type"] in ("commands", "connected"):
+            if isinstance(event.body, CommandsChanged | Connected):
                 self._spawn(self._offer_commands(list(self._sessions)))
 
         with contextlib.suppress(TauError):  # the next request tries again, and tells the cause
@@ -157,9 +158,9 @@ class TauAgent:
         task.add_done_callback(self._tasks.discard)
 
 
-def _history(home: Home, session: str) -> list[Event]:
+def _history(home: Home, session: str) -> list[Json]:
     hub, start = HubClient(home), 0
-    items: dict[str, Event] = {}
+    items: dict[str, Json] = {}
     while True:
         page = hub.get(f"/timeline?conversation={CONVERSATIONS}{session}&start={start}")
         for item in page["items"]:

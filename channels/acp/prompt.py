@@ -10,8 +10,18 @@ from pydantic import ValidationError
 
 from channels.acp import updates
 from channels.acp.link import EditorLink
-from channels.acp.transcript import Transcript, joined
-from hub.client.link import Event, Message
+from channels.acp.turn_updates import TurnUpdates, joined
+from hub.client.link import Message
+from hub.events import (
+    ApprovalAsked,
+    ApprovalEnded,
+    Connected,
+    Disconnected,
+    Done,
+    Event,
+    Moved,
+    Waiting,
+)
 from hub.wording.reports import format_answers
 from tau_core.concurrency import cancel_all, uninterrupted
 from tau_core.errors import TauError
@@ -19,6 +29,7 @@ from tau_core.home import Home
 from tau_core.language import _
 
 APPROVE, DENY = "approve", "deny"
+_CLOSED = Event(Disconnected())  # for good
 
 
 class _Question(NamedTuple):
@@ -26,10 +37,10 @@ class _Question(NamedTuple):
     tool: str  # empty if an extension asks
     task: asyncio.Task[None]
 
-    def status_after(self, ending: Event) -> schema.ToolCallStatus:
+    def status_after(self, ending: ApprovalEnded) -> schema.ToolCallStatus:
         if self.tool:
-            return "in_progress" if ending["state"] == "approved" else "failed"
-        return "completed" if ending["state"] in ("approved", "denied") else "failed"
+            return "in_progress" if ending.state == "approved" else "failed"
+        return "completed" if ending.state in ("approved", "denied") else "failed"
 
 
 class Prompt:
@@ -38,14 +49,14 @@ class Prompt:
         self._session = session
         self._message = message
         self._link = EditorLink(home, session)
-        self._transcript = Transcript()
+        self._updates = TurnUpdates()
         self._events: asyncio.Queue[Event] = asyncio.Queue()
         self._questions: dict[str, _Question] = {}  # by approval
         self._is_cancelled = False
 
     def cancel(self) -> None:
         self._is_cancelled = True
-        self._wake("cancel")
+        self._events.put_nowait(Event(Connected()))  # as on any new hub, it is withdrawn
 
     async def run(self) -> schema.StopReason:
         try:
@@ -58,21 +69,21 @@ class Prompt:
             raise
         finally:
             await uninterrupted(asyncio.to_thread(self._link.close))
-        return "cancelled" if self._is_cancelled else self._transcript.stop_reason(done)
+        return "cancelled" if self._is_cancelled else self._updates.stop_reason(done)
 
-    async def _follow(self) -> Event:
+    async def _follow(self) -> Done:
         relay = asyncio.create_task(self._link.relay(self._events.put_nowait))
-        relay.add_done_callback(lambda _: self._wake("closed"))
+        relay.add_done_callback(lambda _: self._events.put_nowait(_CLOSED))
         try:
             while True:
                 for event in joined(await self._all_that_wait()):
-                    if event["type"] == "closed":
+                    if event is _CLOSED:
                         await relay
                         raise TauError("The connection to the hub ended.")
                     await self._take(event)
-                    if event["type"] == "done" and event["turn"] == self._message.id:
+                    if isinstance(event.body, Done) and event.turn == self._message.id:
                         await self._leave_questions()
-                        return event
+                        return event.body
         finally:
             await cancel_all([relay, *(asked.task for asked in self._questions.values())])
 
@@ -81,32 +92,30 @@ class Prompt:
         return [first, *(self._events.get_nowait() for _n in range(self._events.qsize()))]
 
     async def _take(self, event: Event) -> None:
-        kind = event["type"]
-        if kind in ("cancel", "connected") and self._is_cancelled:
+        body = event.body
+        if isinstance(body, Connected) and self._is_cancelled:
             await self._withdraw()
-        elif event["conversation"] != self._link.conversation:
+        elif event.conversation != self._link.conversation:
             return  # above all, an approval that is not this session's
-        elif kind == "approval":
-            await self._begin_asking(event)
-        elif kind == "approval_end" and event["id"] in self._questions:
-            asked = self._questions.pop(event["id"])
+        elif isinstance(body, ApprovalAsked):
+            await self._begin_asking(body)
+        elif isinstance(body, ApprovalEnded) and body.id in self._questions:
+            asked = self._questions.pop(body.id)
             asked.task.cancel()  # if another window was first, this takes the request back
-            await self._show(
-                updates.call_news(asked.call, asked.status_after(event), event["text"])
-            )
-        elif event["turn"] == self._message.id or kind in ("waiting", "moved"):
-            for update in self._transcript.show(event):
+            await self._show(updates.call_news(asked.call, asked.status_after(body), body.text))
+        elif event.turn == self._message.id or isinstance(body, Waiting | Moved):
+            for update in self._updates.show(event):
                 await self._show(update)
 
-    async def _begin_asking(self, approval: Event) -> None:
-        if not (call := self._transcript.call_of(approval)):  # it began before we listened
-            call = approval["id"]
-            await self._show(updates.call_start(call, approval["tool"], approval["arguments"]))
+    async def _begin_asking(self, approval: ApprovalAsked) -> None:
+        if not (call := self._updates.call_of(approval)):  # it began before we listened
+            call = approval.id
+            await self._show(updates.call_start(call, approval.tool, approval.arguments))
         task = asyncio.create_task(self._ask(call, approval))
-        self._questions[approval["id"]] = _Question(call, approval["tool"], task)
+        self._questions[approval.id] = _Question(call, approval.tool, task)
 
-    async def _ask(self, call: str, approval: Event) -> None:
-        yes, no = format_answers(approval["tool"])
+    async def _ask(self, call: str, approval: ApprovalAsked) -> None:
+        yes, no = format_answers(approval.tool)
         options = [
             schema.PermissionOption(option_id=APPROVE, name=yes, kind="allow_once"),
             schema.PermissionOption(option_id=DENY, name=no, kind="reject_once"),
@@ -119,7 +128,7 @@ class Prompt:
             )
             choice = answer.outcome
             approve = isinstance(choice, schema.AllowedOutcome) and choice.option_id == APPROVE
-            await asyncio.to_thread(self._link.answer, approval["id"], approve)
+            await asyncio.to_thread(self._link.answer, approval.id, approve)
         except (RequestError, ValidationError):
             await self._show(_unanswered(call))
         except TauError as error:  # the link gives the approval again
@@ -137,9 +146,6 @@ class Prompt:
 
     async def _show(self, update: updates.Update) -> None:
         await self._editor.session_update(session_id=self._session, update=update)
-
-    def _wake(self, kind: str) -> None:
-        self._events.put_nowait({"type": kind})
 
 
 def _unanswered(call: str) -> updates.Update:

@@ -6,7 +6,8 @@ from pathlib import Path
 from acp import schema
 
 from channels.acp.content import fenced
-from hub.client.link import Event
+from hub.channel import Json
+from hub.events import ApprovalAsked
 from hub.wording.plain import plain
 from tau_core.language import _
 from tau_core.text import clip
@@ -72,17 +73,17 @@ def call_news(call: str, status: schema.ToolCallStatus, text: str) -> Update:
     )
 
 
-def call_to_approve(call: str, approval: Event) -> schema.ToolCallUpdate:
+def call_to_approve(call: str, approval: ApprovalAsked) -> schema.ToolCallUpdate:
     """With the arguments that will run, which a hook may have changed since the call began."""
     return schema.ToolCallUpdate(
         tool_call_id=call,
-        title=_title(approval["tool"], approval["arguments"]),
-        raw_input=approval["arguments"],
-        content=[_literally(approval["text"])],
+        title=_title(approval.tool, approval.arguments),
+        raw_input=approval.arguments,
+        content=[_literally(approval.text)],
     )
 
 
-def replay(items: Iterable[Event]) -> Iterator[Update]:
+def replay(items: Iterable[Json]) -> Iterator[Update]:
     """``items`` are those of ``GET /timeline``, merged by key."""
     for item in items:
         match item["type"]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from channels.terminal import NAME
 from channels.terminal.mentions import attach_mentioned
 from channels.terminal.one_shot import OneShot
 from channels.terminal.piped import read_piped
@@ -50,7 +51,7 @@ def chat(
     link = (
         RunLink(home, name, files, not no_extensions)
         if files or no_extensions
-        else Link(home, name)
+        else Link(home, name, NAME)
     )
     if not (once or as_json or words) and os.isatty(0):
         from channels.terminal.window import Window

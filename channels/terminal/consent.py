@@ -1,6 +1,6 @@
 """What counts as an answer to an approval."""
 
-from hub.client.link import Event
+from hub.events import ApprovalAsked
 from tau_core.language import _
 
 SETTLE_S = 0.6  # between a question and its prompt; keys pressed until then are no answer
@@ -8,9 +8,9 @@ SETTLE_S = 0.6  # between a question and its prompt; keys pressed until then are
 _ANSWERS = {"y": True, "yes": True, "/approve": True, "n": False, "no": False, "/deny": False}
 
 
-def approval_prompt(approval: Event) -> str:
+def approval_prompt(approval: ApprovalAsked) -> str:
     """One that names no tool is an extension's question."""
-    return _("Approve? [y/n] ") if approval["tool"] else _("Your answer? [y/n] ")
+    return _("Approve? [y/n] ") if approval.tool else _("Your answer? [y/n] ")
 
 
 def read_answer(line: str) -> bool | None:

@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 
-from hub.client.link import Event, Link
+from hub.channel import Json
+from hub.client.link import Link
 from tau_core.language import _
 
 PAGE_ROWS = 200
@@ -64,7 +65,7 @@ def _read_tree(link: Link, wanted: str, before: int | None) -> Page:
     return Page([*map(_place, page["rows"])], page["total"], page["start"])
 
 
-def _place(row: Event) -> Option:
+def _place(row: Json) -> Option:
     speaker = {"user": _("You"), "assistant": "tau"}.get(row["kind"])
     if row.get("extension"):
         speaker = _("extension {name}", name=row["extension"])
@@ -82,7 +83,7 @@ def _place(row: Event) -> Option:
     )
 
 
-def _actions(row: Event) -> list[Option]:
+def _actions(row: Json) -> list[Option]:
     go = _("Go to just before it") if row["kind"] == "user" else _("Go there")
     return [
         Option(go, f"/tree {row['id']}"),

@@ -9,11 +9,14 @@ from functools import partial
 
 import click
 
+from channels.terminal import DELEGATE
 from channels.terminal.language import adopt_language
 from channels.terminal.tty_question import TtyQuestion, has_terminal
-from hub.client.link import DELEGATE, Event, Link, Message
+from hub import events
+from hub.client.link import Link, Message
 from hub.wording.plain import plain
 from tau_core.errors import TauError
+from tau_core.events import ModelEnd, ToolProgress
 from tau_core.language import _
 
 INTERRUPTED = 128 + signal.SIGINT
@@ -23,9 +26,8 @@ class OneShot:
     def __init__(self, link: Link, as_json: bool) -> None:
         self._link = link
         self._as_json = as_json
-        self._turn = ""
-        self._replies: list[Event] = []
-        self._approvals: dict[str, Event] = {}
+        self._replies: list[events.Replied] = []
+        self._approvals: dict[str, events.ApprovalAsked] = {}
         self._board: list[str] = []  # of subtasks, as last told
         self._question: TtyQuestion | None = None
         self._interrupted = False
@@ -42,64 +44,63 @@ class OneShot:
             ending = self._follow(message)
         finally:
             self._end_question()
-        if ending["type"] == "waiting":
+        if isinstance(ending, events.Waiting):
             kept = _("The message is kept, and the answer will be in the conversation.")
-            raise TauError(f"{plain(ending['reason'])}\n{kept}")
-        if ending["state"] == "answered":
+            raise TauError(f"{plain(ending.reason)}\n{kept}")
+        if ending.state == "answered":
             if self._replies and not self._as_json:
                 self._print_answer()
             return 1 if self._is_cut_off else 0
-        if ending["state"] == "stopped":
+        if ending.state == "stopped":
             _remark(_("Stopped."))
             return INTERRUPTED if self._interrupted else 1
-        raise TauError(plain(ending["reason"] or _("The message was not answered.")))
+        raise TauError(plain(ending.reason or _("The message was not answered.")))
 
-    def _follow(self, message: Message) -> Event:
+    def _follow(self, message: Message) -> events.Done | events.Waiting:
         """Attend to the message's events, and return the one that ends the wait."""
+        joined = ""  # the running turn that the message steers
         for event in self._link.events():
-            is_ending = event["type"] in ("done", "waiting")
-            named = message.id in (event["messages"] if is_ending else [event.get("id")])
-            if named and event["type"] == "joined":
-                self._turn = event["turn"]
-            if event["type"] == "problem":
-                _remark(event["text"])
-            if event["type"] == "connected":
-                self._ask_next()  # whether anyone else can answer depends on the hub
-                self._stop_if_interrupted(message)
-            in_turn = message.id and (named or event["turn"] == (self._turn or message.id))
-            if not (in_turn or self._is_asked_here(event)):
-                continue
-            if self._as_json:
-                _print(json.dumps(event))
-            if named and is_ending:
-                return event
-            self._attend(event)
+            match body := event.body:
+                case events.Done() | events.Waiting() if message.id in body.messages:
+                    self._attend(event)
+                    return body
+                case events.Joined(message.id):
+                    joined = event.turn
+                case events.Problem():
+                    _remark(body.text)
+                case events.Connected():
+                    self._ask_next()  # whether anyone else can answer depends on the hub
+                    self._stop_if_interrupted(message)
+            if (message.id and event.turn == (joined or message.id)) or self._is_asked_here(event):
+                self._attend(event)
         raise TauError(_("The connection to the hub was closed."))
 
-    def _is_asked_here(self, event: Event) -> bool:
+    def _is_asked_here(self, event: events.Event) -> bool:
         """An extension may put a question to this window outside any turn."""
-        if event["type"] == "approval":
-            return event.get("window") == self._link.window
-        return event["type"] == "approval_end" and event["id"] in self._approvals
+        if isinstance(event.body, events.ApprovalAsked):
+            return event.window == self._link.window
+        return isinstance(event.body, events.ApprovalEnded) and event.body.id in self._approvals
 
-    def _attend(self, event: Event) -> None:
-        match event["type"]:
-            case "reply" if event.get("file"):
-                _remark(_("{text}\nFile: {file}", text=event["text"], file=event["file"]).strip())
-            case "reply" if event.get("quiet"):
-                _remark(event["text"])
-            case "reply":
-                self._replies.append(event)
-            case "model_end":
-                self._is_cut_off = event["stop_reason"] in ("length", "cap")
-            case "tool_progress" if event["tool"] == DELEGATE:
-                self._tell_progress(event["text"].splitlines())
-            case "approval":
-                self._approvals[event["id"]] = event
+    def _attend(self, event: events.Event) -> None:
+        if self._as_json:
+            _print(json.dumps(event.to_json()))
+        match body := event.body:
+            case events.Replied() if body.file:
+                _remark(_("{text}\nFile: {file}", text=body.text, file=body.file).strip())
+            case events.Replied(quiet=True):
+                _remark(body.text)
+            case events.Replied():
+                self._replies.append(body)
+            case ModelEnd():
+                self._is_cut_off = body.stop_reason in ("length", "cap")
+            case ToolProgress() if body.tool == DELEGATE:
+                self._tell_progress(body.text.splitlines())
+            case events.ApprovalAsked():
+                self._approvals[body.id] = body
                 self._ask_next()
-            case "approval_end" if self._approvals.pop(event["id"], None):
+            case events.ApprovalEnded() if self._approvals.pop(body.id, None):
                 self._end_question()
-                _remark(event["text"])
+                _remark(body.text)
                 self._ask_next()
 
     def _tell_progress(self, board: list[str]) -> None:
@@ -112,31 +113,27 @@ class OneShot:
 
     def _print_answer(self) -> None:
         """The model's last words, or a command's reply. Other notices go to stderr."""
-        spoken = [reply for reply in self._replies if reply["markdown"]]
+        spoken = [reply for reply in self._replies if reply.markdown]
         answer = (spoken or self._replies)[-1]
-        _print(plain(answer["text"]) if sys.stdout.isatty() else answer["text"])
+        _print(plain(answer.text) if sys.stdout.isatty() else answer.text)
         for reply in self._replies:
-            if reply is not answer and not reply["markdown"]:
-                _remark(reply["text"])
+            if reply is not answer and not reply.markdown:
+                _remark(reply.text)
 
     def _ask_next(self) -> None:
         self._end_question()
         approval = next(iter(self._approvals.values()), None)
         if approval is None:
             return
-        answer = partial(self._link.answer, approval["id"])
+        answer = partial(self._link.answer, approval.id)
         if has_terminal():
             self._question = TtyQuestion(approval, partial(_reporting, answer))
         elif self._link.temporary:
-            _remark(
-                _(
-                    "{text}\nThere is no terminal to ask on, so this is denied.",
-                    text=approval["text"],
-                )
-            )
+            text = approval.text
+            _remark(_("{text}\nThere is no terminal to ask on, so this is denied.", text=text))
             answer(False)
         else:
-            _remark(_("{text}\nWaiting for an answer from another window.", text=approval["text"]))
+            _remark(_("{text}\nWaiting for an answer from another window.", text=approval.text))
 
     def _end_question(self) -> None:
         if self._question:

@@ -4,7 +4,7 @@ import asyncio
 import os
 from pathlib import Path
 
-from channels.terminal.transcript import abridged
+from channels.terminal.view import abridged
 from tau_core.errors import describe
 from tau_core.secrets import protect_environment, scrub
 from tau_core.tools.shell_process import Launch, Output, format_failure, run_program

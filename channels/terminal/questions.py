@@ -3,19 +3,19 @@
 import time
 
 from channels.terminal.consent import SETTLE_S, approval_prompt
-from channels.terminal.transcript import Transcript
 from channels.terminal.typeset import Block
-from hub.client.link import Event
+from channels.terminal.view import ChatView
+from hub.events import ApprovalAsked, ApprovalEnded
 from tau_core.language import _
 
 
-class Questions:
+class ApprovalQueue:
     """A line answers a question only if it was typed, from its first key, under the prompt."""
 
-    def __init__(self, transcript: Transcript, conversation: str) -> None:
-        self._transcript = transcript
+    def __init__(self, view: ChatView, conversation: str) -> None:
+        self._view = view
         self._conversation = conversation
-        self._waiting: dict[str, Event] = {}
+        self._waiting: dict[str, tuple[ApprovalAsked, str]] = {}  # with its conversation
         self._shown: set[str] = set()
         self._drawn_at: float | None = None
         self.prompting = False
@@ -26,18 +26,18 @@ class Questions:
 
     @property
     def prompt(self) -> str:
-        return approval_prompt(self._waiting[self.current]) if self.current else ""
+        return approval_prompt(self._waiting[self.current][0]) if self.current else ""
 
-    def add(self, approval: Event) -> None:
-        self._waiting[approval["id"]] = approval
+    def add(self, approval: ApprovalAsked, conversation: str) -> None:
+        self._waiting[approval.id] = approval, conversation
         if len(self._waiting) == 1:
             self._show_current()
 
-    def end(self, ending: Event) -> None:
-        if ending["id"] in self._shown:
-            self._shown.remove(ending["id"])
-            self._transcript.add(Block("result", ending["text"]))
-        self.drop(ending["id"])
+    def end(self, ending: ApprovalEnded) -> None:
+        if ending.id in self._shown:
+            self._shown.remove(ending.id)
+            self._view.add(Block("result", ending.text))
+        self.drop(ending.id)
 
     def drop(self, approval: str) -> None:
         was_current = approval == self.current
@@ -50,7 +50,7 @@ class Questions:
         self.prompting, self._drawn_at = False, None
 
     def note_drawing(self, line_is_empty: bool) -> None:
-        """Call this whenever the screen is drawn, with all of the transcript on it."""
+        """Call this whenever the screen is drawn, with all of the view on it."""
         if self.current is None or self.prompting:
             return
         if not line_is_empty:
@@ -63,8 +63,7 @@ class Questions:
     def _show_current(self) -> None:
         self.distrust_line()
         if self.current:
-            approval = self._waiting[self.current]
-            name = approval["conversation"]
+            approval, name = self._waiting[self.current]
             label = "" if name == self._conversation else _("in conversation {name}", name=name)
             self._shown.add(self.current)
-            self._transcript.add(Block("question", approval["text"], label))
+            self._view.add(Block("question", approval.text, label))

@@ -29,8 +29,8 @@ from prompt_toolkit.widgets import SearchToolbar
 
 from channels.terminal.mentions import complete_mention
 from channels.terminal.picker import Picker
-from channels.terminal.transcript import Transcript
 from channels.terminal.typeset import STYLE, Block, Row, clip, shorten, typeset, typeset_end
+from channels.terminal.view import ChatView
 from hub.wording.plain import plain
 from tau_core.language import _
 
@@ -58,14 +58,14 @@ class LineCompleter(Completer):
 class Screen:
     def __init__(
         self,
-        transcript: Transcript,
+        view: ChatView,
         line: Buffer,
         picker: Picker,
         keys: KeyBindings,
         status: Callable[[], str],
         prompt: Callable[[], tuple[str, str]],
     ) -> None:
-        self._transcript = transcript
+        self._view = view
         self._line = line
         self._picker = picker
         self._status = status
@@ -102,12 +102,12 @@ class Screen:
 
     def print_blocks(self) -> None:
         rows: list[Row] = []
-        for block in self._transcript.blocks:
+        for block in self._view.blocks:
             if block.is_apart_from(self._last):
                 rows.append([])
             rows += typeset(block, self._width)
             self._last = block
-        self._transcript.blocks.clear()
+        self._view.blocks.clear()
         if rows:
             self.app.print_text([*_joined(rows), ("", "\n")])
 
@@ -117,7 +117,7 @@ class Screen:
 
     def _make_room(self) -> None:
         # Not run_in_terminal: it leaves raw mode, which garbles keys that are pressed meanwhile.
-        if self._transcript.blocks:
+        if self._view.blocks:
             self.app.renderer.erase()
             self.print_blocks()
 
@@ -126,12 +126,12 @@ class Screen:
         if self._picker.is_open:
             height = self.app.output.get_size().rows - 2
             return _joined(rows + self._picker.rows(self._width, height))
-        for subtask in self._transcript.subtasks:
+        for subtask in self._view.subtasks:
             rows.append(clip([("class:quiet", "  ├ "), ("", subtask)], self._width))
-        if self._transcript.draft.strip():
+        if (draft := self._view.progress.draft).strip():
             typed_rows = min(self._line.document.line_count, INPUT_ROWS)
             height = max(1, self.app.output.get_size().rows - typed_rows - 4)
-            rows += [*typeset_end(self._transcript.draft, self._width, height), []]
+            rows += [*typeset_end(draft, self._width, height), []]
         if status := self._status():
             rows.append([("class:quiet", shorten(status, self._width))])
         return _joined(rows)

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from channels.terminal.consent import SETTLE_S, approval_prompt, read_answer
-from hub.client.link import Event
+from hub.events import ApprovalAsked
 from hub.wording.plain import plain
 
 _TTY = Path("/dev/tty")
@@ -27,7 +27,7 @@ def has_terminal() -> bool:
 class TtyQuestion:
     """Asks in the background, so that an answer from another window can end it."""
 
-    def __init__(self, approval: Event, on_answer: Callable[[bool], None]) -> None:
+    def __init__(self, approval: ApprovalAsked, on_answer: Callable[[bool], None]) -> None:
         self._ended = threading.Event()
         self._thread = threading.Thread(target=self._ask, args=(approval, on_answer), daemon=True)
         self._thread.start()
@@ -36,9 +36,9 @@ class TtyQuestion:
         self._ended.set()
         self._thread.join()
 
-    def _ask(self, approval: Event, on_answer: Callable[[bool], None]) -> None:
+    def _ask(self, approval: ApprovalAsked, on_answer: Callable[[bool], None]) -> None:
         with _TTY.open("w", encoding="utf-8", buffering=1) as screen, _TTY.open("rb", 0) as keys:
-            print(f"{_MARK_PASTES}{plain(approval['text'])}", file=screen)
+            print(f"{_MARK_PASTES}{plain(approval.text)}", file=screen)
             answer = None
             while answer is None and not self._ended.wait(SETTLE_S):
                 termios.tcflush(keys, termios.TCIFLUSH)

@@ -21,12 +21,14 @@ from channels.terminal.mentions import attach_mentioned, mentions_in
 from channels.terminal.menus import menu_for
 from channels.terminal.own_command import SHOWN_CHARS, OwnCommand
 from channels.terminal.picker import Picker
-from channels.terminal.questions import Questions
+from channels.terminal.questions import ApprovalQueue
 from channels.terminal.screen import LineCompleter, Screen
-from channels.terminal.transcript import Transcript, abridged
 from channels.terminal.typeset import PROMPT_MARK, Block
+from channels.terminal.view import ChatView, abridged
+from hub import events
 from hub.client.api import HubDown
-from hub.client.link import UNSAVED, Event, Link, Message
+from hub.client.link import UNSAVED, Link, Message
+from hub.events import Event
 from tau_core.errors import TauError
 from tau_core.language import _
 
@@ -43,8 +45,8 @@ class Window:
             raise TauError("The output is not a terminal. Use `tau chat -p TEXT` for one answer.")
         adopt_language(link.home)
         self._link = link
-        self._transcript = Transcript(link.window)
-        self._questions = Questions(self._transcript, link.conversation)
+        self._view = ChatView(link.window)
+        self._questions = ApprovalQueue(self._view, link.conversation)
         self._completer = LineCompleter()
         self._requests = ThreadPoolExecutor(1)  # in order, and never in the way of a key
         self._recheck: asyncio.TimerHandle | None = None
@@ -58,7 +60,7 @@ class Window:
         )
         self._picker = Picker(self._take_choice, self._complain)
         self._screen = Screen(
-            self._transcript, self._line, self._picker, self._keys(), self._status, self._prompt
+            self._view, self._line, self._picker, self._keys(), self._status, self._prompt
         )
         self._app = self._screen.app
         self._app.before_render += lambda _: self._time_the_prompt()
@@ -66,19 +68,17 @@ class Window:
     def run(self) -> None:
         hub = " · " + _("temporary hub") if self._link.temporary else ""
         greeting = f"tau · {self._link.conversation}{hub} · /help · " + _("Ctrl+D leaves")
-        self._transcript.add(Block("aside", greeting))
-        self._transcript.recall(self._link.recent(RECALLED_ENTRIES))
+        self._view.add(Block("aside", greeting))
+        self._view.recall(self._link.recent(RECALLED_ENTRIES))
         self._load_commands()
         with self._requests, contextlib.suppress(EOFError):
             self._app.run(pre_run=self._begin)
         if self._link.has_unsent:
-            self._transcript.add(
-                Block("error", _("No hub answered: the last message was not sent."))
-            )
+            self._view.add(Block("error", _("No hub answered: the last message was not sent.")))
         elif self._link.busy and self._link.temporary:
-            self._transcript.add(Block("aside", _("The turn goes on when a hub runs again.")))
+            self._view.add(Block("aside", _("The turn goes on when a hub runs again.")))
         elif self._link.busy:
-            self._transcript.add(Block("aside", _("The turn goes on in the hub.")))
+            self._view.add(Block("aside", _("The turn goes on in the hub.")))
         self._screen.print_blocks()
 
     def _begin(self) -> None:
@@ -90,12 +90,14 @@ class Window:
         try:
             for event in self._link.events():
                 self._hand_over(self._show, event)
-                if event["conversation"] != self._link.conversation:
+                if event.conversation != self._link.conversation:
                     continue
-                if event["type"] == "message" and _FAR_MOVE.match(event["text"]):
-                    far_moves.add(event["id"])
-                elif event["type"] == "moved" and event["turn"] in far_moves:
-                    self._hand_over(self._transcript.resume, self._link.recent(RECALLED_AFTER_MOVE))
+                if isinstance(event.body, events.MessageAccepted) and _FAR_MOVE.match(
+                    event.body.text
+                ):
+                    far_moves.add(event.body.id)
+                elif isinstance(event.body, events.Moved) and event.turn in far_moves:
+                    self._hand_over(self._view.resume, self._link.recent(RECALLED_AFTER_MOVE))
         except Exception as error:
             self._hand_over(self._leave, error)
 
@@ -104,13 +106,13 @@ class Window:
             self._loop.call_soon_threadsafe(action, *arguments)
 
     def _show(self, event: Event) -> None:
-        if event["type"] == "approval":
-            self._questions.add(event)
-        elif event["type"] == "approval_end":
-            self._questions.end(event)
-        elif event["conversation"] == self._link.conversation:
-            self._transcript.follow(event)
-        if event["type"] in ("commands", "connected"):
+        if isinstance(event.body, events.ApprovalAsked):
+            self._questions.add(event.body, event.conversation)
+        elif isinstance(event.body, events.ApprovalEnded):
+            self._questions.end(event.body)
+        elif event.conversation == self._link.conversation:
+            self._view.follow(event)
+        if isinstance(event.body, events.CommandsChanged | events.Connected):
             self._request(self._load_commands)
         self._app.invalidate()
 
@@ -125,7 +127,7 @@ class Window:
         self._requests.submit(attempt)
 
     def _complain(self, error: TauError) -> None:
-        self._transcript.add(Block("error", str(error)))
+        self._view.add(Block("error", str(error)))
 
     def _load_commands(self) -> None:
         with contextlib.suppress(HubDown):
@@ -139,10 +141,8 @@ class Window:
         if self._command:
             return _("{activity} · Ctrl+C stops", activity=_("Running your command"))
         if self._link.busy:
-            return _(
-                "{activity} · Ctrl+C stops", activity=self._transcript.activity or _("Working")
-            )
-        return self._transcript.activity
+            return _("{activity} · Ctrl+C stops", activity=self._view.activity or _("Working"))
+        return self._view.activity
 
     def _prompt(self) -> tuple[str, str]:
         if self._questions.prompting:
@@ -202,9 +202,9 @@ class Window:
         else:
             files = attach_mentioned(text, but=self._pasted)
             self._request(self._link.send, Message(text.rstrip(), files=files))
-        self._transcript.add(Block("user", text))
+        self._view.add(Block("user", text))
         for file in files:
-            self._transcript.add(Block("result", _("attached {name}", name=file.name)))
+            self._view.add(Block("result", _("attached {name}", name=file.name)))
 
     def _take_choice(self, command: str) -> None:
         if command.endswith(" "):
@@ -215,7 +215,7 @@ class Window:
     async def _run(self, own: OwnCommand) -> None:
         printed = await own.run()
         self._command = None
-        self._transcript.add(Block("aside", abridged(printed, SHOWN_CHARS)))
+        self._view.add(Block("aside", abridged(printed, SHOWN_CHARS)))
         if own.is_shared:
             self._request(self._link.send, Message(own.note(printed), is_note=True))
         self._app.invalidate()
@@ -226,7 +226,7 @@ class Window:
             self._questions.drop(approval)
         else:
             remark = _("That was typed ahead or pasted, so it is no answer.")
-            self._transcript.add(Block("aside", remark))
+            self._view.add(Block("aside", remark))
 
     def _complete(self) -> None:
         """For a Tab that is quicker than the menu, which the usual binding would drop."""

@@ -5,11 +5,14 @@ import http.client
 import json
 import socket
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tau_core.errors import TauError
 from tau_core.home import Home, read_text
 from tau_core.presence import HubRecord, running_hub
+
+if TYPE_CHECKING:
+    from hub.events import Event
 
 REQUEST_TIMEOUT_S = 30
 SILENT_STREAM_S = 60  # the hub sends a heartbeat far more often
@@ -32,11 +35,14 @@ class EventStream:
         self._link = link
         self._response = response
 
-    def __iter__(self) -> Iterator[dict[str, Any]]:
+    def __iter__(self) -> Iterator["Event"]:
+        from hub.events import Event  # most commands follow no events
+
         with contextlib.suppress(OSError, ValueError, http.client.HTTPException), self._response:
             for line in self._response:
-                if line.startswith(b"data: "):
-                    yield json.loads(line.removeprefix(b"data: "))
+                field, _, value = line.partition(b": ")
+                if field == b"data" and (event := Event.from_json(json.loads(value))):
+                    yield event
         raise HubDown("The connection to the hub ended.")
 
     def close(self) -> None:

@@ -3,22 +3,28 @@
 import contextlib
 import os
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from hub.channel import MAX_TEXT_CHARS
+from hub.channel import MAX_TEXT_CHARS, Json
 from hub.client.api import ApiError, EventStream, HubClient, HubDown
 from hub.client.finder import HubFinder
 from hub.client.seen import Seen
+from hub.events import (
+    ApprovalAsked,
+    Body,
+    Connected,
+    Disconnected,
+    Done,
+    Event,
+    MessageAccepted,
+    Replied,
+)
 from tau_core.errors import TauError
 from tau_core.home import Home
 
-Event = dict[str, Any]
-
-CHANNEL = "terminal"
-DELEGATE = "delegate"  # the tool whose progress is a board, with a line for each subtask
 UNSAVED = "unsaved:"  # as in tau_core.sessions, which is too slow for a client to import
 SUCCESSOR_WAIT_S = 1.0  # for the hub that takes over, before a temporary one is started
 
@@ -48,15 +54,15 @@ class Message:
 class Link:
     """One thread reads ``events``; any other may send and answer meanwhile.
 
-    Beside the hub's events it gives ``disconnected`` and ``connected``. What a gap swallowed is
+    Beside the hub's events it gives ``Disconnected`` and ``Connected``. What a gap swallowed is
     made up for from the hub's records, and no message, reply or approval is given twice.
     """
 
-    channel = CHANNEL
     _client: HubClient
 
-    def __init__(self, home: Home, conversation: str) -> None:
+    def __init__(self, home: Home, conversation: str, channel: str) -> None:
         self.home = home
+        self.channel = channel
         self.conversation = conversation.lower()  # as the hub spells it
         self.window = os.urandom(8).hex()
         self._finder = HubFinder(home)
@@ -108,7 +114,7 @@ class Link:
             except (HubDown, ApiError) as error:
                 if isinstance(error, ApiError) and error.status == 409:
                     return  # another window was first, and an event says so
-                self._seen.told.discard(("approval", approval))
+                self._seen.told.discard((ApprovalAsked, approval))
                 self._hang_up()
                 if isinstance(error, ApiError):
                     raise
@@ -131,17 +137,17 @@ class Link:
     def get(self, path: str, **query: object) -> Any:
         return self._client.get(f"{path}?{urlencode(query, errors='replace')}")
 
-    def recent(self, limit: int) -> list[Event]:
+    def recent(self, limit: int) -> list[Json]:
         """The end of the conversation. ``events`` leaves out what is in it."""
-        entries: list[Event] = []
+        entries: list[Json] = []
         name = quote(self.conversation, safe="", errors="replace")
         with contextlib.suppress(HubDown):
             entries = self._client.find(f"/conversations/{name}?limit={limit}").get("entries", [])
             for entry in entries:
-                self._seen.told |= {("message", entry["turn"]), ("reply", entry["id"])}
+                self._seen.told |= {(MessageAccepted, entry["turn"]), (Replied, entry["id"])}
             last = self._client.find("/messages/last")
             if last.get("state") == "open" and last["conversation"] == self.conversation:
-                self._seen.note_open(last["id"])
+                self._seen.open[last["id"]] = None
         return entries
 
     def events(self) -> Iterator[Event]:
@@ -149,23 +155,32 @@ class Link:
         while self._stream and not self._finder.cancelled:
             missed, self._missed = self._missed, []
             yield from filter(self._is_news, missed)
-            self._seen.made_up = {event["turn"] for event in missed if event["type"] == "done"}
+            self._seen.made_up = {event.turn for event in missed if isinstance(event.body, Done)}
             with contextlib.suppress(HubDown):
                 yield from filter(self._is_news, self._stream)
             if not self._finder.cancelled:
                 self._seen.made_up, self._is_in_gap = set(), True
-                yield self._event("disconnected")
+                yield Event(Disconnected(), self.conversation)
                 self._finder.reach(self._attach, SUCCESSOR_WAIT_S)
-                yield self._event("connected")
+                yield Event(Connected(), self.conversation)
+
+    async def relay(self, listener: Callable[[Event], object]) -> None:
+        """Call ``listener`` with each of ``events``, on the event loop."""
+        import asyncio
+
+        from tau_core.concurrency import call_foreign
+
+        def read(loop: asyncio.AbstractEventLoop) -> None:
+            for event in self.events():
+                loop.call_soon_threadsafe(listener, event)
+
+        await call_foreign(read, asyncio.get_running_loop())
 
     def _stream_query(self, other_conversations: bool) -> dict[str, str]:
         """A window hears all conversations. Only it stays open to show a reminder."""
         if other_conversations:
             return {"window": self.window}
         return {"conversation": self.conversation}
-
-    def _event(self, kind: str) -> Event:
-        return self._seen.event(kind)
 
     def _is_news(self, event: Event) -> bool:
         with self._lock:  # a message's id is known before its events are looked at
@@ -180,12 +195,12 @@ class Link:
             stream = client.events(self._query)
             self._hang_up()
             self._client, self._stream = client, stream
-            remarks = self._introduce(client)
+            remarks = [Event(body, self.conversation) for body in self._introduce(client)]
             self._flush()
             self._missed = [*remarks, *self._seen.missed(client)]
             self._is_in_gap = False
 
-    def _introduce(self, client: HubClient) -> list[Event]:
+    def _introduce(self, client: HubClient) -> list[Body]:
         """Tell a hub what it must know before any message. Return events for what it answers."""
         return []
 
@@ -197,7 +212,7 @@ class Link:
             except ApiError:
                 del self._unsent[0]
                 raise
-            self._seen.note_open(message.id)
+            self._seen.open[message.id] = None
             del self._unsent[0]
 
     def _post(self, message: Message) -> str:
@@ -206,7 +221,7 @@ class Link:
         body = self._content_of(message) | manner | origin
         return str(self._client.post("/messages", body)["id"])
 
-    def _content_of(self, message: Message) -> dict[str, Any]:
+    def _content_of(self, message: Message) -> Json:
         words = {"key": message.key, "text": message.text, "context": message.context}
         return {**words, "attachments": [*map(self._upload, message.files)]}
 

@@ -2,76 +2,77 @@
 
 from collections.abc import Iterator
 
+from hub import events
 from hub.channel import Json
 from hub.client.api import HubClient
+from hub.events import ApprovalAsked, ApprovalEnded, Body, Done, Event, MessageAccepted, Replied
+from tau_core.events import ModelStart, TextDelta, ThinkingDelta, ToolProgress, ToolStart
 from tau_core.language import _
 
-_TOLD_ONCE = ("message", "reply", "approval", "approval_end", "problem")
-_UNDER_WAY = ("turn_start", "model_start", "text", "thinking", "tool_start", "tool_progress")
+_UNDER_WAY = events.TurnStart | ModelStart | TextDelta | ThinkingDelta | ToolStart | ToolProgress
 _GONE: Json = {"turn": "", "replies": [], "state": "failed", "reason": "The hub has no record."}
 
 
 class Seen:
     def __init__(self, conversation: str) -> None:
         self.open: dict[str, None] = {}  # ids of the conversation's open messages, in order
-        self.told: set[tuple[str, str]] = set()  # each event's type and id
+        self.told: set[tuple[type[Body], str]] = set()  # each event's class and id
         self.made_up: set[str] = set()  # turns whose end was read from the records
         self._conversation = conversation
-        self._approvals: dict[str, Json] = {}
+        self._approvals: dict[str, str] = {}  # the turn of each that is pending
 
-    def note_open(self, message_id: str) -> None:
-        self.open[message_id] = None
-
-    def is_news(self, event: Json) -> bool:
+    def is_news(self, event: Event) -> bool:
         """Keep track of what is open, and tell whether ``event`` should be passed on."""
-        kind = event["type"]
-        if event["turn"] in self.made_up:
+        body = event.body
+        if event.turn in self.made_up:
             return False
-        if kind in _TOLD_ONCE:
-            if (kind, event["id"]) in self.told:
+        if isinstance(
+            body, MessageAccepted | Replied | ApprovalAsked | ApprovalEnded | events.Problem
+        ):
+            if (type(body), body.id) in self.told:
                 return False
-            self.told.add((kind, event["id"]))
-        if kind == "approval":
-            self._approvals[event["id"]] = event
-        elif kind == "approval_end":
-            self._approvals.pop(event["id"], None)
-        if event["conversation"] != self._conversation:
+            self.told.add((type(body), body.id))
+        if isinstance(body, ApprovalAsked):
+            self._approvals[body.id] = event.turn
+        elif isinstance(body, ApprovalEnded):
+            self._approvals.pop(body.id, None)
+        if event.conversation != self._conversation:
             return True
-        if kind == "message":
-            self.note_open(event["id"])
-        elif kind in _UNDER_WAY or (kind == "approval" and event["tool"]):
-            self.note_open(event["turn"])
-        elif kind == "done":
-            for message_id in (event["turn"], *event["messages"]):
+        if isinstance(body, MessageAccepted):
+            self.open[body.id] = None
+        elif isinstance(body, _UNDER_WAY) or (isinstance(body, ApprovalAsked) and body.tool):
+            self.open[event.turn] = None
+        elif isinstance(body, Done):
+            for message_id in (event.turn, *body.messages):
                 self.open.pop(message_id, None)
         return True
 
-    def missed(self, client: HubClient) -> list[Json]:
+    def missed(self, client: HubClient) -> Iterator[Event]:
         """The events of a gap, made up from the hub's records. Not all of them are news."""
-        return [*self._missed_of_messages(client), *self._missed_of_approvals(client)]
-
-    def event(self, kind: str, turn: str = "") -> Json:
-        return {"type": kind, "conversation": self._conversation, "turn": turn}
-
-    def _missed_of_messages(self, client: HubClient) -> Iterator[Json]:
         for message_id in self.open:
-            message = client.find(f"/messages/{message_id}") or _GONE
-            turn = message["turn"] or message_id
-            if turn != message_id:
-                yield self.event("joined", turn) | {"id": message_id}
-            for reply in message["replies"]:
-                yield self.event("reply", turn) | reply
-            outcome = {"messages": [message_id], "reason": message["reason"]}
-            if message["state"] != "open":
-                yield self.event("done", turn) | outcome | {"state": message["state"]}
-            elif message["reason"]:
-                yield self.event("waiting", turn) | outcome
-
-    def _missed_of_approvals(self, client: HubClient) -> Iterator[Json]:
+            story = client.find(f"/messages/{message_id}") or _GONE
+            turn = story["turn"] or message_id
+            for body in _retell(story, message_id, turn):
+                yield Event(body, self._conversation, turn)
         pending = {approval["id"]: approval for approval in client.get("/approvals")}
-        for approval in self._approvals.values():
-            if approval["id"] not in pending:
-                ended = {"id": approval["id"], "state": "closed", "text": _("No longer pending.")}
-                yield self.event("approval_end", approval["turn"]) | ended
-        for approval in pending.values():
-            yield approval | {"type": "approval"}
+        for name, turn in self._approvals.items():
+            if name not in pending:
+                ended = ApprovalEnded(name, "closed", _("No longer pending."))
+                yield Event(ended, self._conversation, turn)
+        for found in pending.values():
+            yield Event(
+                events.read_body(ApprovalAsked, found), found["conversation"], found["turn"]
+            )
+
+
+def _retell(story: Json, message_id: str, turn: str) -> Iterator[Body]:
+    if turn != message_id:
+        yield events.Joined(message_id)
+    replies = [events.read_body(Replied, reply) for reply in story["replies"]]
+    yield from replies
+    if story["state"] != "open":
+        has_failed = story["state"] in ("failed", "set_aside")
+        code = next((r.code for r in reversed(replies) if r.code and has_failed), "")
+        yield Done([message_id], story["state"], story["reason"], code)
+    elif story["reason"]:
+        yield events.Waiting([message_id], story["reason"])

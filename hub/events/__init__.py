@@ -1,7 +1,7 @@
 """Live events, for every window. They are not stored: the journal and the session are."""
 
 from collections.abc import Callable
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, TypeVar, get_args
 
 from hub.channel import Address, Json
 from tau_core.events import AgentEvent
@@ -86,12 +86,35 @@ class CommandsChanged(NamedTuple):
     type: Literal["commands"] = "commands"
 
 
+class Connected(NamedTuple):
+    type: Literal["connected"] = "connected"
+
+
+class Disconnected(NamedTuple):
+    type: Literal["disconnected"] = "disconnected"
+
+
+class Problem(NamedTuple):
+    """With an extension that only this client's run has."""
+
+    id: str
+    text: str
+    type: Literal["problem"] = "problem"
+
+
 _OfTurn = MessageAccepted | TurnStart | Joined | Replied | Waiting | Done
-Body = (
-    AgentEvent | _OfTurn | ApprovalAsked | ApprovalEnded | Moved | ServiceChanged | CommandsChanged
-)
+_OfHub = ApprovalAsked | ApprovalEnded | Moved | ServiceChanged | CommandsChanged
+_OfLink = Connected | Disconnected | Problem  # a client's link gives these, and no hub does
+Body = AgentEvent | _OfTurn | _OfHub | _OfLink
 
 _KINDS: dict[str, Any] = {kind._field_defaults["type"]: kind for kind in get_args(Body)}
+
+B = TypeVar("B", bound=Body)
+
+
+def read_body(kind: type[B], data: Json) -> B:
+    make: Callable[..., B] = kind
+    return make(**{name: data[name] for name in kind._fields if name in data})
 
 
 class Event(NamedTuple):
@@ -103,6 +126,10 @@ class Event(NamedTuple):
     @property
     def type(self) -> str:
         return self.body.type
+
+    @property
+    def window(self) -> str:
+        return self.address.chat if self.address else ""
 
     @property
     def data(self) -> Json:
@@ -122,9 +149,8 @@ class Event(NamedTuple):
         """``None`` for a type that only a newer hub knows."""
         if not (kind := _KINDS.get(data["type"])):
             return None
-        body = kind(**{name: data[name] for name in kind._fields if name in data})
         address = Address(data["channel"], data["window"]) if "window" in data else None
-        return cls(body, data["conversation"], data["turn"], address)
+        return cls(read_body(kind, data), data["conversation"], data["turn"], address)
 
 
 Listener = Callable[[Event], None]

@@ -2,18 +2,8 @@
 
 from typing import Literal
 
-from hub.events import ApprovalAsked, ApprovalEnded, Body, Done, Replied, TurnStart, Waiting
-from tau_core.events import (
-    ModelEnd,
-    ModelRetry,
-    ModelStart,
-    Summarising,
-    TextDelta,
-    ThinkingDelta,
-    ToolEnd,
-    ToolProgress,
-    ToolStart,
-)
+from hub import events
+from tau_core import events as agent
 
 THOUGHT_CHARS = 400
 
@@ -24,49 +14,67 @@ Phase = Literal[
 
 class Progress:
     def __init__(self) -> None:
+        self.turn = ""  # that ``follow`` last saw at work
         self.phase: Phase = "idle"
         self.pieces: list[str] = []  # of the reply that is being written; a retry voids them
         self.thought = ""  # the end of what the model is thinking
         self.reason = ""  # for retrying or waiting
-        self.calls: dict[str, ToolProgress] = {}  # those that are running, by id
+        self.calls: dict[str, agent.ToolProgress] = {}  # those that are running, by id
+        self._draft, self._joined = "", 0  # so that no piece is joined twice
 
     @property
     def draft(self) -> str:
-        return "".join(self.pieces)
+        self._draft += "".join(self.pieces[self._joined :])
+        self._joined = len(self.pieces)
+        return self._draft
 
-    def add(self, event: Body) -> None:
+    def follow(self, event: events.Event) -> str:
+        """``add``, for a whole conversation, where a command may overtake the running turn."""
+        if isinstance(event.body, agent.AgentEvent | events.TurnStart | events.Waiting):
+            self.turn = event.turn
+        is_ours = event.turn == self.turn or isinstance(event.body, events.Disconnected)
+        return self.add(event.body) if is_ours else ""
+
+    def add(self, event: events.Body) -> str:
+        """Take an event of the turn. Return the draft that it replaces or voids, if any."""
         match event:
-            case TextDelta():
+            case agent.TextDelta():
                 self.phase = "writing"
                 self.pieces.append(event.text)
-            case ThinkingDelta():
+            case agent.ThinkingDelta():
+                self.phase = "writing" if self.pieces else "thinking"
                 self.thought = (self.thought + event.text)[-THOUGHT_CHARS:]
-            case TurnStart() | ModelStart():
-                self._start("thinking")
-            case ModelRetry():
-                self._start("retrying", event.reason)
-            case Waiting():
-                self._start("waiting", event.reason)
-            case Summarising():
-                self._start("summarising")
-            case Done():
-                self._start("idle")
-            case ModelEnd():
+            case events.TurnStart() | agent.ModelStart():
+                return self._start("thinking")
+            case agent.ModelRetry():
+                return self._start("retrying", event.reason)
+            case events.Waiting():
+                return self._start("waiting", event.reason)
+            case agent.Summarising():
+                return self._start("summarising")
+            case events.Done() | events.Disconnected():
+                return self._start("idle")
+            case agent.ModelEnd():
                 self.phase = "idle"
-            case Replied(markdown=True):
-                self.pieces = []
-            case ToolStart():
-                self.phase = "using_tools"
-                self.calls[event.id] = ToolProgress(event.id, event.tool, "")
-            case ToolProgress():
+            case events.Replied(markdown=True):
+                return self._end_draft()
+            case agent.ToolStart():
+                self.add(agent.ToolProgress(event.id, event.tool, ""))
+            case agent.ToolProgress():
                 self.phase, self.calls[event.id] = "using_tools", event
-            case ToolEnd():
+            case agent.ToolEnd():
                 self.calls.pop(event.id, None)
-            case ApprovalAsked():
+            case events.ApprovalAsked():
                 self.phase = "asking"
-            case ApprovalEnded() if self.phase == "asking":
+            case events.ApprovalEnded() if self.phase == "asking":
                 self.phase = "using_tools"
+        return ""
 
-    def _start(self, phase: Phase, reason: str = "") -> None:
-        self.phase, self.reason, self.thought = phase, reason, ""
-        self.pieces, self.calls = [], {}
+    def _start(self, phase: Phase, reason: str = "") -> str:
+        self.phase, self.reason, self.thought, self.calls = phase, reason, "", {}
+        return self._end_draft()
+
+    def _end_draft(self) -> str:
+        draft = self.draft
+        self.pieces, self._draft, self._joined = [], "", 0
+        return draft

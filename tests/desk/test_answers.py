@@ -7,7 +7,12 @@ from channels.voice.desk import console
 from channels.voice.desk.answers import Answers
 from channels.voice.desk.mouth import Mouth
 from hub.client.link import Message
+from hub.events import Event
 from tests.support.waiting import until
+
+# Fields that events must have, and that the desk does not read.
+UNREAD = dict.fromkeys(["id", "model", "reason", "wait_s", "messages", "usage", "usd", "file"])
+UNREAD |= dict.fromkeys(["stop_reason", "arguments", "expires_at", "state"])
 
 
 class Rig:
@@ -20,8 +25,8 @@ class Rig:
         self.answers.awaited.append(Message("hi", id="ours"))
 
     def send(self, kind, **fields):
-        origin = {"conversation": "main", "turn": "ours", "window": "desk"}
-        self.answers.attend({"type": kind} | origin | fields)
+        origin = {"conversation": "main", "turn": "ours", "channel": "terminal", "window": "desk"}
+        self.answers.attend(Event.from_json({"type": kind} | UNREAD | origin | fields))
 
     def stream(self, text, **fields):
         self.send("model_start", **fields)

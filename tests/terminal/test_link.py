@@ -11,7 +11,7 @@ from tests.support.waiting import until
 @pytest.fixture
 async def link(hub, home):
     await hub.start()
-    with contextlib.closing(Link(Home(home), "main")) as opened:
+    with contextlib.closing(Link(Home(home), "main", "terminal")) as opened:
         await asyncio.to_thread(opened.open)
         yield opened
 
@@ -19,7 +19,7 @@ async def link(hub, home):
 async def read(events, through):
     def collect():
         found = [next(events)]
-        while found[-1]["type"] != through:
+        while found[-1].type != through:
             found.append(next(events))
         return found
 
@@ -27,7 +27,7 @@ async def read(events, through):
 
 
 def replies(events):
-    return [event["text"] for event in events if event["type"] == "reply"]
+    return [event.body.text for event in events if event.type == "reply"]
 
 
 async def test_what_happened_in_a_gap_is_given_once(hub, link):
@@ -35,7 +35,7 @@ async def test_what_happened_in_a_gap_is_given_once(hub, link):
     await asyncio.to_thread(link.send, message)
     approval = (await read(events, "approval"))[-1]
     await hub.restart_after_kill()
-    await hub.post(f"/approvals/{approval['id']}", approve=True)
+    await hub.post(f"/approvals/{approval.body.id}", approve=True)
     await hub.finished(message.id)
     caught_up = await read(events, "done")
     assert replies(caught_up) == ["echo: did x"]
@@ -44,7 +44,7 @@ async def test_what_happened_in_a_gap_is_given_once(hub, link):
     await asyncio.to_thread(link.send, Message("next"))
     later = await read(events, "done")
     assert replies(later) == ["echo: next"]
-    assert [e["type"] for e in caught_up + later if "approval" in e["type"]] == ["approval_end"]
+    assert [e.type for e in caught_up + later if "approval" in e.type] == ["approval_end"]
 
 
 async def test_a_message_sent_in_a_gap_reaches_the_next_hub(hub, model, link):

@@ -5,9 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from prompt_toolkit.utils import get_cwidth
 
-from channels.terminal.transcript import Transcript
 from channels.terminal.typeset import Block, shorten, typeset, typeset_end
+from channels.terminal.view import ChatView
+from hub.events import Done, Event
 from hub.wording.plain import plain
+from tau_core.events import ThinkingDelta
 
 texts = st.text(st.sampled_from("ab 界🙂\n\t\r\x1b\x9b*`#-|\u202e") | st.characters(), max_size=200)
 widths = st.integers(8, 60)
@@ -70,9 +72,9 @@ def test_the_end_of_a_long_reply_knows_that_it_is_code():
 
 
 def test_thinking_is_a_state_and_leaves_no_trace():
-    transcript = Transcript("window")
+    view = ChatView("window")
     for text in ("First this. Then", " that"):
-        transcript.follow({"type": "thinking", "turn": "t", "text": text})
-    assert transcript.activity == "Thinking: Then that"
-    transcript.follow({"type": "done", "turn": "t", "state": "answered"})
-    assert (transcript.activity, transcript.blocks) == ("", [])
+        view.follow(Event(ThinkingDelta(text), turn="t"))
+    assert view.activity == "Thinking: Then that"
+    view.follow(Event(Done(["t"], "answered", ""), turn="t"))
+    assert (view.activity, view.blocks) == ("", [])

@@ -4,8 +4,10 @@ from collections.abc import Callable
 
 from channels.voice.desk.mouth import Line, Mouth
 from channels.voice.sentences import SentenceStream, sentences_of
+from hub import events
 from hub.channel import MAIN
-from hub.client.link import Event, Message
+from hub.client.link import Message
+from tau_core.events import ModelEnd, ModelRetry, ModelStart, TextDelta, ToolStart
 from tau_core.language import _
 
 
@@ -21,7 +23,7 @@ class Answers:
         self._window = window
         self._ui_language = language
         self._stream: SentenceStream | None = None  # only for a call seen from its start
-        self._draft: list[Line] = []  # of the model call that is under way
+        self._lines: list[Line] = []  # of the model call that is under way
         self._was_streamed = False
 
     def abandon(self) -> None:
@@ -41,61 +43,61 @@ class Answers:
         self._show(text)
         self._mouth.say(sentences_of(text), self._ui_language)
 
-    def attend(self, event: Event) -> None:
-        if event["conversation"] != MAIN:
+    def attend(self, event: events.Event) -> None:
+        if event.conversation != MAIN:
             return
-        is_ours = any(message.id and message.id == event["turn"] for message in self.awaited)
-        match event["type"]:
-            case "disconnected":
+        is_ours = any(message.id and message.id == event.turn for message in self.awaited)
+        match body := event.body:
+            case events.Disconnected():
                 self._void()
-            case "approval":
-                self.approvals[event["id"]] = event["tool"]
-                self._show(event["text"])
+            case events.ApprovalAsked():
+                self.approvals[body.id] = body.tool
+                self._show(body.text)
                 if is_ours:
                     self.point_to_screen()
                 self._show(_("Answer in `tau chat`, on the web page or in Telegram."))
-            case "approval_end" if event["id"] in self.approvals:
-                del self.approvals[event["id"]]
-                self._show(event["text"])
-            case "done":
+            case events.ApprovalEnded() if body.id in self.approvals:
+                del self.approvals[body.id]
+                self._show(body.text)
+            case events.Done():
                 if is_ours:
                     self._void()
-                self.forget(*event["messages"])
-            case "reply" if is_ours or self._is_unasked(event):
-                self._reply(event, is_ours)
+                self.forget(*body.messages)
+            case events.Replied() if is_ours or self._is_unasked(event):
+                self._reply(body, is_ours)
             case _ if is_ours:
-                self._follow(event)
+                self._follow(body)
 
-    def _is_unasked(self, reply: Event) -> bool:
+    def _is_unasked(self, reply: events.Event) -> bool:
         """Such as a reminder that was set here."""
-        is_late = any(message.id == reply["turn"] for message in self.abandoned)
-        return reply.get("window") == self._window and not is_late
+        is_late = any(message.id == reply.turn for message in self.abandoned)
+        return reply.window == self._window and not is_late
 
-    def _follow(self, event: Event) -> None:
-        match event["type"]:
-            case "model_start" | "model_retry":
+    def _follow(self, event: events.Body) -> None:
+        match event:
+            case ModelStart() | ModelRetry():
                 self._void()
                 self._stream = SentenceStream()
-            case "text" if self._stream:
-                self._draft += self._mouth.say(self._stream.feed(event["text"]), self.language)
-            case "model_end" if self._stream:
+            case TextDelta() if self._stream:
+                self._lines += self._mouth.say(self._stream.feed(event.text), self.language)
+            case ModelEnd() if self._stream:
                 self._mouth.say(self._stream.finish(), self.language)
-                self._stream, self._draft, self._was_streamed = None, [], True
-            case "waiting":
+                self._stream, self._lines, self._was_streamed = None, [], True
+            case events.Waiting():
                 self._void()
-            case "tool_start":
-                self._show(f"· {event['tool']}")
+            case ToolStart():
+                self._show(f"· {event.tool}")
 
-    def _reply(self, reply: Event, is_ours: bool) -> None:
-        self._show("\n".join(filter(None, [f"tau: {reply['text']}", reply.get("file")])))
-        if reply.get("quiet"):
+    def _reply(self, reply: events.Replied, is_ours: bool) -> None:
+        self._show("\n".join(filter(None, [f"tau: {reply.text}", reply.file])))
+        if reply.quiet:
             return
-        if not (is_ours and reply["markdown"]):
-            self._mouth.say(sentences_of(reply["text"]), self._ui_language)
+        if not (is_ours and reply.markdown):
+            self._mouth.say(sentences_of(reply.text), self._ui_language)
         elif not self._was_streamed:
-            self._mouth.say(sentences_of(reply["text"]), self.language)
+            self._mouth.say(sentences_of(reply.text), self.language)
 
     def _void(self) -> None:
-        for line in self._draft:
+        for line in self._lines:
             line.cancel()
-        self._stream, self._draft, self._was_streamed = None, [], False
+        self._stream, self._lines, self._was_streamed = None, [], False

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from channels.voice.frames import Status
     from tau_core.config import Config
 
+CHANNEL = "terminal"  # to the hub, the desk is one more
 _DEVICE_HELP = "A number or a part of a name from `tau voice devices`."
 
 
@@ -57,7 +58,7 @@ def talk(
             ears = Ears("open", settings, None)
         else:
             ears = Ears("wake", settings, WakeWord(phrase, config.home.root))
-    with contextlib.closing(Link(config.home, MAIN)) as link:
+    with contextlib.closing(Link(config.home, MAIN, CHANNEL)) as link:
         asyncio.run(Talk(link, ears, source, sink, config.ui.language).run())
 
 

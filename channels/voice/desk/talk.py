@@ -16,7 +16,8 @@ from channels.voice.desk.meter import Meter
 from channels.voice.desk.mouth import Mouth
 from channels.voice.speech import Transcript
 from channels.voice.worker.audio import RATE, Pcm
-from hub.client.link import Event, Link, Message
+from hub.client.link import Link, Message
+from hub.events import Connected, Disconnected, Event
 from tau_core.concurrency import call_foreign, cancel_all, uninterrupted
 from tau_core.errors import TauError
 from tau_core.language import _
@@ -62,18 +63,14 @@ class Talk:
             self._screen.show(_("Space: talk · Esc: stop · M: mute · Q: quit"))
             await _until_first(
                 record(self._microphone, self._on_frame),
-                call_foreign(self._relay_events, asyncio.get_running_loop()),
+                self._link.relay(self._on_event),
                 self._keep_status(),
             )
 
-    def _relay_events(self, loop: asyncio.AbstractEventLoop) -> None:
-        for event in self._link.events():
-            loop.call_soon_threadsafe(self._on_event, event)
-
     def _on_event(self, event: Event) -> None:
         self._answers.attend(event)
-        if event["type"] in ("connected", "disconnected"):
-            self._is_connected = event["type"] == "connected"
+        if isinstance(event.body, Connected | Disconnected):
+            self._is_connected = isinstance(event.body, Connected)
             if self._is_connected:
                 self._in_background(self._withdraw())
 

@@ -15,8 +15,11 @@ from a2a.types import (
 )
 
 from hub.channel import Json
+from hub.events import ApprovalAsked, Body, Done, Waiting
+from hub.events.progress import Progress
 from hub.programs.turns import WAITING, ProgramTurn, Result
 from tau_core.codec import well_formed
+from tau_core.events import ModelEnd, TextDelta, ToolStart
 from tau_core.sessions.entries import new_id
 
 _STATES = {
@@ -25,11 +28,6 @@ _STATES = {
     "stopped": TaskState.TASK_STATE_CANCELED,
     "failed": TaskState.TASK_STATE_FAILED,
     "set_aside": TaskState.TASK_STATE_FAILED,
-}
-_PROGRESS = {
-    "tool_start": "Using {tool}.",
-    "approval": "Waiting for the owner to approve {tool}.",
-    "waiting": WAITING,
 }
 
 Update = TaskStatusUpdateEvent | TaskArtifactUpdateEvent
@@ -44,33 +42,43 @@ def as_task(turn: ProgramTurn, result: Result) -> Task:
 async def updates(turn: ProgramTurn) -> AsyncIterator[Update]:
     """The answer as it is written. If that is not how it ends up, it is sent again whole."""
     ids: Json = {"task_id": turn.id, "context_id": turn.conversation}
-    pieces: list[str] = []
-    kept = 0  # pieces of the model calls before this one
+    progress = Progress()
+    kept = ""  # what the model calls before this one wrote
+
+    def written() -> str:
+        return "\n\n".join(filter(None, [kept, progress.draft]))
 
     def chunk(text: str, append: bool, is_last: bool = False) -> Update:
         answer = _answer(text)
         return TaskArtifactUpdateEvent(artifact=answer, append=append, last_chunk=is_last, **ids)
 
     async for event in turn.events():
-        if event.type == "text":
-            starts_paragraph = kept > 0 and kept == len(pieces)
-            pieces.append(("\n\n" if starts_paragraph else "") + event.data["text"])
-            yield chunk(pieces[-1], append=len(pieces) > 1)
-        elif event.type == "model_end":
-            kept = len(pieces)
-        elif event.type in ("model_start", "model_retry") and len(pieces) > kept:
-            del pieces[kept:]
-            yield chunk("".join(pieces), append=False)
-        elif line := _PROGRESS.get(event.type):
-            if event.type == "approval" and not event.data["tool"]:  # an extension's question
-                line = "Waiting for the owner to answer."
-            status = _status(turn, "open", line.format_map(event.data))
-            yield TaskStatusUpdateEvent(status=status, **ids)
+        body = event.body
+        if isinstance(body, TextDelta):
+            gap = "\n\n" if kept and not progress.pieces else ""
+            yield chunk(gap + body.text, append=bool(kept or progress.pieces))
+        if isinstance(body, ModelEnd):
+            kept, progress = written(), Progress()
+        elif not isinstance(body, Done) and progress.add(body):
+            yield chunk(kept, append=False)
+        if remark := _remark_on(body):
+            yield TaskStatusUpdateEvent(status=_status(turn, "open", remark), **ids)
     result = await turn.so_far()
-    if pieces or result.text:
-        is_whole = result.text == "".join(pieces)
+    if written() or result.text:
+        is_whole = result.text == written()
         yield chunk("" if is_whole else result.text, append=is_whole, is_last=True)
     yield TaskStatusUpdateEvent(status=_status(turn, result.state, result.reason), **ids)
+
+
+def _remark_on(event: Body) -> str:
+    match event:
+        case ToolStart():
+            return f"Using {event.tool}."
+        case ApprovalAsked(tool=""):  # an extension's question
+            return "Waiting for the owner to answer."
+        case ApprovalAsked():
+            return f"Waiting for the owner to approve {event.tool}."
+    return WAITING if isinstance(event, Waiting) else ""
 
 
 def _answer(text: str) -> Artifact:

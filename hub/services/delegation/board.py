@@ -21,10 +21,12 @@ class Board:
 
     def watch(self, subtask: Subtask, event: AgentEvent) -> None:
         if step := line_for(event):
-            is_tool = isinstance(event, ToolStart)
-            self.show(
-                subtask, _("using {tool}", **event._asdict()) if is_tool else _("thinking"), step
+            state = (
+                _("using {tool}", tool=event.tool)
+                if isinstance(event, ToolStart)
+                else _("thinking")
             )
+            self.show(subtask, state, step)
 
     def set(self, subtask: Subtask, state: str) -> None:
         state = clip(" ".join(scrub(well_formed(state)).split()), STATE_CHARS)
