@@ -5,13 +5,14 @@ import pytest
 
 from hub.client.link import Link, Message
 from tau_core.home import Home
+from tests.support.model_server import Call
 from tests.support.waiting import until
 
 
 @pytest.fixture
 async def link(hub, home):
     await hub.start()
-    with contextlib.closing(Link(Home(home), "main", "terminal")) as opened:
+    with contextlib.closing(Link(Home(home), "main", "api")) as opened:
         await asyncio.to_thread(opened.open)
         yield opened
 
@@ -73,3 +74,18 @@ async def test_a_message_sent_twice_is_stored_once(hub, model, link):
     first = message.id
     await asyncio.to_thread(link.send, message)
     assert message.id == first == (await hub.get("/messages/last"))["id"]
+
+
+async def test_a_failure_in_a_gap_keeps_its_code(hub, model, link):
+    events, message = link.events(), Message("loop")
+    model.gate.clear()
+    await asyncio.to_thread(link.send, message)
+    await until(lambda: model.in_flight)
+    await hub.kill()
+    model.script = [Call("current_time")] * 3
+    model.gate.set()
+    hub.settings["agent"] = {"max_steps": 2}
+    await hub.start()
+    await hub.finished(message.id)
+    done = (await read(events, "done"))[-1].body
+    assert (done.state, done.code) == ("failed", "step_limit")
