@@ -236,12 +236,13 @@ class HubTurn(AskingTurn):
 
     async def _input_of(self, item: Accepted, message: Inbound) -> Input:
         channels, home = self._parts.outbox.channels, self._config.home
+        folder = self.conversation.folder
         received: list[Content] = []
         for number, attachment in enumerate(item.message.attachments):
             if attachment.kind == "audio":
                 continue
             try:
-                received += [await attachments.receive(item, number, channels, home)]
+                received += [await attachments.receive(item, number, channels, home, folder)]
             except Undeliverable as error:
                 name, reason = scrub(attachment.name), scrub(str(error))
                 received += [Text(f"[{name or 'An attachment'} did not arrive: {reason}]")]
