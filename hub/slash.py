@@ -5,12 +5,14 @@ import contextlib
 import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from typing import Any
 
 from hub.channel import COMMAND_NAME, Reply, Sender, command_in
 from hub.conversations.conversation import Conversation
 from hub.events import CommandsChanged, Event
 from hub.events.bus import EventBus
 from hub.journal.inbox import Accepted
+from hub.wording.results import Result, format_result
 from tau_core.concurrency import call_foreign
 from tau_core.config import Config
 from tau_core.config.source import suggest
@@ -31,7 +33,7 @@ class Invocation:
 class SlashCommand:
     name: str
     description: str
-    run: Callable[[Invocation], Awaitable[str]]  # gives the reply; may raise TauError
+    run: Callable[[Invocation], Awaitable[Result | str]]  # gives the reply; may raise TauError
     overtakes: bool = True  # act at once, not after the messages before it
     prompts: bool = False  # what ``run`` gives is no reply, but the message for the model
     offered_in: Callable[[str], bool] | None = None  # whether a window of the owner's has it
@@ -42,6 +44,7 @@ class SlashCommand:
 class CommandTable:
     def __init__(self, config: Config, events: EventBus) -> None:
         self._granted = config.guests.commands
+        self._local_time = config.local_time
         self._events = events
         self._registry = Registry()
         self._announcement: asyncio.Handle | None = None
@@ -100,15 +103,19 @@ class CommandTable:
         return False
 
     async def run(self, item: Accepted, conversation: Conversation) -> str | None:
-        command = self._find(item)
-        text: str = await call_foreign(
-            command.run, Invocation(item, _words_of(item)[1], conversation)
-        )
+        """Send the command's reply, or return the message that it has for the model."""
+        command, call = self._find(item), Invocation(item, _words_of(item)[1], conversation)
+        result = await call_foreign(command.run, call)
         if command.prompts:
-            return text or ""
-        if text:
-            await conversation.say(item, f"command:{item.id}", Reply(scrub(text)))
+            return result or ""
+        if result:
+            await conversation.say(item, f"command:{item.id}", self._reply(_scrubbed(result)))
         return None
+
+    def _reply(self, result: Any) -> Reply:
+        if isinstance(result, str):
+            return Reply(result)
+        return Reply(format_result(result, self._local_time), data=result)
 
     def _find(self, item: Accepted) -> SlashCommand:
         name, window = _words_of(item)[0], item.message.address.chat
@@ -132,6 +139,14 @@ class CommandTable:
             self._announcement.cancel()
         loop = asyncio.get_running_loop()
         self._announcement = loop.call_soon(self._events.publish, Event(CommandsChanged()))
+
+
+def _scrubbed(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {scrub(key): _scrubbed(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_scrubbed(each) for each in value]
+    return scrub(value) if isinstance(value, str) else value
 
 
 def _words_of(item: Accepted) -> tuple[str, str]:

@@ -19,13 +19,14 @@ def spend(as_json: bool) -> None:
     """Show the tokens and money spent on models."""
     import asyncio
 
-    from hub.spending.report import format_spending, summarise
+    from hub.spending.report import overview, summarise
+    from hub.wording.spending import format_spending
     from tau_core.config import Config
 
     config = Config.load()
     today = config.local_time(time.time()).date().isoformat()
     summary = summarise(asyncio.run(_stored_days(config.home)), today, config.budget.daily_usd)
-    click.echo(json.dumps(summary, indent=2) if as_json else format_spending(summary))
+    click.echo(json.dumps(summary, indent=2) if as_json else format_spending(overview(summary)))
 
 
 async def _stored_days(home: Home) -> dict[str, "Day"]:

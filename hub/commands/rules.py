@@ -5,6 +5,7 @@ import json
 from hub.approvals.questions import Questions
 from hub.approvals.rules import TOOL, Rules
 from hub.slash import Invocation, SlashCommand
+from hub.wording.results import Option, Options
 from tau_core.errors import TauError
 from tau_core.language import _
 
@@ -36,13 +37,15 @@ def rule_commands(rules: Rules, questions: Questions) -> list[SlashCommand]:
             lines.append((await questions.answer(approvals[0], True, sender, window)).text)
         return "\n".join(lines)
 
-    async def show(call: Invocation) -> str:
-        lines = []
+    async def show(call: Invocation) -> Options | str:
+        options = []
         for rule, command in sorted((await rules.all()).items(), key=lambda item: item[1]):
             objection = await rules.objection_to(command)
             remark = _(" (on hold: {objection})", objection=objection) if objection else ""
-            lines.append(f"{rule}: {command}{remark}")
-        return "\n".join(lines) or _("There are no rules. /allow COMMAND makes one.")
+            options.append(Option(label=f"{rule}: {command}{remark}", command=f"/revoke {rule}"))
+        if not options:
+            return _("There are no rules. /allow COMMAND makes one.")
+        return Options(kind="options", options=options)
 
     async def revoke(call: Invocation) -> str:
         return _("Revoked: {command}", command=await rules.remove(call.argument))

@@ -1,38 +1,43 @@
 """The slash commands that move about in a conversation's sessions. They load on first use."""
 
 from functools import partial
-from importlib import import_module
 
 from hub.conversations.turn import TurnParts
 from hub.slash import Invocation, SlashCommand
 from hub.trees.stamps import RETRY
+from hub.wording.results import Result
 from tau_core.language import _
 
 
 def session_commands(parts: TurnParts) -> list[SlashCommand]:
     described = [
-        ("moving", "undo", _("Take back the last message and its changes: /undo [RECEIPT]")),
-        ("moving", RETRY, _("Answer the last message again")),
-        ("moving", "tree", _("Show the branches, or go to one: /tree ID [summary]")),
-        ("switching", "fork", _("Go on in a new session from an earlier point: /fork [ID]")),
-        ("switching", "clone", _("Go on in a copy of this session")),
-        ("switching", "resume", _("List the sessions, or return to one: /resume NAME")),
-        ("marking", "label", _("Name a point or the session: /label [ID|session] TEXT")),
-        ("marking", "elide", _("Hide messages from the model: /elide FIRST [LAST], or undo")),
+        ("undo", _("Take back the last message and its changes: /undo [RECEIPT]")),
+        (RETRY, _("Answer the last message again")),
+        ("tree", _("Show the branches, or go to one: /tree ID [summary]")),
+        ("fork", _("Go on in a new session from an earlier point: /fork [ID]")),
+        ("clone", _("Go on in a copy of this session")),
+        ("resume", _("List the sessions, or return to one: /resume NAME")),
+        ("label", _("Name a point or the session: /label [ID|session] TEXT")),
+        ("elide", _("Hide messages from the model: /elide FIRST [LAST], or undo")),
     ]
     return [
         SlashCommand(
             name,
             text,
-            partial(_run, parts, module, name),
+            partial(_run, parts, name),
             overtakes=False,
             prompts=name == RETRY,
             leaves_turn=name in ("undo", RETRY),
         )
-        for module, name, text in described
+        for name, text in described
     ]
 
 
-async def _run(parts: TurnParts, module: str, name: str, call: Invocation) -> str:
-    reply: str = await getattr(import_module(f"{__package__}.{module}"), name)(parts, call)
-    return reply
+async def _run(parts: TurnParts, name: str, call: Invocation) -> Result | str:
+    from hub.commands.marking import elide, label
+    from hub.commands.moving import retry, tree, undo
+    from hub.commands.switching import clone, fork, resume
+
+    within = {"undo": undo, RETRY: retry, "tree": tree, "label": label, "elide": elide}
+    between = {"fork": fork, "clone": clone, "resume": resume}
+    return await (within | between)[name](parts, call)

@@ -4,7 +4,8 @@ import re
 
 from hub.slash import Invocation, SlashCommand
 from hub.spending.budget import Budget
-from hub.spending.report import dollars, format_spending
+from hub.spending.report import overview
+from hub.wording.spending import Spending, dollars
 from tau_core.config import Config
 from tau_core.errors import TauError
 from tau_core.language import _
@@ -13,8 +14,8 @@ _AMOUNT = re.compile(r"\$?\s*(\d{1,6}(?:\.\d{1,6})?|\.\d{1,6})\s*(?:\$|usd)?", r
 
 
 def spending_commands(config: Config, budget: Budget) -> list[SlashCommand]:
-    async def usage(call: Invocation) -> str:
-        return format_spending(budget.summary())
+    async def usage(call: Invocation) -> Spending:
+        return overview(budget.summary())
 
     async def cap(call: Invocation) -> str:
         if call.argument:

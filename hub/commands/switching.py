@@ -8,6 +8,7 @@ from hub.slash import Invocation
 from hub.trees.listing import Listed, Listing
 from hub.trees.places import SHORT_ID, Places, Tail
 from hub.wording.reports import quote
+from hub.wording.results import Option, Options
 from tau_core.errors import NotFoundError, TauError
 from tau_core.language import _
 from tau_core.sessions.moves import copy_path, go_to
@@ -45,7 +46,7 @@ async def clone(parts: TurnParts, call: Invocation) -> str:
     return _("You are now in a copy of the session. /resume leads back to the old one.")
 
 
-async def resume(parts: TurnParts, call: Invocation) -> str:
+async def resume(parts: TurnParts, call: Invocation) -> Options | str:
     conversation, store = call.conversation, parts.agent.store
     # Only its own: another conversation has other people in it, and another writer.
     own = [name for name in await store.sessions() if conversation_of(name) == conversation.name]
@@ -70,34 +71,34 @@ async def _go_on_in_copy(call: Invocation, source: Session, leaf: str | None, re
     await call.conversation.switch_session(call.item, name, reason, copy)
 
 
-def _handle(listed: Listed) -> str:
+def _id_of(listed: Listed) -> str:
     return listed.session.rpartition("@")[2]
 
 
-def _list(parts: TurnParts, sessions: list[Listed], current: str) -> str:
+def _list(parts: TurnParts, sessions: list[Listed], current: str) -> Options | str:
     if not sessions:
         return _("This conversation has no sessions yet.")
-    lines = [
-        f"{'●' if s.session == current else '○'} {_handle(s)} · "
-        f"{parts.agent.config.local_time(s.at):%Y-%m-%d %H:%M} · {s.name or quote(s.title)}"
-        for s in sessions[:LISTED_SESSIONS]
-    ]
-    if older := len(sessions[LISTED_SESSIONS:]):
-        lines.append(_("… {count:,} more", count=older))
-    return "\n".join([*lines, _("Return to one with /resume and its id or name.")])
+    options = []
+    for listed in sessions[:LISTED_SESSIONS]:
+        name, used = _id_of(listed), parts.agent.config.local_time(listed.at)
+        label = f"{name} · {used:%Y-%m-%d %H:%M} · {listed.name or quote(listed.title)}"
+        is_current = listed.session == current
+        options.append(Option(label=label, command=f"/resume {name}", current=is_current))
+    hint = _("Return to one with /resume and its id or name.")
+    return Options(kind="options", options=options, more=len(sessions) - len(options), hint=hint)
 
 
 def _choose(sessions: list[Listed], words: str) -> Listed:
     folded = " ".join(words.split()).casefold()
     found = (
-        [s for s in sessions if folded in (s.session.casefold(), _handle(s).casefold())]
+        [s for s in sessions if folded in (s.session.casefold(), _id_of(s).casefold())]
         or [s for s in sessions if folded == s.name.casefold()]
-        or [s for s in sessions if len(folded) >= SHORT_ID and _handle(s).startswith(folded)]
+        or [s for s in sessions if len(folded) >= SHORT_ID and _id_of(s).startswith(folded)]
     )
     if not found:
         problem = _("This conversation has no session {words}.", words=quote(words))
         raise NotFoundError(problem + " " + _("/resume lists them."))
     if len(found) > 1:
-        ids = ", ".join(map(_handle, found[:LISTED_SESSIONS]))
+        ids = ", ".join(map(_id_of, found[:LISTED_SESSIONS]))
         raise TauError(_("Several sessions are called so: {ids}.", ids=ids))
     return found[0]

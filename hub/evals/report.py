@@ -6,7 +6,7 @@ from typing import get_args
 
 from hub.evals.outcome import Outcome, Status
 from hub.evals.running import Run
-from hub.spending.report import dollars
+from hub.wording.spending import dollars
 from tau_core.messages import Json
 
 HEADINGS = ("TASK", "RESULT", "CHECKS", "CALLS", "TIME", "COST")

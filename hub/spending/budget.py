@@ -18,7 +18,8 @@ from hub.spending.days import Day
 from hub.spending.holds import Hold, plan_hold
 from hub.spending.ledger import Ledger
 from hub.spending.metered_call import MeteredCall
-from hub.spending.report import dollars, summarise
+from hub.spending.report import summarise
+from hub.wording.spending import dollars
 from tau_core.config import Config
 from tau_core.config.schema import RoleConfig
 from tau_core.errors import TauError

@@ -1,6 +1,6 @@
 """The hub's reports as text, the same in a chat and on the command line."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from typing import Any
 
@@ -12,9 +12,13 @@ QUOTED_CHARS = 80
 LocalTime = Callable[[float], datetime]
 
 
-def quote(text: str) -> str:
+def shorten(text: str) -> str:
     said = " ".join(text[: QUOTED_CHARS * 2].split())
-    return repr(said if len(said) <= QUOTED_CHARS else f"{said[:QUOTED_CHARS]}…")
+    return said if len(said) <= QUOTED_CHARS else f"{said[:QUOTED_CHARS]}…"
+
+
+def quote(text: str) -> str:
+    return repr(shorten(text))
 
 
 def format_state(state: str) -> str:
@@ -49,7 +53,7 @@ def format_answers(tool: str) -> tuple[str, str]:
     return (_("Approve"), _("Deny")) if tool else (_("Yes"), _("No"))
 
 
-def format_story(story: dict[str, Any], local_time: LocalTime) -> str:
+def format_story(story: Mapping[str, Any], local_time: LocalTime) -> str:
     began = story["trail"][0]["at"]
     state = format_state(story.get("delivery") or story["state"])
     about = {"id": story["id"], "state": state, "said": quote(story["text"])}
