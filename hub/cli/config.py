@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from tau_core.cli.options import as_json_option
 from tau_core.errors import ConfigError, TauError
 from tau_core.home import Home, write_atomically
 from tau_core.presence import running_hub
@@ -23,7 +24,7 @@ def config() -> None:
 
 @config.command()
 @click.argument("key", required=False)
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@as_json_option
 def get(key: str | None, as_json: bool) -> None:
     """Print the value in force for KEY, or every setting."""
     import tomli_w
@@ -38,9 +39,8 @@ def get(key: str | None, as_json: bool) -> None:
     for depth, name in enumerate(keys, 1):
         known = value if isinstance(value, dict) else {}
         if name not in known:
-            raise ConfigError(
-                f"{format_key(keys[:depth])} is not set. {suggest(name, known)}".strip()
-            )
+            problem = f"{format_key(keys[:depth])} is not set. {suggest(name, known)}"
+            raise ConfigError(problem.strip())
         value = known[name]
     if as_json:
         text = json.dumps(value)

@@ -69,7 +69,7 @@ def evaluate(
 
     show = (lambda _: None) if as_json else _print
     shown, is_interrupted = 0, False
-    with _refusing():
+    try:
         run = _plan(file, role, picked, allow, max_usd)
         board = Scoreboard(run, repeat)
         interrupt_once()
@@ -80,6 +80,8 @@ def evaluate(
                     show(board.lines_of(outcome))
         except KeyboardInterrupt:
             is_interrupted = True
+    except TauError as error:
+        raise NothingRun(plain(scrub(str(error)))) from None
     for outcome in run.outcomes[shown:]:
         show(board.lines_of(outcome))
     _print([json.dumps(to_json(run))] if as_json else board.summary())
@@ -110,14 +112,6 @@ def _require(option: str, name: str, known: Collection[str]) -> None:
 
     if name not in known:
         raise ConfigError(f"--{option}: there is no {option} {name!r}. {suggest(name, known)}")
-
-
-@contextlib.contextmanager
-def _refusing() -> Iterator[None]:
-    try:
-        yield
-    except TauError as error:
-        raise NothingRun(plain(scrub(str(error)))) from None
 
 
 @contextlib.contextmanager

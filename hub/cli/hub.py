@@ -27,6 +27,8 @@ from tau_core.secrets import scrub
 
 STATUS_WITHIN_S = 2
 
+Action = Callable[[Home], str | Iterator[str]]
+
 
 @click.group()
 def hub() -> None:
@@ -81,58 +83,33 @@ def status(as_json: bool) -> None:
         raise SystemExit(1)
 
 
-@hub.command()
-@as_json_option
-def start(as_json: bool) -> None:
-    """Start the hub in the background, through the service manager if it is installed."""
-    from hub.supervision import control
+def _add_action(name: str, description: str) -> None:
+    @hub.command(name, help=description)
+    @as_json_option
+    def act(as_json: bool) -> None:
+        from hub.supervision import control, installing
 
-    _report(control.start, as_json)
-
-
-@hub.command()
-@as_json_option
-def stop(as_json: bool) -> None:
-    """Stop the hub. What it has accepted is taken up at its next start."""
-    from hub.supervision import control
-
-    _report(control.stop, as_json)
-
-
-@hub.command()
-@as_json_option
-def restart(as_json: bool) -> None:
-    """Stop the hub and start it again."""
-    from hub.supervision import control
-
-    _report(control.restart, as_json)
+        actions: dict[str, Action] = {
+            "start": control.start,
+            "stop": control.stop,
+            "restart": control.restart,
+            "reload": control.reload,
+            "install": installing.install,
+            "uninstall": installing.uninstall,
+        }
+        _report(actions[name], as_json)
 
 
-@hub.command()
-@as_json_option
-def reload(as_json: bool) -> None:
-    """Put tau.toml and .env in force, unless one of them is broken."""
-    from hub.supervision import control
-
-    _report(control.reload, as_json)
-
-
-@hub.command()
-@as_json_option
-def install(as_json: bool) -> None:
-    """Start the hub now, at every login and after a crash, with systemd or launchd."""
-    from hub.supervision import installing
-
-    _report(installing.install, as_json)
-
-
-@hub.command()
-@as_json_option
-def uninstall(as_json: bool) -> None:
-    """Stop the service and remove it. The home stays as it is."""
-    from hub.supervision import installing
-
-    _report(installing.uninstall, as_json)
+_add_action(
+    "start", "Start the hub in the background, through the service manager if it is installed."
+)
+_add_action("stop", "Stop the hub. What it has accepted is taken up at its next start.")
+_add_action("restart", "Stop the hub and start it again.")
+_add_action("reload", "Put tau.toml and .env in force, unless one of them is broken.")
+_add_action(
+    "install", "Start the hub now, at every login and after a crash, with systemd or launchd."
+)
+_add_action("uninstall", "Stop the service and remove it. The home stays as it is.")
 
 
 @hub.command()
@@ -191,7 +168,7 @@ def _whereabouts(home: Home) -> dict[str, Any]:
     }
 
 
-def _report(action: Callable[[Home], str | Iterator[str]], as_json: bool) -> None:
+def _report(action: Action, as_json: bool) -> None:
     home, said = Home.locate(), list[str]()
     say = said.append if as_json else click.echo
     failure = {}

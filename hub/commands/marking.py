@@ -5,7 +5,7 @@ from contextlib import aclosing
 from hub.commands.moving import settled_session
 from hub.conversations.turn import TurnParts
 from hub.slash import Invocation
-from hub.trees.places import Places, looks_like_id
+from hub.trees.places import EntryIndex, looks_like_id
 from hub.wording.reports import quote
 from tau_core.errors import TauError
 from tau_core.language import _
@@ -19,14 +19,14 @@ REMOVE = "-"
 
 async def label(parts: TurnParts, call: Invocation) -> str:
     session = await settled_session(parts, call)
-    places = await Places.of(session)
+    index = await EntryIndex.of(session)
     first, *rest = call.argument.split() or [""]
     if first.lower() == "session":
         target = None
-    elif rest[-1:] == [REMOVE] and (named := places.id_of(call.argument.removesuffix(REMOVE))):
+    elif rest[-1:] == [REMOVE] and (named := index.id_of(call.argument.removesuffix(REMOVE))):
         target, rest = named, [REMOVE]
-    elif first in places.positions or (looks_like_id(first) and (rest or _is_id(places, first))):
-        target = (await places.entry(first)).id
+    elif first in index.positions or (looks_like_id(first) and (rest or _is_id(index, first))):
+        target = (await index.entry(first)).id
     else:
         rest = call.argument.split()
         if not (target := next(reversed(session.context.verbatim), session.context.compacted_at)):
@@ -35,7 +35,7 @@ async def label(parts: TurnParts, call: Invocation) -> str:
         raise TauError(_("Write /label TEXT, /label ID TEXT or /label session TEXT; - removes it."))
     if len(text) > MAX_LABEL_CHARS:
         raise TauError(_("A label can hold at most {count} characters.", count=MAX_LABEL_CHARS))
-    if target and places.labels.get(text.casefold(), target) != target:
+    if target and index.labels.get(text.casefold(), target) != target:
         raise TauError(_("Another entry has the label {text}.", text=quote(text)))
     if not _has_stored(session, call, Label):
         await session.append(call.item.id, Label(target, "" if text == REMOVE else text))
@@ -60,9 +60,9 @@ async def elide(parts: TurnParts, call: Invocation) -> str:
     return _("The model no longer sees those messages. /elide undo brings them back.")
 
 
-def _is_id(places: Places, word: str) -> bool:
+def _is_id(index: EntryIndex, word: str) -> bool:
     """Words such as "decade" only look like one."""
-    return any(name.startswith(word.lower()) for name in places.positions)
+    return any(name.startswith(word.lower()) for name in index.positions)
 
 
 def _has_stored(session: Session, call: Invocation, kind: type) -> bool:
@@ -70,8 +70,8 @@ def _has_stored(session: Session, call: Invocation, kind: type) -> bool:
 
 
 async def _elision_of(session: Session, words: list[str]) -> Elision:
-    places, context = await Places.of(session), session.context
-    ends = [(await places.entry(word)).id for word in words]
+    index, context = await EntryIndex.of(session), session.context
+    ends = [(await index.entry(word)).id for word in words]
     for word, end in zip(words, ends, strict=True):
         if end not in context.verbatim:
             problem = _(
@@ -79,7 +79,7 @@ async def _elision_of(session: Session, words: list[str]) -> Elision:
                 id=word,
             )
             raise TauError(problem)
-    ends.sort(key=places.positions.__getitem__)
+    ends.sort(key=index.positions.__getitem__)
     span = context.span(ends[0], ends[-1])
     return Elision(span[0], span[-1])
 

@@ -13,7 +13,7 @@ from hub.journal import inbox
 from hub.journal.effects import tools_that_remain
 from hub.slash import Invocation
 from hub.trees.outline import Outline, gist_of
-from hub.trees.places import Places, Tail
+from hub.trees.places import EntryIndex, Exchange
 from hub.wording.reports import quote
 from tau_core.agent.context import format_time
 from tau_core.agent.turn import Turn
@@ -35,15 +35,18 @@ async def undo(parts: TurnParts, call: Invocation) -> str:
     if call.argument:
         return await parts.receipts.undo_one(call.argument, call.item)
     session = await call.conversation.open_session()
-    if not (tail := await Tail.of(session, _leaf_before(session, call), or_state=True)):
+    if not (exchange := await Exchange.of(session, _leaf_before(session, call), or_state=True)):
         return _("There is nothing to undo.")
-    await _move(call, session, "undo", tail.before)
+    await _move(call, session, "undo", exchange.before)
     undone = (
-        _("Took back {message}.", message=", ".join(quote(m.text) for m in tail.messages[:NAMED]))
-        if tail.messages
+        _(
+            "Took back {message}.",
+            message=", ".join(quote(m.text) for m in exchange.messages[:NAMED]),
+        )
+        if exchange.messages
         else _("Took back what the last command has kept.")
     )
-    effects, changes = await _take_back(parts, call, tail)
+    effects, changes = await _take_back(parts, call, exchange)
     said = " ".join(filter(None, [undone, effects, _("/tree leads back to it.")]))
     return f"{said}\n{changes}".strip()
 
@@ -52,14 +55,16 @@ async def retry(parts: TurnParts, call: Invocation) -> str:
     """Store the message again as the command's own, so that the runner has it answered."""
     refuse_argument(call, "retry")
     session, item = await call.conversation.open_session(), call.item
-    tail = await Tail.of(session, _leaf_before(session, call))
+    exchange = await Exchange.of(session, _leaf_before(session, call))
     turn = HubTurn(parts, call.conversation, session, item)
     # Before the move, so that a stop during a download leaves all as it was.
-    whole = [await _in_full(parts, turn, message) for message in tail.messages] if tail else []
-    if not (tail and (messages := list(filter(None, whole)))):
+    whole = (
+        [await _in_full(parts, turn, message) for message in exchange.messages] if exchange else []
+    )
+    if not (exchange and (messages := list(filter(None, whole)))):
         raise TauError(_("There is no message to answer again."))
-    await _move(call, session, "retry", tail.before)
-    if effects := "\n".join(filter(None, await _take_back(parts, call, tail))):
+    await _move(call, session, "retry", exchange.before)
+    if effects := "\n".join(filter(None, await _take_back(parts, call, exchange))):
         await call.conversation.say(item, f"effects:{item.id}", Reply(effects))
     now = f"time: {format_time(parts.agent.config.local_time(time.time()), 'minutes')}"
     again = [
@@ -77,8 +82,8 @@ async def tree(parts: TurnParts, call: Invocation) -> str:
     session, words = await call.conversation.open_session(), call.argument
     if not words:
         return await draw(await Outline.of(session.store, session.name))
-    places, summarise = await Places.of(session), None
-    if not places.id_of(words):
+    index, summarise = await EntryIndex.of(session), None
+    if not index.id_of(words):
         if search := _FIND.fullmatch(words):
             outline = await Outline.of(session.store, session.name)
             return await draw(await outline.matching(search[1]))
@@ -86,8 +91,8 @@ async def tree(parts: TurnParts, call: Invocation) -> str:
             words, focus = words[: found.start()].strip(), words[found.end() :].strip()
             turn = Turn(session, call.item.id, role=call.conversation.choices.role)
             summarise = partial(parts.agent.compactor.summarise, turn, focus=focus)
-    entry = await places.entry(words)
-    await _move(call, session, "tree", await places.landing(entry), summarise)
+    entry = await index.entry(words)
+    await _move(call, session, "tree", await index.landing(entry), summarise)
     if (move := move_of(session, call.item.id)) and move.summary:
         return format_place(entry) + " " + _("The model keeps a summary of the branch you left.")
     return format_place(entry)
@@ -144,9 +149,9 @@ async def _move(
             call.conversation.publish(call.item, Moved(session.name))
 
 
-async def _take_back(parts: TurnParts, call: Invocation, tail: Tail) -> tuple[str, str]:
-    """Undo the changes of ``tail``. Say what remains, and what has been undone."""
-    turns, since = {entry.turn for entry in tail.entries}, tail.entries[0].at
+async def _take_back(parts: TurnParts, call: Invocation, exchange: Exchange) -> tuple[str, str]:
+    """Undo the changes of ``exchange``. Say what remains, and what has been undone."""
+    turns, since = {entry.turn for entry in exchange.entries}, exchange.entries[0].at
     changes = await parts.receipts.undo(turns, call.item, since)
     if tools := ", ".join(await parts.journal.read(tools_that_remain, turns, since)):
         return _("Effects in the world remain: it ran {tools}.", tools=tools), changes

@@ -6,7 +6,7 @@ from hub.commands.moving import format_place, refuse_argument, settled_session
 from hub.conversations.turn import TurnParts
 from hub.slash import Invocation
 from hub.trees.listing import Listed, Listing
-from hub.trees.places import SHORT_ID, Places, Tail
+from hub.trees.places import SHORT_ID, EntryIndex, Exchange
 from hub.wording.reports import quote
 from hub.wording.results import Option, Options
 from tau_core.errors import NotFoundError, TauError
@@ -24,12 +24,12 @@ async def fork(parts: TurnParts, call: Invocation) -> str:
         return done
     session = await call.conversation.open_session()
     if call.argument:
-        places = await Places.of(session)
-        entry = await places.entry(call.argument)
-        leaf, place = await places.landing(entry), format_place(entry)
-    elif tail := await Tail.of(session, session.leaf):
-        said = quote(tail.messages[0].text)
-        leaf, place = tail.before, _("You are now just before {message}.", message=said)
+        index = await EntryIndex.of(session)
+        entry = await index.entry(call.argument)
+        leaf, place = await index.landing(entry), format_place(entry)
+    elif exchange := await Exchange.of(session, session.leaf):
+        said = quote(exchange.messages[0].text)
+        leaf, place = exchange.before, _("You are now just before {message}.", message=said)
     else:
         return _("This session is empty.")
     await _go_on_in_copy(call, session, leaf, "fork")

@@ -27,13 +27,7 @@ from tau_core.language import _
 from tau_core.logs import get_logger
 from tau_core.messages import AssistantMessage, Json, Usage
 from tau_core.models.aliases import Aliases
-from tau_core.models.base import (
-    ContextOverflow,
-    Model,
-    ModelRequest,
-    OnDelta,
-    RequestRejected,
-)
+from tau_core.models.base import ContextOverflow, Model, ModelRequest, OnDelta, RequestRejected
 from tau_core.models.estimates import prompt_tokens
 from tau_core.models.prices import CAUTIOUS, Tariff, may_be_gateway, tariff_of
 from tau_core.sessions.context import BYTES_PER_TOKEN
@@ -60,11 +54,10 @@ class Budget:
         self._holds: dict[MeteredCall, Hold] = {}
         self._prompt_factors: dict[str, float] = {}  # by model: tokens counted for each estimated
         self._models_with_low_limit: set[str] = set()  # below the cautious one
-        self._line = asyncio.Lock()  # first come, first served
+        self._admitting = asyncio.Lock()  # first come, first served
         self._room_made = asyncio.Event()
-        self._semaphore = asyncio.Semaphore(
-            calls_at_once(resource.getrlimit(resource.RLIMIT_NOFILE)[0])
-        )
+        descriptors, __ = resource.getrlimit(resource.RLIMIT_NOFILE)
+        self._semaphore = asyncio.Semaphore(calls_at_once(descriptors))
 
     def summary(self) -> Json:
         return summarise(self.ledger.days, self._today().date, self._config.budget.daily_usd)
@@ -106,9 +99,9 @@ class Budget:
         on_delta: OnDelta,
     ) -> AssistantMessage:
         """A server that refuses the cautious limit has a lower one, which then does the job."""
-        if not hold or hold.limited_by == "caller":
-            return await model.complete(request, on_delta)
-        if (cautious := hold.limited_by == "caution") and role.label in self._models_with_low_limit:
+        cautious = hold and hold.limited_by == "caution"
+        is_known_low = cautious and role.label in self._models_with_low_limit
+        if not hold or hold.limited_by == "caller" or is_known_low:
             return await model.complete(request, on_delta)
         try:
             return await model.complete(replace(request, max_output_tokens=hold.limit), on_delta)
@@ -130,7 +123,7 @@ class Budget:
         if tariff.is_free:
             return begin(self._today(), None)
         prompt = round(prompt_tokens(request) * self._prompt_factors.get(role.label, 1))
-        async with self._line:
+        async with self._admitting:
             while True:
                 day = self._today()
                 others = {call: hold for call, hold in self._holds.items() if call.day is day}

@@ -31,16 +31,9 @@ class Tally:
     usd: float = 0
 
     def add(self, charge: Charge, times: int = 1) -> None:
-        self.calls += times
-        self.estimated_calls += times * charge.estimated
-        self.input += times * charge.usage.input
-        self.output += times * charge.usage.output
-        self.cache_read += times * charge.usage.cache_read
-        self.cache_write += times * charge.usage.cache_write
-        self.usd = max(0, round(self.usd + times * charge.usd, 12))
-
-    def remove(self, charge: Charge) -> None:
-        self.add(charge, -1)
+        used = charge.usage
+        tokens = (used.input, used.output, used.cache_read, used.cache_write)
+        self.merge(Tally(self.price, 1, charge.estimated, *tokens, charge.usd), times)
 
     def merge(self, other: "Tally", times: int = 1) -> None:
         for name in ("calls", "estimated_calls", "input", "output", "cache_read", "cache_write"):

@@ -12,7 +12,6 @@ from tau_core.errors import StorageError
 
 SAVE_AFTER_S = 0.25
 
-
 Tallies = Mapping[str, Tally]
 
 
@@ -29,9 +28,7 @@ class Ledger:
         self.days = await read_days(self._journal)
 
     def day(self, date: str) -> Day:
-        if date not in self.days:
-            self.days[date] = Day(date)
-        return self.days[date]
+        return self.days.setdefault(date, Day(date))
 
     async def save(self, day: Day) -> None:
         await self._store.set(day.date, asdict(day))

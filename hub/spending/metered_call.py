@@ -114,7 +114,7 @@ class MeteredCall:
     def _book(self, charge: Charge | None) -> None:
         tally = self.day.models.setdefault(self._role.label, Tally())
         if self.booked:
-            tally.remove(self.booked)
+            tally.add(self.booked, times=-1)
         if charge:
             tally.add(charge)
             tally.price = self.tariff.source if self._reported_usd() is None else "reported"

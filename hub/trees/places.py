@@ -24,13 +24,13 @@ def looks_like_id(word: str) -> bool:
 
 
 @dataclass(frozen=True)
-class Places:
+class EntryIndex:
     session: Session
     positions: dict[str, int]  # by entry id
     labels: dict[str, str]  # the entry ids, by folded label
 
     @classmethod
-    async def of(cls, session: Session) -> "Places":
+    async def of(cls, session: Session) -> "EntryIndex":
         store, name = session.store, session.name
         positions = {record.id: record.position async for record in every_record(store, name)}
         texts = (await Labels().catch_up(store, name)).texts
@@ -73,13 +73,15 @@ class Places:
 
 
 @dataclass(frozen=True)
-class Tail:
+class Exchange:
     """The end of a path, from the start of its last exchange."""
 
     entries: list[Entry]
 
     @classmethod
-    async def of(cls, session: Session, leaf: str | None, or_state: bool = False) -> "Tail | None":
+    async def of(
+        cls, session: Session, leaf: str | None, or_state: bool = False
+    ) -> "Exchange | None":
         """With ``or_state``, a command that has only changed state counts as an exchange."""
         if leaf is None:
             return None

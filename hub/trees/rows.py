@@ -5,10 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate
 
-from tau_core.sessions.entries import (
-    Elision,
-    Restoration,
-)
+from tau_core.sessions.entries import Elision, Restoration
 
 
 @dataclass(slots=True, eq=False)

@@ -47,12 +47,8 @@ def finder_tools(
         raise ToolError("The gate runs the named tool in place of this one.")
 
     names = clip(json.dumps(servers)[1:-1], SERVER_NAMES_CHARS)
-    return [
-        replace(
-            mcp_find, description=f"{mcp_find.description} They come from the servers {names}."
-        ),
-        replace(mcp_call, forward=_real_call),
-    ]
+    description = f"{mcp_find.description} They come from the servers {names}."
+    return [replace(mcp_find, description=description), replace(mcp_call, forward=_real_call)]
 
 
 def _real_call(arguments: Json) -> tuple[str, Json]:

@@ -57,7 +57,7 @@ class Link:
             try:
                 await self._serve(entry)
             except Exception as error:
-                self._server.fall(self._explain(error))
+                self._server.set_state("down", self._explain(error))
                 if isinstance(cause := _main_cause(error), HttpFailure):
                     asked_s = min(cause.retry_after_s, LONGEST_ASKED_WAIT_S)
             if (task := asyncio.current_task()) and task.cancelling():  # hidden by that error
@@ -100,7 +100,7 @@ class Link:
             if isinstance(error, ValidationError):
                 raise ToolError(f"{subject} gave a malformed result. {unknown}") from None
             raise ToolError(f"{subject} failed: {self._explain(error)}") from None
-        self._forgive()
+        self._reset_backoff()
         return await content_of(result)
 
     async def _serve(self, entry: Program | Remote) -> None:
@@ -110,17 +110,16 @@ class Link:
             self._open(entry) as client,
             contextlib.AsyncExitStack() as stack,
         ):
-            stack.push_async_callback(
-                cancel_all, [asyncio.create_task(self._follow_changes(client))]
-            )
+            following = asyncio.create_task(self._follow_changes(client))
+            stack.push_async_callback(cancel_all, [following])
             stack.callback(self._disconnect, time.monotonic())
             while True:
                 self._in_doubt.clear()
-                await self._learn_tools(client)
+                await self._update_tools(client)
                 deadline.reschedule(None)
                 self._client = client
                 self._connected.set()
-                self._server.rise()
+                self._server.set_state("running")
                 self._on_change()
                 await asyncio.sleep(LIST_AGAIN_AFTER_S)
                 await self._in_doubt.wait()
@@ -140,7 +139,7 @@ class Link:
             transport,
             mode="auto" if probes else "legacy",
             client_info=types.Implementation(name="tau", version=own_version()),
-            message_handler=self._hear,
+            message_handler=self._on_message,
             validate_tool_results=False,  # the model reads them, whatever their shape
             cache=None,
             middleware=[mend_listing],
@@ -160,26 +159,26 @@ class Link:
                 self._in_doubt.set()
                 await asyncio.sleep(wait_s)
 
-    async def _hear(self, message: object) -> None:
+    async def _on_message(self, message: object) -> None:
         if isinstance(message, types.ToolListChangedNotification):
             self._in_doubt.set()
 
-    async def _learn_tools(self, client: Client) -> None:
+    async def _update_tools(self, client: Client) -> None:
         listing = await list_tools(client)
         if listing != self._listing:
             adopted = await asyncio.to_thread(
                 adopt, self._server.name, listing, self._settings, self.call
             )
-            self._server.learn(*adopted)
+            self._server.set_tools(*adopted)
             self._listing = listing
 
     def _disconnect(self, connected_at: float) -> None:
         self._client = None
         self._connected.clear()
         if time.monotonic() - connected_at > STEADY_AFTER_S:
-            self._forgive()
+            self._reset_backoff()
 
-    def _forgive(self) -> None:
+    def _reset_backoff(self) -> None:
         self._waits = backoff(FIRST_RETRY_S, LONGEST_RETRY_S)
 
     def _explain(self, error: BaseException) -> str:

@@ -36,13 +36,12 @@ class HttpFailure(TauError):
 @contextlib.asynccontextmanager
 async def http_transport(remote: Remote, env: Mapping[str, str]) -> AsyncIterator[Any]:
     options = await asyncio.to_thread(httpx_options, httpx2, remote.url, env)
+    on_failure = _end_on_failure if remote.is_sse else _name_failure
     http = httpx2.AsyncClient(
         headers={**remote.headers, "Accept-Encoding": "identity"},
         timeout=httpx2.Timeout(CONNECT_WITHIN_S, read=None),  # each request has its own limit
         **options,
-        event_hooks={
-            "response": [_end_on_failure if remote.is_sse else _name_failure, _limit_size]
-        },
+        event_hooks={"response": [on_failure, _limit_size]},
     )
     if remote.is_sse:
         async with sse_client(

@@ -31,15 +31,9 @@ class Server:
 
     def __post_init__(self) -> None:
         if isinstance(self.entry, Unused):
-            self._enter(self.entry.state, self.entry.reason)
+            self.set_state(self.entry.state, self.entry.reason)
 
-    def rise(self) -> None:
-        self._enter("running", "")
-
-    def fall(self, reason: str) -> None:
-        self._enter("down", reason)
-
-    def learn(self, tools: list[Tool], left_out: list[str]) -> None:
+    def set_tools(self, tools: list[Tool], left_out: list[str]) -> None:
         if [tool.spec for tool in tools] != [tool.spec for tool in self.tools]:
             self.tools = tools
             self.listings += 1
@@ -54,7 +48,7 @@ class Server:
             "left_out": self.left_out,
         }
 
-    def _enter(self, state: str, reason: str) -> None:
+    def set_state(self, state: str, reason: str = "") -> None:
         reason = _one_line(reason)
         if (state, reason) != (self.state, self.reason):
             self.state, self.reason = state, reason

@@ -24,14 +24,14 @@ from tau_core.tools.shell_process import DRAIN_S, Launch, process_group
 
 KEPT_ERROR_BYTES = 4096
 SHOWN_ERROR_CHARS = 300
-LEAVE_WITHIN_S = 0.2  # after its input has closed, and again after SIGTERM
+EXIT_WITHIN_S = 0.2  # after its input has closed, and again after SIGTERM
 EXIT_AFTER_OUTPUT_S = 2  # so that its exit status can be told
 
 Incoming = SessionMessage | Exception
 Streams = tuple[ObjectReceiveStream[Incoming], ObjectSendStream[SessionMessage]]
 
 
-class _LastWords(asyncio.Protocol):
+class _Stderr(asyncio.Protocol):
     def __init__(self) -> None:
         self.ended = asyncio.Event()
         self._tail = b""
@@ -71,16 +71,16 @@ def prepare(program: Program, home: Home, variables: Mapping[str, str]) -> Launc
 async def stdio_transport(launch: Launch) -> AsyncIterator[Streams]:
     """The body is interrupted by a ``TauError`` when the program ends."""
     loop = asyncio.get_running_loop()
-    output, last_words = asyncio.StreamReader(MAX_MESSAGE_BYTES), _LastWords()
+    output, stderr = asyncio.StreamReader(MAX_MESSAGE_BYTES), _Stderr()
     async with contextlib.AsyncExitStack() as stack:
         (its_input, our_input), (our_output, its_output), (our_errors, its_errors) = (
             _pipe(stack) for _ in range(3)
         )
         requests, _ = await loop.connect_write_pipe(asyncio.Protocol, our_input)
-        stack.callback(_hang_up, requests)
+        stack.callback(_close_input, requests)
         for protocol, pipe in (
             (lambda: asyncio.StreamReaderProtocol(output), our_output),
-            (lambda: last_words, our_errors),
+            (lambda: stderr, our_errors),
         ):
             stack.callback((await loop.connect_read_pipe(protocol, pipe))[0].close)
         process = await stack.enter_async_context(
@@ -88,15 +88,15 @@ async def stdio_transport(launch: Launch) -> AsyncIterator[Streams]:
         )
         for end in (its_input, its_output, its_errors):
             end.close()
-        stack.push_async_callback(_let_leave, process, requests)
-        heard, incoming = anyio.create_memory_object_stream[Incoming]()
-        outgoing, to_say = anyio.create_memory_object_stream[SessionMessage]()
-        for stream in (heard, incoming, outgoing, to_say):
+        stack.push_async_callback(_stop, process, requests)
+        received, incoming = anyio.create_memory_object_stream[Incoming]()
+        outgoing, unsent = anyio.create_memory_object_stream[SessionMessage]()
+        for stream in (received, incoming, outgoing, unsent):
             stack.enter_context(stream)
         async with anyio.create_task_group() as group:
-            group.start_soon(_read, output, heard)
-            group.start_soon(_write, to_say, requests)
-            group.start_soon(_watch, process, last_words)
+            group.start_soon(_read, output, received)
+            group.start_soon(_write, unsent, requests)
+            group.start_soon(_watch, process, stderr)
             yield incoming, outgoing
             group.cancel_scope.cancel()
 
@@ -107,11 +107,11 @@ def _pipe(stack: contextlib.AsyncExitStack) -> tuple[BinaryIO, BinaryIO]:
     return enter(os.fdopen(source, "rb", 0)), enter(os.fdopen(sink, "wb", 0))
 
 
-async def _read(output: asyncio.StreamReader, heard: ObjectSendStream[Incoming]) -> None:
+async def _read(output: asyncio.StreamReader, received: ObjectSendStream[Incoming]) -> None:
     try:
         while line := await output.readline():
             for message in messages_in(line):
-                await heard.send(SessionMessage(message))
+                await received.send(SessionMessage(message))
     except ValueError:
         raise TooLong from None
     except anyio.BrokenResourceError:
@@ -120,36 +120,36 @@ async def _read(output: asyncio.StreamReader, heard: ObjectSendStream[Incoming])
     raise TauError("It closed its output.")
 
 
-async def _write(to_say: ObjectReceiveStream[SessionMessage], pipe: asyncio.WriteTransport) -> None:
-    async for said in to_say:
+async def _write(unsent: ObjectReceiveStream[SessionMessage], pipe: asyncio.WriteTransport) -> None:
+    async for sent in unsent:
         if pipe.get_write_buffer_size() > MAX_MESSAGE_BYTES:
             raise TauError("It has stopped reading its input.")
-        pipe.write(said.message.model_dump_json(by_alias=True, exclude_unset=True).encode() + b"\n")
+        pipe.write(sent.message.model_dump_json(by_alias=True, exclude_unset=True).encode() + b"\n")
 
 
-async def _watch(process: asyncio.subprocess.Process, last_words: _LastWords) -> None:
+async def _watch(process: asyncio.subprocess.Process, stderr: _Stderr) -> None:
     status = await process.wait()
-    await wait_for_event(last_words.ended, DRAIN_S)
+    await wait_for_event(stderr.ended, DRAIN_S)
     how = f"exited with status {status}" if status >= 0 else f"was killed by signal {-status}"
-    raise TauError(f"It {how}. {last_words}".strip())
+    raise TauError(f"It {how}. {stderr}".strip())
 
 
-def _hang_up(pipe: asyncio.WriteTransport) -> None:
+def _close_input(pipe: asyncio.WriteTransport) -> None:
     if pipe.get_write_buffer_size():  # closing would wait until all of it has been read
         pipe.abort()
     else:
         pipe.close()
 
 
-async def _let_leave(process: asyncio.subprocess.Process, pipe: asyncio.WriteTransport) -> None:
-    _hang_up(pipe)
-    if not await _has_left(process):
+async def _stop(process: asyncio.subprocess.Process, pipe: asyncio.WriteTransport) -> None:
+    _close_input(pipe)
+    if not await _has_exited(process):
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, signal.SIGTERM)
-        await _has_left(process)
+        await _has_exited(process)
 
 
-async def _has_left(process: asyncio.subprocess.Process) -> bool:
+async def _has_exited(process: asyncio.subprocess.Process) -> bool:
     with contextlib.suppress(TimeoutError):
-        await asyncio.wait_for(process.wait(), LEAVE_WITHIN_S)
+        await asyncio.wait_for(process.wait(), EXIT_WITHIN_S)
     return process.returncode is not None

@@ -80,23 +80,16 @@ class Book:
         """Without a ``trace``, the sender typed ``text``. A known ``key`` gives its entry."""
         text = scrub(well_formed(text)).strip()
         if not text:
-            raise TauError(
-                _("Say what to do then.") if is_task else _("Say what to remind you of.")
-            )
+            problem = _("Say what to do then.") if is_task else _("Say what to remind you of.")
+            raise TauError(problem)
         if len(text) > MAX_TEXT_CHARS:
-            raise TauError(
-                _("The text can hold at most {limit:,} characters.", limit=MAX_TEXT_CHARS)
-            )
-        if (
-            is_task
-            and not origin.sender.may("use_everything")
-            and "notify" not in self.config.guests.tools
-        ):
+            problem = _("The text can hold at most {limit:,} characters.", limit=MAX_TEXT_CHARS)
+            raise TauError(problem)
+        may = origin.sender.may
+        if is_task and not may("use_everything") and "notify" not in self.config.guests.tools:
             raise TauError(_("A guest's task needs the notify tool, which is not granted."))
         if trace is None:
-            trace = (
-                Trace(urls=urls_in(text)) if origin.sender.may("instruct") else Trace(outside=True)
-            )
+            trace = Trace(urls=urls_in(text)) if may("instruct") else Trace(outside=True)
         async with self.held():
             name = self._id_for(key)
             if name not in self.entries:
@@ -114,12 +107,8 @@ class Book:
         name = name.strip().lower()
         async with self.held():
             # That cannot be undone, so the model may not do it.
-            if (
-                action == "remove"
-                and asker.sender.may("manage_others")
-                and name in self.damaged
-                and not recorder
-            ):
+            may_discard = asker.sender.may("manage_others") and not recorder
+            if action == "remove" and name in self.damaged and may_discard:
                 await self._state.delete(_PREFIX + name)
                 del self.damaged[name]
                 self.changed.set()
@@ -174,21 +163,15 @@ class Book:
         return next(n for n in usable if n not in self.entries or self.entries[n].key == key)
 
     def check_room(self, origin: Origin) -> None:
-        places = [entry.origin.conversation for entry in self.entries.values() if entry.due]
-        if len(places) >= MAX_ENTRIES:
+        chats = [entry.origin.conversation for entry in self.entries.values() if entry.due]
+        if len(chats) >= MAX_ENTRIES:
             raise TauError(
                 _("The schedule holds at most {limit:,} entries. Remove some.", limit=MAX_ENTRIES)
             )
-        if (
-            not origin.sender.may("use_everything")
-            and places.count(origin.conversation) >= MAX_GUEST_ENTRIES
-        ):
-            raise TauError(
-                _(
-                    "This chat can have at most {limit} entries. Remove some.",
-                    limit=MAX_GUEST_ENTRIES,
-                )
-            )
+        limit, is_limited = MAX_GUEST_ENTRIES, not origin.sender.may("use_everything")
+        if is_limited and chats.count(origin.conversation) >= limit:
+            problem = _("This chat can have at most {limit} entries. Remove some.", limit=limit)
+            raise TauError(problem)
 
     async def _load(self) -> None:
         self.entries, self.damaged = {}, {}

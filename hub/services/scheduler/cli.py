@@ -18,8 +18,6 @@ from tau_core.home import Home
 if TYPE_CHECKING:
     from hub.services.scheduler.desk import Desk
 
-START_WITHIN_S = 3
-
 
 @click.group()
 def schedule() -> None:
@@ -44,9 +42,7 @@ def add(
     as_json: bool,
 ) -> None:
     """Add an entry: tau schedule add friday at 9 call Ada."""
-    given = [
-        phrase for phrase in (when, delay and f"in {delay}", cron and f"cron {cron}") if phrase
-    ]
+    given = list(filter(None, (when, delay and f"in {delay}", cron and f"cron {cron}")))
     if len(given) > 1:
         raise TauError("Give only one of --at, --in and --cron.")
     when = next(iter(given), None)
@@ -88,32 +84,18 @@ _add_change("remove", "Delete an entry, and stop its run.")
 
 def _ask(path: str, body: Json | None, directly: Callable[["Desk"], Awaitable[Json]]) -> Json:
     from hub.client.api import ApiError, HubClient, HubDown
+    from hub.client.services import wait_for_service
 
     home = Home.locate()
     try:
-        client = HubClient(home)
+        client = wait_for_service(home, NAME, "The scheduler", temporary_ok=True)
     except HubDown:
         answer = _on_journal(home, directly)
         if body is not None:  # a hub that has started meanwhile may have read the journal too soon
             with contextlib.suppress(HubDown, ApiError):
                 HubClient(home).post(f"{ROUTE}/reload")
         return answer
-    _wait_for_service(lambda: client.get("/status"))
-    answer = client.get(path) if body is None else client.post(path, body)
-    return dict(answer)
-
-
-def _wait_for_service(status: Callable[[], Json]) -> None:
-    while True:
-        about = status()
-        service = about["services"].get(NAME)
-        if service and service["state"] in ("running", "degraded"):
-            return
-        if service and service["state"] != "starting":
-            raise TauError(f"The scheduler is not running. {service['reason']}".strip())
-        if not service and about["uptime_s"] > START_WITHIN_S:
-            raise TauError(f"The scheduler is off. Add '{NAME}' to [components.hub] services.")
-        time.sleep(0.05)
+    return dict(client.get(path) if body is None else client.post(path, body))
 
 
 def _on_journal(home: Home, work: Callable[["Desk"], Awaitable[Json]]) -> Json:

@@ -27,13 +27,8 @@ def dates(parts: Parts, today: date) -> list[date]:
     if period:
         found = _within(period, found, today)
     if "named" in day and weekday_number(day["named"]) != found[0].weekday():
-        raise TauError(
-            _(
-                "{day} is a {weekday}. Which day do you mean?",
-                day=found[0],
-                weekday=weekday_of(found[0]),
-            )
-        )
+        about = {"day": found[0], "weekday": weekday_of(found[0])}
+        raise TauError(_("{day} is a {weekday}. Which day do you mean?", **about))
     return found
 
 
@@ -94,14 +89,8 @@ def _weekday_dates(day: Words, today: date) -> list[date]:
     first = today + timedelta((wanted - today.weekday()) % 7)
     second = first + timedelta(7)
     if "next" in day and wanted > today.weekday():
-        raise TauError(
-            _(
-                "Next {weekday} could be {first} or {second}. Give the date.",
-                weekday=weekday_of(first),
-                first=first,
-                second=second,
-            )
-        )
+        about = {"weekday": weekday_of(first), "first": first, "second": second}
+        raise TauError(_("Next {weekday} could be {first} or {second}. Give the date.", **about))
     return [second] if "next" in day and first == today else [first, second]
 
 
@@ -134,10 +123,8 @@ def time_of_day(parts: Parts) -> time | None:
     named = time(_hour(clock, daypart), minute, int(clock.get("second", 0)))
     minutes = number(clock.get("minutes", "0"))
     offset = timedelta(minutes=minutes * 60 if minutes < 1 else minutes)  # "half" is of an hour
-    return (
-        datetime.combine(date(2000, 1, 1), named)
-        + (-offset if clock.get("way") == "to" else offset)
-    ).time()
+    sign = -1 if clock.get("way") == "to" else 1
+    return (datetime.combine(date(2000, 1, 1), named) + sign * offset).time()
 
 
 def _hour(clock: Words, daypart: str) -> int:

@@ -70,11 +70,8 @@ class Entry:
 
     @property
     def task_conversation(self) -> str:
-        return (
-            f"{TASKS}{self.id}"
-            if self.origin.sender.may("use_private_data")
-            else f"{GUESTS}{TASKS}{self.id}"
-        )
+        prefix = "" if self.origin.sender.may("use_private_data") else GUESTS
+        return f"{prefix}{TASKS}{self.id}"
 
     def planned(self, now: float) -> "Entry":
         """Due next as seen from ``now``, without the repeats that have gone by."""

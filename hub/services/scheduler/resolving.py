@@ -59,10 +59,8 @@ def _candidates(parts: Parts, here: datetime) -> Iterator[datetime]:
     if not (shift := parts.get("shift")):
         yield from moments
         return
-    span, sign = (
-        shift.get("span") or f"1 {shift['unit']}",
-        -1 if shift.get("way") == "before" else 1,
-    )
+    span = shift.get("span") or f"1 {shift['unit']}"
+    sign = -1 if shift.get("way") == "before" else 1
     if not clock and "iso" not in day and not vocabulary.counts_whole_days(span):
         raise TauError(_("Say which time of day to count from, as in 2 hours before friday 18:00."))
     # If three days before the 24th has passed, the 24th of next year is not what was meant.

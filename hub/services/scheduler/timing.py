@@ -45,7 +45,7 @@ class Interval:
             return day.year * 12 + day.month
         return (day.toordinal() - 1) // (7 if self.unit == "week" else 1)  # day 1 was a Monday
 
-    def spell(self) -> str:
+    def format(self) -> str:
         return {
             "minute": _("every {count} minutes", count=self.length),
             "day": _("every {count} days", count=self.length),
@@ -111,9 +111,9 @@ class Timing:
         if not interval or interval.length == 1:
             return rule
         if interval.unit == "minute":
-            return interval.spell()
+            return interval.format()
         rule = rule.removesuffix(" every day").replace("every month", "the month")
-        return f"{rule}, {interval.spell()}"
+        return f"{rule}, {interval.format()}"
 
     def _repeats_from(self, moment: float) -> Iterator[float]:
         if not (interval := self.interval):

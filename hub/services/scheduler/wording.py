@@ -25,25 +25,18 @@ def kind_of(entry: Entry) -> str:
 
 
 def confirm(entry: Entry, fires: bool = True) -> str:
-    text = _(
-        "{kind} {id} is set for {when}: {text}",
-        kind=kind_of(entry).capitalize(),
-        id=entry.id,
-        when=when(entry),
-        text=_gist(entry),
-    )
+    about = {"kind": kind_of(entry).capitalize(), "id": entry.id, "when": when(entry)}
+    text = _("{kind} {id} is set for {when}: {text}", text=_gist(entry), **about)
     return text if fires else f"{text}\n{not_firing()}"
 
 
 def line(entry: Entry) -> str:
-    origin = entry.origin
+    sender = entry.origin.sender
     marks = {
         _("paused"): entry.paused,
         _("running"): entry.is_running,
         _("over"): entry.is_over,
-        _(
-            "set by {name}", name=_plain(origin.sender.name) or _("a guest")
-        ): not origin.sender.is_owner,
+        _("set by {name}", name=_plain(sender.name) or _("a guest")): not sender.is_owner,
     }
     about = ", ".join([kind_of(entry), *(mark for mark, holds in marks.items() if holds)])
     return f"{entry.id} ({about}) {when(entry)}: {_gist(entry)}"
@@ -97,11 +90,9 @@ def to_json(entry: Entry) -> Json:
 def when(entry: Entry) -> str:
     timing = entry.timing
     moment = format_moment(entry.due or timing.at or entry.planned_at, timing.zone)
-    return (
-        _("{when}, repeating {rule}", when=moment, rule=timing.format_rule())
-        if timing.cron
-        else moment
-    )
+    if not timing.cron:
+        return moment
+    return _("{when}, repeating {rule}", when=moment, rule=timing.format_rule())
 
 
 def _format_run(run: Run, zone: str) -> str:
