@@ -22,8 +22,8 @@ from aiohttp import web
 from hub.journal import Journal
 from hub.journal.state import StateStore
 from hub.services.scheduler import NAME
-from hub.services.scheduler.book import Book
 from hub.services.scheduler.entries import NO_WINDOW
+from hub.services.scheduler.store import ScheduleStore
 from hub.services.scheduler.timing import Timing
 from tau_core.config import Config
 from tau_core.home import Home
@@ -131,9 +131,9 @@ async def fresh_hub(title: str) -> AsyncIterator[Bench]:
 
 async def store_entries(home: Home, timings: list[Timing]) -> None:
     journal = Journal(home)
-    book = Book(Config.load(home), StateStore(journal, NAME), time.time)
+    store = ScheduleStore(Config.load(home), StateStore(journal, NAME), time.time)
     for number, timing in enumerate(timings):
-        await book.add(str(number), prose(8), timing, NO_WINDOW)
+        await store.add(str(number), prose(8), timing, NO_WINDOW)
     await journal.close()
 
 

@@ -38,14 +38,10 @@ async def undo(parts: TurnParts, call: Invocation) -> str:
     if not (exchange := await Exchange.of(session, _leaf_before(session, call), or_state=True)):
         return _("There is nothing to undo.")
     await _move(call, session, "undo", exchange.before)
-    undone = (
-        _(
-            "Took back {message}.",
-            message=", ".join(quote(m.text) for m in exchange.messages[:NAMED]),
-        )
-        if exchange.messages
-        else _("Took back what the last command has kept.")
-    )
+    if quoted := ", ".join(quote(message.text) for message in exchange.messages[:NAMED]):
+        undone = _("Took back {message}.", message=quoted)
+    else:
+        undone = _("Took back what the last command has kept.")
     effects, changes = await _take_back(parts, call, exchange)
     said = " ".join(filter(None, [undone, effects, _("/tree leads back to it.")]))
     return f"{said}\n{changes}".strip()
@@ -58,9 +54,8 @@ async def retry(parts: TurnParts, call: Invocation) -> str:
     exchange = await Exchange.of(session, _leaf_before(session, call))
     turn = HubTurn(parts, call.conversation, session, item)
     # Before the move, so that a stop during a download leaves all as it was.
-    whole = (
-        [await _in_full(parts, turn, message) for message in exchange.messages] if exchange else []
-    )
+    sent = exchange.messages if exchange else []
+    whole = [await _in_full(parts, turn, message) for message in sent]
     if not (exchange and (messages := list(filter(None, whole)))):
         raise TauError(_("There is no message to answer again."))
     await _move(call, session, "retry", exchange.before)

@@ -5,9 +5,11 @@ from collections import deque
 
 from aiohttp import web
 
+from hub.control_api.routes import Route
+from hub.control_api.schemas import FLAG, TEXT, list_of, record
+from hub.control_api.service import CONTROL_API
 from hub.handle import HubHandle
 from hub.slash import Invocation, SlashCommand
-from tau_core.components import CONTROL_API
 from tau_core.config import Config
 from tau_core.errors import TauError
 from tau_core.language import _
@@ -19,6 +21,8 @@ from tau_core.text import as_many_as_fit, first_word
 LISTED_CHARS = 3_500
 LISTED_FACT_CHARS = 500
 
+_FACT = record(id=TEXT, text=TEXT, heading=TEXT, outside=FLAG)
+
 
 class MemoryService:
     name = "memory"
@@ -29,18 +33,14 @@ class MemoryService:
         self._facts = Facts(config.home)
 
     async def start(self, hub: HubHandle) -> None:
-        hub.add_command(
-            SlashCommand(
-                "memory", _("List, add, correct or forget facts"), self._command, owner_only=True
-            )
-        )
-        api = hub.find_service(CONTROL_API)
-        api.add_route("GET", "/memory", self._serve_facts)
-        api.add_route("DELETE", f"/memory/{{id:{'[0-9a-f]' * ID_DIGITS}}}", self._serve_forget)
+        about = _("List, add, correct or forget facts")
+        hub.add_command(SlashCommand("memory", about, self._command, owner_only=True))
+        hub.require_service(CONTROL_API).add_routes(self)
 
     async def stop(self) -> None:
         """Its command and routes go with its handle."""
 
+    @Route("GET", "/memory", "The remembered facts", record(facts=list_of(_FACT)))
     async def _serve_facts(self, request: web.Request) -> web.Response:
         def describe() -> list[Json]:
             return [
@@ -50,6 +50,7 @@ class MemoryService:
 
         return web.json_response({"facts": await asyncio.to_thread(describe)})
 
+    @Route("DELETE", f"/memory/{{id:{'[0-9a-f]' * ID_DIGITS}}}", "Forget a fact", record(text=TEXT))
     async def _serve_forget(self, request: web.Request) -> web.Response:
         outcome = await asyncio.to_thread(self._facts.forget, f"#{request.match_info['id']}")
         return web.json_response({"text": outcome})

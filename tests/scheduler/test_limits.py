@@ -7,9 +7,9 @@ import pytest
 from hub.channel import Address, Sender
 from hub.journal import Journal
 from hub.journal.state import StateStore
-from hub.services.scheduler import book as limits
-from hub.services.scheduler.book import Book
+from hub.services.scheduler import store as limits
 from hub.services.scheduler.entries import NO_WINDOW, Origin
+from hub.services.scheduler.store import ScheduleStore
 from hub.services.scheduler.timing import Timing
 from tau_core.config import Config
 from tau_core.errors import TauError
@@ -21,32 +21,32 @@ GUEST = Origin(Sender("22", "guest"), "guest:telegram:22", Address("telegram", "
 
 
 @pytest.fixture
-async def book(home):
+async def store(home):
     journal = Journal(Home(home))
-    yield Book(Config.load(), StateStore(journal, "scheduler"), time.time)
+    yield ScheduleStore(Config.load(), StateStore(journal, "scheduler"), time.time)
     await journal.close()
 
 
-async def test_the_count_is_limited_and_a_guests_more_so(book, monkeypatch):
+async def test_the_count_is_limited_and_a_guests_more_so(store, monkeypatch):
     monkeypatch.setattr(limits, "MAX_ENTRIES", 51)
-    await asyncio.gather(*(book.add(f"g{n}", "tea", DAILY, GUEST) for n in range(50)))
+    await asyncio.gather(*(store.add(f"g{n}", "tea", DAILY, GUEST) for n in range(50)))
     with pytest.raises(TauError, match="at most 50"):
-        await book.add("one more", "tea", DAILY, GUEST)
-    await book.add("owner's", "tea", DAILY, NO_WINDOW)
+        await store.add("one more", "tea", DAILY, GUEST)
+    await store.add("owner's", "tea", DAILY, NO_WINDOW)
     with pytest.raises(TauError, match="at most 51"):
-        await book.add("one more", "tea", DAILY, NO_WINDOW)
+        await store.add("one more", "tea", DAILY, NO_WINDOW)
 
 
-async def test_ids_that_collide_grow_longer(book, monkeypatch):
+async def test_ids_that_collide_grow_longer(store, monkeypatch):
     monkeypatch.setattr(limits, "ID_CHARS", 1)
     for number in (*range(40), *range(40)):
-        assert (await book.add(f"key{number}", str(number), DAILY, NO_WINDOW)).text == str(number)
-    assert len(book.entries) == 40
+        assert (await store.add(f"key{number}", str(number), DAILY, NO_WINDOW)).text == str(number)
+    assert len(store.entries) == 40
 
 
-async def test_a_guests_task_that_could_not_speak_is_refused(book):
+async def test_a_guests_task_that_could_not_speak_is_refused(store):
     with pytest.raises(TauError, match="notify tool"):
-        await book.add("key", "look", DAILY, GUEST, is_task=True)
+        await store.add("key", "look", DAILY, GUEST, is_task=True)
 
 
 async def test_the_api_refuses_by_cause(hub, schedule):

@@ -18,7 +18,7 @@ from tau_core.config import Config
 from tau_core.messages import Json
 
 if TYPE_CHECKING:
-    from hub.services.mcp_clients.roster import Roster
+    from hub.services.mcp_clients.pool import ServerPool
 
 _STATE = record(servers=list_of(OBJECT), problem=TEXT, on_demand=FLAG)
 
@@ -30,7 +30,7 @@ class McpClientsService:
     def __init__(self, config: Config) -> None:
         self._file = config.home / FILE
         self._settings = config.parse_component(NAME, Settings) if config.component(NAME) else None
-        self._roster: Roster | None = None
+        self._pool: ServerPool | None = None
 
     async def start(self, hub: HubHandle) -> None:
         self._hub = hub
@@ -40,25 +40,25 @@ class McpClientsService:
 
     async def stop(self) -> None:
         """The servers' tasks and tools go with the handle."""
-        self._roster = None
+        self._pool = None
 
     async def on_reload(self) -> str:
         await uninterrupted(self._load())
-        if self._roster is None:
+        if self._pool is None:
             return ""
-        await self._roster.await_starts()
+        await self._pool.await_starts()
         return f"MCP:\n{format_servers(self._state())}"
 
     async def _load(self) -> None:
-        if self._roster is None and self._file.exists():
-            module = await call_foreign(importlib.import_module, f"{__package__}.roster")
-            self._roster = self._roster or module.Roster(self._hub, self._settings or Settings())
-        if self._roster:
-            await self._roster.load()
+        if self._pool is None and self._file.exists():
+            module = await call_foreign(importlib.import_module, f"{__package__}.pool")
+            self._pool = self._pool or module.ServerPool(self._hub, self._settings or Settings())
+        if self._pool:
+            await self._pool.load()
 
     def _state(self) -> Json:
         nothing = {"servers": [], "problem": "", "on_demand": False}
-        return self._roster.to_json() if self._roster else nothing
+        return self._pool.to_json() if self._pool else nothing
 
     async def _command(self, call: Invocation) -> str:
         state = self._state()

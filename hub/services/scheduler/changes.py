@@ -4,8 +4,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from hub.services.scheduler import NAME, wording
-from hub.services.scheduler.book import Book
 from hub.services.scheduler.entries import ENTRY, Entry
+from hub.services.scheduler.store import ScheduleStore
 from tau_core.effects import Effect, quoted
 from tau_core.language import _
 from tau_core.messages import Json
@@ -33,35 +33,35 @@ async def record(
 
 
 class EntryReverter:
-    def __init__(self, book: Book) -> None:
-        self._book = book
+    def __init__(self, store: ScheduleStore) -> None:
+        self._store = store
 
     async def stands(self, change: Json) -> bool:
-        async with self._book.held():
+        async with self._store.locked():
             return self._stands(*_entries_in(change))
 
     async def revert(self, change: Json) -> bool:
-        book, (before, after) = self._book, _entries_in(change)
-        async with book.held():
+        store, (before, after) = self._store, _entries_in(change)
+        async with store.locked():
             if not self._stands(before, after):
                 return False
-            now = book.clock()
+            now = store.clock()
             if after and not before:
-                await book.forget(book.entries[after.id])
+                await store.forget(store.entries[after.id])
             elif after:
-                await book.save(book.entries[after.id].toggled(now))
+                await store.save(store.entries[after.id].toggled(now))
             elif before:
-                book.check_room(before.origin)
+                store.check_room(before.origin)
                 runs = tuple(replace(run, session="") for run in before.runs)  # they are deleted
-                await book.save(replace(before.planned(now) if before.due else before, runs=runs))
+                await store.save(replace(before.planned(now) if before.due else before, runs=runs))
         return True
 
     def _stands(self, before: Entry | None, after: Entry | None) -> bool:
         """A run of a repeating entry is no change to it, but the only run of a single one is."""
-        book = self._book
+        store = self._store
         if not after:
-            return before is not None and before.id not in (*book.entries, *book.damaged)
-        entry = book.entries.get(after.id)
+            return before is not None and before.id not in (*store.entries, *store.damaged)
+        entry = store.entries.get(after.id)
         return entry is not None and not entry.is_over and _settings(entry) == _settings(after)
 
 

@@ -16,7 +16,7 @@ from tau_core.errors import TauError
 from tau_core.home import Home
 
 if TYPE_CHECKING:
-    from hub.services.scheduler.desk import Desk
+    from hub.services.scheduler.api import ScheduleApi
 
 
 @click.group()
@@ -47,7 +47,7 @@ def add(
         raise TauError("Give only one of --at, --in and --cron.")
     when = next(iter(given), None)
     body: Json = {"text": " ".join(words), "when": when, "task": task, "zone": zone}
-    answer = _ask(ROUTE, body, lambda desk: desk.add(**body))
+    answer = _ask(ROUTE, body, lambda api: api.add(**body))
     click.echo(json.dumps(answer) if as_json else answer["message"])
 
 
@@ -56,7 +56,7 @@ def add(
 @as_json_option
 def show(with_over: bool, as_json: bool) -> None:
     """List the entries, the soonest first."""
-    answer = _ask(ROUTE, None, lambda desk: desk.list())
+    answer = _ask(ROUTE, None, lambda api: api.list())
     entries = [entry for entry in answer["entries"] if with_over or entry["state"] != "over"]
     if as_json:
         click.echo(json.dumps(answer | {"entries": entries}))
@@ -73,7 +73,7 @@ def _add_change(action: str, description: str) -> None:
     @as_json_option
     def change(name: str, as_json: bool) -> None:
         path = f"{ROUTE}/{quote(name, safe='', errors='replace')}/{action}"
-        answer = _ask(path, {}, lambda desk: desk.change(name, action))
+        answer = _ask(path, {}, lambda api: api.change(name, action))
         click.echo(json.dumps(answer) if as_json else answer["message"])
 
 
@@ -82,7 +82,9 @@ _add_change("resume", "Fire a paused entry again.")
 _add_change("remove", "Delete an entry, and stop its run.")
 
 
-def _ask(path: str, body: Json | None, directly: Callable[["Desk"], Awaitable[Json]]) -> Json:
+def _ask(
+    path: str, body: Json | None, directly: Callable[["ScheduleApi"], Awaitable[Json]]
+) -> Json:
     from hub.client.api import ApiError, HubClient, HubDown
     from hub.client.services import wait_for_service
 
@@ -98,20 +100,20 @@ def _ask(path: str, body: Json | None, directly: Callable[["Desk"], Awaitable[Js
     return dict(client.get(path) if body is None else client.post(path, body))
 
 
-def _on_journal(home: Home, work: Callable[["Desk"], Awaitable[Json]]) -> Json:
+def _on_journal(home: Home, work: Callable[["ScheduleApi"], Awaitable[Json]]) -> Json:
     import asyncio
 
     from hub.journal import Journal
     from hub.journal.state import StateStore
-    from hub.services.scheduler.book import Book
-    from hub.services.scheduler.desk import Desk
+    from hub.services.scheduler.api import ScheduleApi
+    from hub.services.scheduler.store import ScheduleStore
     from tau_core.config import Config
 
     async def run() -> Json:
         journal = Journal(home)
         try:
-            book = Book(Config.load(home), StateStore(journal, NAME), time.time)
-            return await work(Desk(book, fires=False))
+            store = ScheduleStore(Config.load(home), StateStore(journal, NAME), time.time)
+            return await work(ScheduleApi(store, fires=False))
         finally:
             await journal.close()
 

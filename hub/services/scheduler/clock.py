@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import replace
 
 from hub.journal.state import StateStore
-from hub.services.scheduler.book import Book
 from hub.services.scheduler.entries import Entry
+from hub.services.scheduler.store import ScheduleStore
 from hub.services.scheduler.wording import LATE_AFTER_S
 from tau_core.errors import DamagedRecordError
 
@@ -19,18 +19,18 @@ _KEY = "clock"
 
 
 class ClockWatch:
-    def __init__(self, state: StateStore, book: Book) -> None:
+    def __init__(self, state: StateStore, store: ScheduleStore) -> None:
         self._state = state
-        self._book = book
+        self._store = store
         self._latest: float | None = None  # that the clock has shown since it was last set back
         self._saved = 0.0
         self._boot_time: float | None = None  # moves when the clock is set, but not in sleep
 
     async def check(self, now: float) -> None:
-        """Only while the book is held."""
+        """Only while the store is locked."""
         if now < UNSET_BEFORE:
             return
-        entries = list(self._book.entries.values())
+        entries = list(self._store.entries.values())
         if self._latest is None:
             with suppress(DamagedRecordError, TypeError, ValueError):  # the entries tell enough
                 self._saved = float(await self._state.get(_KEY))
@@ -45,7 +45,7 @@ class ClockWatch:
             else:
                 due = _due_after_return(entry, went_forward, now)
             if due != entry.due:
-                await self._book.save(replace(entry, due=due))
+                await self._store.save(replace(entry, due=due))
         if entries and abs(now - self._saved) > (0 if went_back else SAVE_EVERY_S):
             await self._state.set(_KEY, now)
             self._saved = now

@@ -8,9 +8,9 @@ from hub.channel import Address, Reply
 from hub.events import Event
 from hub.handle import HubHandle
 from hub.services.scheduler import runs
-from hub.services.scheduler.book import Book
 from hub.services.scheduler.clock import SMALL_CORRECTION_S, UNSET_BEFORE, ClockWatch
 from hub.services.scheduler.entries import NO_WINDOW, RUNNING, Entry, Run, task_id_in
+from hub.services.scheduler.store import ScheduleStore
 from tau_core.concurrency import backoff, wait_for_event
 from tau_core.errors import StorageError
 from tau_core.language import _
@@ -25,18 +25,18 @@ MOST_MISSES_COUNTED = 1000
 
 
 class Firing:
-    def __init__(self, hub: HubHandle, book: Book) -> None:
+    def __init__(self, hub: HubHandle, store: ScheduleStore) -> None:
         self._hub = hub
-        self._book = book
-        self._clock = ClockWatch(hub.state, book)
+        self._store = store
+        self._clock = ClockWatch(hub.state, store)
         self._still_running: set[str] = set()  # tasks whose run was open when last looked at
         self._told_damaged: set[str] = set()
         hub.subscribe(self._notice)
 
     async def run(self) -> None:
-        book, waits = self._book, backoff(0.2, CLOCK_CHECK_S)
+        store, waits = self._store, backoff(0.2, CLOCK_CHECK_S)
         while True:
-            book.changed.clear()
+            store.changed.clear()
             try:
                 await self._work()
             except StorageError as error:
@@ -44,36 +44,36 @@ class Firing:
                 await asyncio.sleep(next(waits))
                 continue
             waits = backoff(0.2, CLOCK_CHECK_S)
-            if book.entries:  # even one that is over comes due again if the clock goes back
-                now = book.clock()
-                left = [e.due - now for e in book.entries.values() if e.due and self._may_fire(e)]
+            if store.entries:  # even one that is over comes due again if the clock goes back
+                now = store.clock()
+                left = [e.due - now for e in store.entries.values() if e.due and self._may_fire(e)]
                 longest = WINDOW_CHECK_S if self._hub.temporary else CLOCK_CHECK_S
-                await wait_for_event(book.changed, min([*left, longest]))
+                await wait_for_event(store.changed, min([*left, longest]))
             else:
-                await book.changed.wait()
+                await store.changed.wait()
 
     def _notice(self, event: Event) -> None:
         if event.type == "done" and (name := task_id_in(event.conversation)):
             self._still_running.discard(name)
-            self._book.changed.set()
+            self._store.changed.set()
 
     async def _work(self) -> None:
-        book = self._book
-        async with book.held():
-            now = book.clock()
+        store = self._store
+        async with store.locked():
+            now = store.clock()
             await self._clock.check(now)
-            waiting = [entry for entry in book.entries.values() if self._needs_work(entry, now)]
+            waiting = [entry for entry in store.entries.values() if self._needs_work(entry, now)]
             waiting.sort(key=lambda entry: (entry.due or 0, entry.planned_at))
             if len(waiting) > BATCH:
-                book.changed.set()
+                store.changed.set()
             steps = (self._advance(entry, now) for entry in waiting[:BATCH])
             for outcome in await asyncio.gather(*steps, return_exceptions=True):
-                if outcome:  # only now, so that no step outlives the hold
+                if outcome:  # only now, so that no step outlives the lock
                     raise outcome
-            over = [entry for entry in book.entries.values() if entry.is_over]
+            over = [entry for entry in store.entries.values() if entry.is_over]
             for entry in sorted(over, key=lambda entry: entry.planned_at)[:-KEPT_OVER]:
                 if not _fired_late_recently(entry, now):
-                    await book.forget(entry)
+                    await store.forget(entry)
         await self._report()
 
     def _needs_work(self, entry: Entry, now: float) -> bool:
@@ -97,14 +97,14 @@ class Firing:
             try:
                 entry = await runs.settle(self._hub, entry)
                 if entry is not stored:
-                    await self._book.save(entry)
+                    await self._store.save(entry)
                     self._still_running.discard(entry.id)
             except StorageError:
                 self._still_running.discard(entry.id)
                 raise
         if self._is_due(entry, now):
             entry = await self._fire(entry, now)
-            await self._book.save(replace(entry, due=entry.timing.next_after(now), planned_at=now))
+            await self._store.save(replace(entry, due=entry.timing.next_after(now), planned_at=now))
 
     async def _fire(self, entry: Entry, now: float) -> Entry:
         """One run stands for every due time that has passed."""
@@ -123,7 +123,7 @@ class Firing:
         return replace(entry, runs=kept[-KEPT_RUNS:])
 
     async def _report(self) -> None:
-        damaged = dict(self._book.damaged)
+        damaged = dict(self._store.damaged)
         untold = damaged.keys() - self._told_damaged
         for name in untold if self._can_reach(NO_WINDOW.address) else ():
             notice = _(
@@ -135,7 +135,7 @@ class Firing:
             self._told_damaged.add(name)
         if damaged:
             self._hub.report_trouble(f"Damaged entries do not fire: {', '.join(damaged)}.")
-        elif self._book.clock() < UNSET_BEFORE:
+        elif self._store.clock() < UNSET_BEFORE:
             self._hub.report_trouble("This machine's clock is not set, so entries wait for it.")
         else:
             self._hub.report_progress()

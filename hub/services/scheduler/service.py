@@ -23,11 +23,11 @@ from hub.control_api.service import CONTROL_API
 from hub.control_api.shapes import Shape, parse
 from hub.handle import HubHandle
 from hub.services.scheduler import NAME, ROUTE, runs
-from hub.services.scheduler.book import ACTIONS, Book
+from hub.services.scheduler.api import ScheduleApi
 from hub.services.scheduler.changes import EntryReverter
-from hub.services.scheduler.commands import Commands
-from hub.services.scheduler.desk import Desk
+from hub.services.scheduler.commands import schedule_commands
 from hub.services.scheduler.firing import Firing
+from hub.services.scheduler.store import ACTIONS, ScheduleStore
 from hub.services.scheduler.tools import notify_tool, schedule_tool
 from tau_core.config import Config
 
@@ -62,40 +62,39 @@ class SchedulerService:
         self._clock = clock
 
     async def start(self, hub: HubHandle) -> None:
-        book, fires = Book(self._config, hub.state, self._clock), not hub.temporary
-        book.before_removal = partial(runs.abandon, hub)
-        hub.add_reverter(NAME, EntryReverter(book))
-        hub.add_tool(schedule_tool(hub, book))
-        hub.add_tool(notify_tool(hub, book))
-        for command in Commands(book, fires).all():
+        store, fires = ScheduleStore(self._config, hub.state, self._clock), not hub.temporary
+        store.before_removal = partial(runs.abandon, hub)
+        hub.add_reverter(NAME, EntryReverter(store))
+        hub.add_tool(schedule_tool(hub, store))
+        hub.add_tool(notify_tool(hub, store))
+        for command in schedule_commands(store, fires):
             hub.add_command(command)
-        hub.require_service(CONTROL_API).add_routes(_Routes(book, Desk(book, fires)))
-        hub.spawn(Firing(hub, book).run())
+        hub.require_service(CONTROL_API).add_routes(_Routes(ScheduleApi(store, fires)))
+        hub.spawn(Firing(hub, store).run())
 
     async def stop(self) -> None:
         """The hub withdraws all that was added."""
 
 
 class _Routes:
-    def __init__(self, book: Book, desk: Desk) -> None:
-        self._book = book
-        self._desk = desk
+    def __init__(self, api: ScheduleApi) -> None:
+        self._api = api
 
     @Route("GET", ROUTE, "The reminders and tasks", _SCHEDULE)
     async def show(self, request: web.Request) -> web.Response:
-        return web.json_response(await self._desk.list())
+        return web.json_response(await self._api.list())
 
     @Route("POST", ROUTE, "Add a reminder or a task", _ADDED, 201, body=_NewEntry)
     async def add(self, request: web.Request) -> web.Response:
         new = parse(_NewEntry, await request.read())
-        return web.json_response(await self._desk.add(**dict(new)), status=201)
+        return web.json_response(await self._api.add(**dict(new)), status=201)
 
     @Route("POST", _CHANGE_ROUTE, "Change an entry", record(message=TEXT, fires=FLAG))
     async def change(self, request: web.Request) -> web.Response:
         named = request.match_info
-        return web.json_response(await self._desk.change(named["id"], named["action"]))
+        return web.json_response(await self._api.change(named["id"], named["action"]))
 
     @Route("POST", f"{ROUTE}/reload", "Read the schedule again", NOTHING)
     async def reload(self, request: web.Request) -> web.Response:
-        await self._book.reload()
+        await self._api.store.reload()
         return web.json_response({})

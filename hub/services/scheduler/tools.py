@@ -7,8 +7,8 @@ from typing import Literal
 from hub.channel import Address, Reply, Sender
 from hub.handle import HubHandle
 from hub.services.scheduler import changes, runs, wording
-from hub.services.scheduler.book import MAX_TEXT_CHARS, Book
 from hub.services.scheduler.entries import Origin, inherit, task_id_in
+from hub.services.scheduler.store import MAX_TEXT_CHARS, ScheduleStore
 from hub.services.scheduler.timing import Timing, choose_zone
 from tau_core.agent.turn import Caller
 from tau_core.codec import well_formed
@@ -19,10 +19,10 @@ from tau_core.tools.decorator import tau_tool
 from tau_core.tools.tool import Tier, Tool, ToolContext, ToolError
 
 
-def schedule_tool(hub: HubHandle, book: Book) -> Tool:
+def schedule_tool(hub: HubHandle, store: ScheduleStore) -> Tool:
     @tau_tool(
         tier=1,
-        raise_tier=partial(_tier_of, book),
+        raise_tier=partial(_tier_of, store),
         brings_outside_content=False,
         offered_to=lambda caller: not caller.unattended,
     )
@@ -46,21 +46,20 @@ def schedule_tool(hub: HubHandle, book: Book) -> Tool:
         """
         origin, recorder = _origin_of(context.caller), partial(changes.record, context)
         if action == "list":
-            return await _list(book, text, origin, context)
+            return await _list(store, text, origin, context)
         if action and action != "add":
-            return await book.change(
-                "remove" if action == "cancel" else action, text, origin, recorder
-            )
-        timing = _timing(in_seconds, at, cron, choose_zone(book.config, timezone), book.clock())
+            change = "remove" if action == "cancel" else action
+            return await store.change(change, text, origin, recorder)
+        timing = _timing(in_seconds, at, cron, choose_zone(store.config, timezone), store.clock())
         trace = inherit(context.trace_so_far, text)
         key = f"tool:{context.key}"
-        entry = await book.add(key, text, timing, origin, bool(task), trace, recorder)
+        entry = await store.add(key, text, timing, origin, bool(task), trace, recorder)
         return wording.confirm(entry, fires=not hub.temporary)
 
     return schedule
 
 
-def notify_tool(hub: HubHandle, book: Book) -> Tool:
+def notify_tool(hub: HubHandle, store: ScheduleStore) -> Tool:
     # Tier 0, because its key makes a repeat harmless: after a crash it is simply run again.
     @tau_tool(tier=0, brings_outside_content=False, offered_to=lambda caller: caller.unattended)
     async def notify(context: ToolContext, text: str) -> str:
@@ -68,8 +67,8 @@ def notify_tool(hub: HubHandle, book: Book) -> Tool:
         text = scrub(well_formed(text)).strip()
         if not 0 < len(text) <= MAX_TEXT_CHARS:
             raise ToolError(f"The text must hold 1 to {MAX_TEXT_CHARS:,} characters.")
-        async with book.held():
-            entry = book.entries.get(task_id_in(context.caller.conversation))
+        async with store.locked():
+            entry = store.entries.get(task_id_in(context.caller.conversation))
         if entry is None:
             raise ToolError("This task is no longer in the schedule; nothing was sent.")
         note = f"The scheduled task {entry.id} told the user: {text}"
@@ -81,7 +80,7 @@ def notify_tool(hub: HubHandle, book: Book) -> Tool:
     return notify
 
 
-async def _tier_of(book: Book, arguments: Json, context: ToolContext) -> Tier:
+async def _tier_of(store: ScheduleStore, arguments: Json, context: ToolContext) -> Tier:
     """A task runs later, unwatched, so a stranger's words must not set or change one unasked."""
     action, caller = arguments.get("action") or "add", context.caller
     if action == "list" or caller.role == "guest" or not context.could_leak:
@@ -89,11 +88,11 @@ async def _tier_of(book: Book, arguments: Json, context: ToolContext) -> Tier:
     if action == "add":
         if not arguments.get("task"):
             return Tier.WRITE
-        zone = choose_zone(book.config, arguments.get("timezone"))
+        zone = choose_zone(store.config, arguments.get("timezone"))
         in_seconds, at, cron = map(arguments.get, ("in_seconds", "at", "cron"))
-        _timing(in_seconds, at, cron, zone, book.clock())  # nobody is asked about one that fails
+        _timing(in_seconds, at, cron, zone, store.clock())  # nobody is asked about one that fails
         return context.ask(_("This sets a task, and the request may come from outside content."))
-    entry = await book.find(arguments["text"], _origin_of(caller))
+    entry = await store.find(arguments["text"], _origin_of(caller))
     if not entry.is_task:
         return Tier.WRITE
     reason = _(
@@ -103,8 +102,8 @@ async def _tier_of(book: Book, arguments: Json, context: ToolContext) -> Tier:
     return context.ask(f"{reason}\n{entry.text}")
 
 
-async def _list(book: Book, wanted: str, asker: Origin, context: ToolContext) -> str:
-    pending = [entry for entry in await book.seen_by(asker) if not entry.is_over]
+async def _list(store: ScheduleStore, wanted: str, asker: Origin, context: ToolContext) -> str:
+    pending = [entry for entry in await store.seen_by(asker) if not entry.is_over]
     words = wanted.strip().casefold()
     # A filter that fits nothing, such as "all", must not read as an empty schedule.
     shown = [entry for entry in pending if words in entry.text.casefold()] or pending

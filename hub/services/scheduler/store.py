@@ -32,7 +32,7 @@ _PREFIX = "entry:"
 Recorder = Callable[[Entry | None, Entry | None, Callable[[], Awaitable[None]]], Awaitable[None]]
 
 
-class Book:
+class ScheduleStore:
     def __init__(self, config: Config, state: StateStore, clock: Callable[[], float]) -> None:
         self.config = config
         self.clock = clock
@@ -45,7 +45,7 @@ class Book:
         self._is_loaded = False
 
     @asynccontextmanager
-    async def held(self) -> AsyncIterator[None]:
+    async def locked(self) -> AsyncIterator[None]:
         """Within this, ``entries`` is loaded and nobody else changes it."""
         async with self._lock:
             if not self._is_loaded:
@@ -59,12 +59,12 @@ class Book:
 
     async def seen_by(self, asker: Origin) -> list[Entry]:
         """The soonest first, and those that are over last."""
-        async with self.held():
+        async with self.locked():
             seen = filter(asker.may_see, self.entries.values())
             return sorted(seen, key=lambda e: (e.is_over, e.paused, e.due or -e.planned_at))
 
     async def find(self, name: str, asker: Origin) -> Entry:
-        async with self.held():
+        async with self.locked():
             return self._find(name, asker)
 
     async def add(
@@ -90,7 +90,7 @@ class Book:
             raise TauError(_("A guest's task needs the notify tool, which is not granted."))
         if trace is None:
             trace = Trace(urls=urls_in(text)) if may("instruct") else Trace(outside=True)
-        async with self.held():
+        async with self.locked():
             name = self._id_for(key)
             if name not in self.entries:
                 self.check_room(origin)
@@ -105,7 +105,7 @@ class Book:
     ) -> str:
         """Do one of ``ACTIONS``, and say what was done."""
         name = name.strip().lower()
-        async with self.held():
+        async with self.locked():
             # That cannot be undone, so the model may not do it.
             may_discard = asker.sender.may("manage_others") and not recorder
             if action == "remove" and name in self.damaged and may_discard:
@@ -128,7 +128,7 @@ class Book:
             return _("Resumed {kind} {name}.", kind=kind, name=name)
 
     async def save(self, entry: Entry) -> None:
-        """Only while the book is held, like ``forget``."""
+        """Only while the store is locked, like ``forget``."""
 
         async def commit() -> None:
             await self._state.set(_PREFIX + entry.id, json.loads(ENTRY.encode(entry)))
