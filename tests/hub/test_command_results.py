@@ -16,7 +16,7 @@ async def test_a_long_answer_comes_with_its_data_and_a_sentence_without(hub):
     assert {name: reply["data"]["kind"] for name, reply in replies.items()} == kinds
     assert replies["help"]["data"]["commands"] == await hub.get("/commands")
     assert replies["why"]["data"]["text"] == "hello"
-    assert replies["usage"]["data"]["models"]["fake"]["calls"] == 1
+    assert [model["calls"] for model in replies["usage"]["data"]["models"].values()] == [1]
     assert "data" not in await reply_to(hub, "/stop")
 
 
