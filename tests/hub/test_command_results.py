@@ -24,9 +24,10 @@ async def test_an_options_command_picks_it(hub):
     await hub.start()
     for text in ("first", "/new", "second", "/allow uptime"):
         await hub.ask(text)
-    [model] = (await reply_to(hub, "/model"))["data"]["options"]
-    assert model["current"]
-    assert "now uses brain" in await hub.ask(model["command"])
+    models = (await reply_to(hub, "/model"))["data"]["options"]
+    other = next(model for model in models if not model["current"])
+    await hub.ask(other["command"])
+    assert f"● {other['label']}" in await hub.ask("/model")
     now, before = (await reply_to(hub, "/resume"))["data"]["options"]
     assert (now["current"], before["current"]) == (True, False)
     assert await hub.ask(before["command"]) == "Resumed 'first'."
@@ -36,7 +37,7 @@ async def test_an_options_command_picks_it(hub):
 
 async def test_the_data_holds_no_secret_and_no_more_than_the_text(hub, home):
     secret = "sk-a-very-secret-value"
-    with home.env_file.open("a") as env:
+    with (home / ".env").open("a") as env:
         env.write(f"\nSOME_API_KEY={secret}\n")
     await hub.start()
     await hub.ask(f"{secret} {'word ' * 40}ending")
