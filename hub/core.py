@@ -8,7 +8,7 @@ from typing import Any
 
 from hub.approvals.approver import Approvals
 from hub.approvals.rules import Rules
-from hub.commands.general import GeneralCommands
+from hub.commands.general import general_commands
 from hub.commands.rules import rule_commands
 from hub.commands.sessions import session_commands
 from hub.commands.spending import spending_commands
@@ -110,7 +110,7 @@ class Hub:
         self._unsaved = UnsavedWatch(self.agent, journal, events, trail, self.conversations)
 
     def _add_commands(self) -> None:
-        general = GeneralCommands(
+        general = general_commands(
             self.agent,
             self.journal,
             self.trail,
@@ -121,7 +121,7 @@ class Hub:
             self.conversations.ready,
         )
         for command in (
-            *general.all(),
+            *general,
             *session_commands(self.turns),
             *rule_commands(self.rules, self.approvals),
             *spending_commands(self.config, self.budget),
