@@ -40,7 +40,9 @@ async def test_the_plug_in_works_in_a_hub(hub, site, groups):
     for service in groups["hub_services"]:
         await hub.service(service, "running")
     assert await hub.get("/garden") == {"valves": 1}
-    assert await hub.ask("/valves") == "Valves: 1"
+    assert await hub.ask("/valves", channel="kiosk") == "Valves: 1"
+    assert await hub.get("/rain") == {"wet": False}
+    assert "Whether it rains" in str((await hub.get("/openapi.json"))["paths"]["/rain"])
 
     await hub.ask('use plant {"name": "mint"}')
     assert "Undone: Planted “mint”" in await hub.ask("/undo")
