@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
+from hub.traits import traits_of
 from tau_core.errors import TauError
 from tau_core.people import Person, Role
 from tau_core.trace import Trace
@@ -14,8 +15,6 @@ Chat = tuple[str, str]  # the channel's name, and its id for the chat
 
 MAIN = "main"  # the owner's one conversation
 GUESTS = "guest:"  # starts the name of every conversation that is not the owner's alone
-# Nothing is pushed to these: they follow the event stream.
-LIVE_CHANNELS = ("api", "program", "terminal", "web")
 SENT_BY = "sent by the extension: "  # the stamp in ``## Now``, followed by its name
 
 COMMAND_NAME = r"[a-z][a-z0-9_:-]*"
@@ -36,7 +35,8 @@ class Address:
 
     @property
     def is_live(self) -> bool:
-        return self.channel in LIVE_CHANNELS
+        """Nothing is pushed to it: it follows the event stream."""
+        return self.channel == NO_WINDOW.channel or traits_of(self.channel).is_window
 
     @property
     def whole_chat(self) -> Chat:

@@ -19,9 +19,13 @@ class Traits:
     answers_approvals: bool = False  # over the control API, as every window may
     shows_timeline: bool = False  # so what is said to it unasked stays in the timeline
     brings_extensions: bool = False  # with ``POST /extensions/runs``
+    keeps_logins: bool = False  # in its state, which a restore therefore drops
     # Words a failure for the phone, from the quoted message and the reason, if the window is gone.
     forward_failure: Callable[[str, str], str] | None = None
     pair_command: str = ""  # which makes it the owner's phone
+
+
+NO_TRAITS = Traits()
 
 
 def _accept(value: object) -> Traits:
@@ -40,7 +44,7 @@ def declared() -> dict[str, Traits]:
 
 
 def traits_of(channel: str) -> Traits:
-    return declared().get(channel, Traits())
+    return declared().get(channel, NO_TRAITS)
 
 
 def channels_that(has_trait: Callable[[Traits], object]) -> list[str]:

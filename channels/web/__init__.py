@@ -3,4 +3,4 @@
 from hub.traits import Traits
 
 NAME = "web"
-TRAITS = Traits(is_window=True, shows_timeline=True)
+TRAITS = Traits(is_window=True, shows_timeline=True, keeps_logins=True)

@@ -1,15 +1,16 @@
 """The routes that list the approvals, and answer one."""
 
-from typing import Literal
+from typing import Annotated
 
 from aiohttp import web
 from pydantic import StrictBool
 
 from hub.approvals.questions import Questions
-from hub.control_api.messages import OWNER, Window
+from hub.control_api.messages import OWNER
 from hub.control_api.routes import Route
 from hub.control_api.schemas import OBJECT, TEXT, TIME, list_of, record
-from hub.control_api.shapes import Shape, json_response, parse
+from hub.control_api.shapes import Shape, channel_that, json_response, parse
+from hub.traits import API
 
 _APPROVAL = record(
     id=TEXT, conversation=TEXT, turn=TEXT, tool=TEXT, arguments=OBJECT, text=TEXT, expires_at=TIME
@@ -18,7 +19,7 @@ _APPROVAL = record(
 
 class _Answer(Shape):
     approve: StrictBool
-    channel: Window | Literal["editor", "menubar"] = "api"
+    channel: Annotated[str, channel_that(lambda t: t.is_window or t.answers_approvals)] = API
 
 
 class ApprovalRoutes:

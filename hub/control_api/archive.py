@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import closing
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -40,20 +41,13 @@ class _NewSession(Shape):
     upload: Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{12}$")]
 
 
+@dataclass
 class ArchiveRoutes:
-    def __init__(
-        self,
-        home: Home,
-        store: SearchableStore,
-        journal: Journal,
-        trail: Trail,
-        conversations: Conversations,
-    ) -> None:
-        self._home = home
-        self._store = store
-        self._journal = journal
-        self._trail = trail
-        self._conversations = conversations
+    _home: Home
+    _store: SearchableStore
+    _journal: Journal
+    _trail: Trail
+    _conversations: Conversations
 
     @Route(
         "GET",

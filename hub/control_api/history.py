@@ -1,7 +1,7 @@
 """The routes that look back: sessions, their timelines, search, and the files that went by."""
 
 import asyncio
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from sqlite3 import Connection
 from typing import TYPE_CHECKING, Annotated
@@ -22,7 +22,6 @@ from hub.journal import Journal, inbox
 from tau_core.errors import NotFoundError
 from tau_core.home import Home
 from tau_core.memory.searchable import SearchableStore
-from tau_core.memory.words import query_terms
 from tau_core.messages import Json
 from tau_core.sessions.store import conversation_of, is_unsaved
 
@@ -91,14 +90,12 @@ class _Query(Shape):
     q: Annotated[str, Field(max_length=1000)]
 
 
+@dataclass
 class History:
-    def __init__(
-        self, home: Home, store: SearchableStore, journal: Journal, conversations: Conversations
-    ) -> None:
-        self._home = home
-        self._store = store
-        self._journal = journal
-        self._conversations = conversations
+    _home: Home
+    _store: SearchableStore
+    _journal: Journal
+    _conversations: Conversations
 
     @cached_property
     def _listing(self) -> "Listing":
@@ -139,10 +136,8 @@ class History:
 
     @Route("GET", "/search", "Search the sessions", _HITS, query=_Query)
     async def search(self, request: web.Request) -> web.Response:
-        store, terms = self._store, query_terms(parse(_Query, dict(request.query)).q)
-        if not (terms and isinstance(store, SearchableStore)):
-            return json_response({"hits": [], "complete": True})
-        found = await store.search_sessions(terms, SEARCH_HITS)
+        query = parse(_Query, dict(request.query)).q
+        found = await self._store.index.search_sessions(query, SEARCH_HITS)
         hits = [
             _name(self._timeline(p.source)) | {"at": p.at, "text": p.text} for p in found.passages
         ]

@@ -1,7 +1,7 @@
 """The routes that take a message in, and tell what becomes of it."""
 
-from dataclasses import replace
-from typing import Annotated, Literal, get_args
+from dataclasses import dataclass, replace
+from typing import Annotated, get_args
 
 from aiohttp import web
 from pydantic import Field, StrictBool, StringConstraints
@@ -10,11 +10,12 @@ from hub.channel import MAIN, Address, Attachment, Inbound, Sender
 from hub.control_api.bodies import spooled
 from hub.control_api.routes import Route
 from hub.control_api.schemas import BYTES, FLAG, TEXT, TIME, list_of, one_of, or_null, record
-from hub.control_api.shapes import Shape, json_response, parse
+from hub.control_api.shapes import Shape, channel_that, json_response, parse
 from hub.conversations.intake import Conversations
 from hub.delivery.attachments import keep_upload
 from hub.delivery.trail import Trail
 from hub.journal import Journal, inbox
+from hub.traits import API
 from tau_core.config import Config
 from tau_core.errors import TauError
 from tau_core.sessions.entries import new_id
@@ -25,7 +26,6 @@ MAX_ATTACHMENTS = 20
 IMAGE_TYPES = ("image/gif", "image/jpeg", "image/png", "image/webp")
 
 Label = Annotated[str, StringConstraints(min_length=1, max_length=128)]
-Window = Literal["api", "terminal", "web"]
 
 MESSAGE = {
     "id": TEXT,
@@ -81,18 +81,16 @@ class _NewMessage(Shape):
     context: str = ""
     conversation: Annotated[Label, StringConstraints(pattern=r"^[A-Za-z0-9_.:-]+$")] = MAIN
     key: Label = Field(default_factory=new_id)
-    channel: Window = "api"
+    channel: Annotated[str, channel_that(lambda traits: traits.is_window)] = API
     window: Label = Field(default_factory=new_id)
 
 
+@dataclass
 class MessageRoutes:
-    def __init__(
-        self, config: Config, journal: Journal, trail: Trail, conversations: Conversations
-    ) -> None:
-        self._config = config
-        self._journal = journal
-        self._trail = trail
-        self._conversations = conversations
+    _config: Config
+    _journal: Journal
+    _trail: Trail
+    _conversations: Conversations
 
     @Route("POST", "/messages", "Send a message", record(id=TEXT), 202, body=_NewMessage)
     async def send(self, request: web.Request) -> web.Response:

@@ -1,6 +1,7 @@
 """The routes that are being served, as OpenAPI 3.1. It is imported when that is asked for."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from http import HTTPStatus
 
@@ -24,13 +25,11 @@ _SECURITY = {
 
 
 def describe(routes: Iterable[Route], host: str) -> Json:
-    paths: dict[str, Json] = {}
+    paths: dict[str, Json] = defaultdict(dict)
     models: Json = {"Error": record(error=TEXT)}
     for route in routes:
         for method in _methods(route):
-            paths.setdefault(route.bare_path, {})[method.lower()] = _operation(
-                method, route, models
-            )
+            paths[route.bare_path][method.lower()] = _operation(method, route, models)
     return {
         "openapi": "3.1.0",
         "info": {"title": "tau control API", "version": own_version()},

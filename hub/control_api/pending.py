@@ -4,7 +4,6 @@ from hub.control_api.routes import Route
 from hub.control_api.schemas import (
     BYTES,
     EVENTS,
-    FLAG,
     NUMBER,
     OBJECT,
     TEXT,
@@ -39,25 +38,6 @@ PENDING = [
         gives=EVENTS,
         body=OBJECT,
         has_own_refusals=True,
-    ),
-    Route(
-        "GET",
-        "/memory",
-        "The remembered facts",
-        record(facts=list_of(record(id=TEXT, text=TEXT, heading=TEXT, outside=FLAG))),
-    ),
-    Route("DELETE", "/memory/{id}", "Forget a fact", record(text=TEXT)),
-    Route(
-        "POST",
-        "/telegram/pairing",
-        "Get a pairing code",
-        record(code=TEXT, link=TEXT, bot=TEXT, expires_in_s=NUMBER),
-    ),
-    Route(
-        "GET",
-        "/telegram/pairing",
-        "How the pairing goes",
-        record(open=FLAG, paired_with=TEXT, has_owner=FLAG),
     ),
     Route("GET", "/voice", "The state of the speech models", _STATE),
     Route("POST", "/voice/warm", "Load the speech models", _STATE, 202, query=_LANGUAGE),

@@ -5,6 +5,7 @@ changes, so a client that reads a stretch twice shows nothing twice.
 """
 
 import contextlib
+import json
 import math
 import re
 import time
@@ -18,6 +19,7 @@ from hub.delivery.receipts import UNASKED
 from hub.journal import inbox, outbox
 from hub.journal.inbox import Accepted
 from hub.journal.outbox import Delivery
+from hub.traits import channels_that
 from hub.trees.stamps import RETRY, sent_by
 from tau_core.agent.loop import ENDED_EARLY
 from tau_core.errors import DamagedRecordError
@@ -56,11 +58,12 @@ def items_of(
 
 def _unasked(db: Connection, since: float, until: float) -> Iterator[Json]:
     """What tau said to the page outside the conversation, such as that a task has failed."""
+    pages = json.dumps(channels_that(lambda traits: traits.shows_timeline))
     found = db.execute(
         "SELECT key FROM outbox WHERE finished_at BETWEEN ? AND ?"
-        " AND (channel = 'web' OR key GLOB ?)"
+        " AND (channel IN (SELECT value FROM json_each(?)) OR key GLOB ?)"
         " AND NOT EXISTS (SELECT 1 FROM inbox WHERE id = outbox.turn AND conversation = ?) LIMIT ?",
-        (since, until, f"{UNASKED}*", MAIN, MAX_UNRECORDED),
+        (since, until, pages, f"{UNASKED}*", MAIN, MAX_UNRECORDED),
     )
     for (key,) in found.fetchall():
         yield from _reminder(db, key)

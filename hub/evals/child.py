@@ -61,8 +61,7 @@ async def _announce(hub: Hub, report: TextIO) -> None:
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(SERVICES_WITHIN_S):
             await hub.conversations.ready.wait()
-            for slot in list(hub.services.slots):
-                await slot.tried.wait()
+            await hub.services.wait()
     problems = [
         f"{slot.name}: {slot.reason or slot.state}"
         for slot in hub.services.slots

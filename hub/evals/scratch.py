@@ -13,13 +13,14 @@ import tomli_w
 from hub.client.api import HubClient
 from hub.evals.outcome import RunFailed
 from hub.evals.signals import time_limit, undisturbed
+from hub.traits import CHANNELS
 from tau_core.config import Config
 from tau_core.home import Home
 
 # Linked and not copied, since any of them may hold a secret.
 BORROWED = (".env", "persona.md", "skills", "prompts", "extensions", "agents")
-# These lead to the owner's folders, chats, accounts or other agents.
-WITHHELD_TABLES = ("files", "telegram", "nats", "a2a", "mcp_clients", "voice")
+# These lead to the owner's folders, accounts or other agents, as a channel's table does.
+WITHHELD_TABLES = ("files", "nats", "a2a", "mcp_clients")
 START_WITHIN_S = 60
 STOP_WITHIN_S = 5
 
@@ -29,8 +30,8 @@ def scratch_settings(config: Config, cap_usd: float) -> str:
     settings = config.model_dump(include=kept, exclude_unset=True)
     for role in settings.get("models", {}).get("roles", {}).values():
         role.pop("fallback", None)  # or one model could earn another's score
-    tables = config.component_tables.items()
-    settings["component"] = {name: table for name, table in tables if name not in WITHHELD_TABLES}
+    tables, withheld = config.component_tables.items(), {*WITHHELD_TABLES, *CHANNELS}
+    settings["component"] = {name: table for name, table in tables if name not in withheld}
     return tomli_w.dumps(settings | {"budget": {"daily_usd": cap_usd}})
 
 

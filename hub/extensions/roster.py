@@ -15,6 +15,7 @@ from hub.extensions.loading import read_extension
 from hub.extensions.parts import ExtensionParts
 from hub.extensions.runs import NewRun
 from hub.handle import HubHandle
+from hub.traits import API, channels_that
 from tau_core.errors import StorageError, TauError
 from tau_core.logs import get_logger
 
@@ -126,7 +127,8 @@ class Roster:
     async def _owners_window(self, extension: Extension) -> Address:
         """The screen on which they last wrote if it is still open, else their phone."""
         if extension.window:
-            return Address("terminal", extension.window)
+            channels = channels_that(lambda traits: traits.brings_extensions)
+            return Address(next(iter(channels), API), extension.window)
         window = self._last_window
         if window.is_live and window.chat and window.chat in self._parts.events.open_windows:
             return window

@@ -5,6 +5,7 @@ from hub.conversations.intake import Conversations, TooLarge
 from hub.delivery.messenger import Messenger
 from hub.delivery.outbox import Outbox
 from hub.programs import MAX_NOTICE_CHARS, Program
+from hub.traits import declared
 from tau_core.codec import well_formed
 from tau_core.concurrency import uninterrupted
 from tau_core.errors import TauError
@@ -38,7 +39,8 @@ class Notifier:
         if self._temporary:
             raise NoPhone("Only a temporary hub runs, and it has no phone. Run `tau hub start`.")
         if (phone := await self._messenger.owner_address()) is None:
-            raise NoPhone("No phone is paired, so nothing was sent. Run `tau telegram pair`.")
+            ways = " or ".join(f"`{t.pair_command}`" for t in declared().values() if t.pair_command)
+            raise NoPhone("No phone is paired, so nothing was sent." + (ways and f" Run {ways}."))
         self.count(program)
         key = f"{program.name}:{well_formed(key) or new_id()}"
         shown = Reply(_("From {program}:\n{text}", program=program.name, text=text))
