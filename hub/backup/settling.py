@@ -13,6 +13,7 @@ from sqlite3 import Connection
 from hub.channel import Reply
 from hub.journal import approvals, inbox, outbox, state
 from hub.services.scheduler.entries import Entry
+from hub.traits import channels_that
 from hub.wording.reports import quote
 from tau_core.agent.gate import Verdict
 from tau_core.codec import Codec
@@ -72,7 +73,8 @@ def _usd(day: str) -> float:
 
 def log_browsers_out(db: Connection) -> None:
     """A login that has been ended since must not come back."""
-    db.execute("DELETE FROM state WHERE owner = 'web'")
+    channels = channels_that(lambda traits: traits.keeps_logins)
+    db.executemany("DELETE FROM state WHERE owner = ?", zip(channels))
 
 
 def _drop_replies(db: Connection) -> Iterator[str]:

@@ -17,6 +17,7 @@ from hub.delivery.storage_faults import StorageFaults
 from hub.events import Joined, TurnStart, Waiting
 from hub.journal import approvals, retry_on_storage_error
 from hub.journal.inbox import Accepted
+from hub.traits import traits_of
 from hub.wording.reports import quote
 from tau_core.codec import well_formed
 from tau_core.concurrency import backoff, wait_for_event
@@ -216,19 +217,19 @@ class _Run:
             today = self._parts.agent.config.local_time(time.time()).date()
             about = f"{message.conversation}:{today}"
         key = f"{type(cause).__name__}:{about}"
-        if self._is_left_behind(message):
-            quoted = quote(message.text)
-            notice = Reply(_("About {quoted}, from the terminal: {text}", quoted=quoted, text=text))
+        forward = traits_of(message.address.channel).forward_failure
+        if forward and self._is_left_behind(message):
+            notice = Reply(forward(quote(message.text), text))
             await self._runner.messenger.reach(key, message.address, notice, item.id)
         else:
             await self._conversation.say(item, key, Reply(text, code=code_of(cause)))
 
     def _is_left_behind(self, message: Inbound) -> bool:
-        """Whether it was typed in a terminal in which nobody waits for the answer any more."""
+        """Whether it was typed in a window in which nobody waits for the answer any more."""
         events, window = self._parts.events, message.address
         is_awaited = window.chat in events.open_windows or message.conversation in events.followed
         is_said = message.kind == "message" and not command_in(message)
-        return window.channel == "terminal" and is_said and not is_awaited
+        return is_said and not is_awaited
 
     def _members(self) -> list[Accepted]:
         joined = self._turn.joined if self._turn else set()
