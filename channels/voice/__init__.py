@@ -2,10 +2,12 @@
 
 from importlib.util import find_spec
 
+from hub.traits import Traits
 from tau_core.errors import TauError, needs_extra
 from tau_core.language import _
 
 NAME = "voice"
+TRAITS = Traits()
 
 
 class BadAudio(TauError):
@@ -14,6 +16,13 @@ class BadAudio(TauError):
 
 class SpeechUnavailable(TauError):
     """A model, a voice or a library is missing, or a worker died."""
+
+
+def switched_off() -> str:
+    return _(
+        "Voice is switched off. Add 'voice' to [components.hub] services in tau.toml, "
+        "then run `tau hub reload`."
+    )
 
 
 def not_installed() -> str:

@@ -4,19 +4,20 @@ import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable
 from functools import cached_property, partial
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
-from aiohttp import web
-
 from channels.voice import NAME, SpeechUnavailable, require_installed
+from channels.voice.routes import VoiceRoutes
 from hub.channel import Address, VoiceNote
+from hub.control_api.service import CONTROL_API
+from hub.conversations.turn import HubTurn, TurnHooks
 from hub.slash import Invocation, SlashCommand
-from tau_core.components import CONTROL_API
 from tau_core.config import Config
 from tau_core.errors import TauError
 from tau_core.language import _
 from tau_core.logs import get_logger
-from tau_core.secrets import scrub
+from tau_core.messages import AssistantMessage, UserMessage
 from tau_core.service import NotConfigured
 
 if TYPE_CHECKING:
@@ -25,17 +26,11 @@ if TYPE_CHECKING:
     from hub.handle import HubHandle
 
 USUAL_MODE = "auto"
-ROUTES = {  # by the name of the function in ``routes``
-    "state": ("GET", "/voice"),
-    "warm": ("POST", "/voice/warm"),
-    "transcribe": ("POST", "/voice/transcribe"),
-    "synthesize": ("POST", "/voice/synthesize"),
-}
 
 log = get_logger(__name__)
 
 
-class VoiceService:
+class VoiceService(TurnHooks):
     name = NAME
     in_temporary_hub = True
 
@@ -59,8 +54,9 @@ class VoiceService:
 
     async def start(self, hub: "HubHandle") -> None:
         self._hub = hub
-        for name, (method, path) in ROUTES.items():
-            hub.find_service(CONTROL_API).add_route(method, path, partial(self._serve, name))
+        hub.add_turn_hooks(self)
+        routes = VoiceRoutes(lambda: self.speech, self._in_background)
+        hub.require_service(CONTROL_API).add_routes(routes)
         hub.add_command(
             SlashCommand(NAME, _("Answer with voice notes: on, off, auto"), self._switch)
         )
@@ -80,24 +76,19 @@ class VoiceService:
         if spoken_at and transcript.text:
             await self._hub.state.set(_key("language", spoken_at), transcript.language)
             if await self._mode(spoken_at) != "off":  # while the model thinks
-                self.in_background(partial(self.speech.warm_up_voice, transcript.language))
+                self._in_background(partial(self.speech.warm_up_voice, transcript.language))
         return transcript.text
 
-    async def note_for(self, answer: str, address: Address, was_spoken: bool) -> VoiceNote | None:
-        """What should follow the text of ``answer``, in the language last spoken there."""
-        mode = await self._mode(address)
-        if mode == "on" or (mode == "auto" and was_spoken):
-            return VoiceNote(answer, await self._hub.state.get(_key("language", address)) or "")
-        return None
+    async def voice_note(self, markdown: str, language: str) -> bytes:
+        return await self.speech.voice_note(markdown, language)
 
-    async def _serve(self, name: str, request: web.Request) -> web.Response:
-        from channels.voice import routes
-
-        try:
-            response: web.Response = await getattr(routes, name)(self, request)
-        except SpeechUnavailable as error:
-            raise web.HTTPServiceUnavailable(text=scrub(str(error))) from None
-        return response
+    async def after_answer(self, turn: HubTurn, entry_id: str, text: str) -> None:
+        """Queue a voice note behind the text, in the language last spoken in that chat."""
+        address = turn.address
+        mode = await self._mode(address) if self._hub.speaks(address) else "off"
+        if mode == "on" or (mode == "auto" and _was_asked_aloud(turn, entry_id)):
+            note = VoiceNote(text, await self._hub.state.get(_key("language", address)) or "")
+            await self._hub.post(f"{entry_id}:voice", address, note, turn.id)
 
     async def _mode(self, address: Address) -> str:
         return await self._hub.state.get(_key("mode", address)) or USUAL_MODE
@@ -121,7 +112,7 @@ class VoiceService:
             raise TauError(_("Use /voice on, /voice off or /voice auto."))
         return modes[mode]
 
-    def in_background(self, warming: Callable[[], Awaitable[None]]) -> None:
+    def _in_background(self, warming: Callable[[], Awaitable[None]]) -> None:
         async def quietly() -> None:
             with contextlib.suppress(TauError):  # the state tells of it, as will the next request
                 await warming()
@@ -143,6 +134,17 @@ class VoiceService:
             self._hub.report_progress(f"downloading a model: {status.progress:.0%}")
         else:
             self._hub.report_progress()
+
+
+def _was_asked_aloud(turn: HubTurn, answer_id: str) -> bool:
+    """Whether one of the messages since the previous answer was spoken."""
+    asked: set[str] = set()
+    for entry in takewhile(lambda e: e.id != answer_id, turn.session.entries_of(turn.id)):
+        if isinstance(entry.body, UserMessage):
+            asked.add(entry.body.inbox)
+        elif isinstance(entry.body, AssistantMessage) and not entry.body.tool_calls:
+            asked.clear()
+    return any(item.message.spoken for item in turn.conversation.queue if item.id in asked)
 
 
 def _key(kind: str, address: Address) -> str:

@@ -8,11 +8,9 @@ from functools import partial
 from hub.approvals.asking import AskingTurn
 from hub.approvals.questions import Asker, Questions, Subject
 from hub.approvals.rules import Rules
-from hub.approvals.wording import format_request
-from hub.channel import GUESTS, Address, command_in
-from hub.delivery.outbox import Outbox
-from hub.events.bus import EventBus
-from hub.journal import Journal, inbox, retry_on_storage_error
+from hub.approvals.wording import format_request, printable
+from hub.channel import Address
+from hub.journal import Journal, retry_on_storage_error
 from hub.journal import approvals as table
 from tau_core.agent.gate import ApprovalRequest, Covered, Verdict
 from tau_core.agent.turn import Turn
@@ -23,27 +21,18 @@ from tau_core.language import _
 from tau_core.secrets import scrub
 
 MAX_QUESTION_CHARS = 20_000
-SEARCHED_FOR_TEXT = 20
 
 
-class Approvals(Questions):
-    """The gate's approver and ledger."""
+class Approvals:
+    """The gate's approver."""
 
     keeps_deadline = True  # which runs only once a call is first in line
 
-    def __init__(
-        self, journal: Journal, outbox: Outbox, events: EventBus, rules: Rules, timeout_s: float
-    ) -> None:
-        super().__init__(journal, outbox, events, timeout_s)
+    def __init__(self, journal: Journal, questions: Questions, rules: Rules) -> None:
+        self._journal = journal
+        self._questions = questions
         self._rules = rules
         self._asking: list[Turn] = []
-        self._expiry_tasks: list[asyncio.Task[Verdict]] = []
-
-    async def recover(self) -> None:
-        await super().recover()
-        for approval in self.open_in(""):  # no turn ends these, and their askers may not be back
-            wait = partial(self._await_verdict, approval, self._asker_in(approval.conversation))
-            self._expiry_tasks.append(asyncio.create_task(retry_on_storage_error(wait)))
 
     async def approve(self, request: ApprovalRequest) -> Verdict:
         turn = request.context.turn.root
@@ -59,7 +48,7 @@ class Approvals(Questions):
 
     def holds_up(self, turn: Turn) -> bool:
         """Whether ``turn`` waits for the owner. A confirmation may be about any open call."""
-        is_confirming = any(not found.tool for found in self.open_in(turn.root.id))
+        is_confirming = any(not found.tool for found in self._questions.open_in(turn.root.id))
         return turn in self._asking or (is_confirming and bool(turn.session.open_calls()))
 
     async def confirm(
@@ -71,13 +60,65 @@ class Approvals(Questions):
             raise TauError(f"A question has 1 to {MAX_QUESTION_CHARS:,} characters.")
         # No tool is without a name, so a yes can never count for a call.
         subject = Subject(turn_id, f"confirm:{key}", "", json.dumps({"question": text}))
-        ask = partial(self._confirm, subject, text, self._asker_in(conversation, address))
+        asker = self._questions.asker_in(conversation, address)
+        ask = partial(self._confirm, subject, printable(text), asker)
         try:
             return await retry_on_storage_error(ask) is Verdict.APPROVED
         except asyncio.CancelledError:
             with contextlib.suppress(StorageError):
-                await uninterrupted(self._abandon(turn_id, subject.call))
+                await uninterrupted(self._questions.retract(turn_id, subject.call))
             raise
+
+    async def _decide(self, request: ApprovalRequest, turn: AskingTurn) -> Verdict:
+        async def owner_wrote(seen: int) -> bool:
+            return turn.has_new_owner_text(seen)
+
+        questions = self._questions
+        subject, caller, seen = _subject_of(request), turn.caller, None
+        asker = Asker(
+            caller.conversation, turn.address, caller.may("approve"), owner_wrote, caller.unattended
+        )
+        async with contextlib.AsyncExitStack() as waiting:
+            if not (approval := await questions.find(subject)):
+                seen = await self._journal.read(table.last_message)
+                await questions.retract(
+                    turn.id, subject.call, _("Withdrawn: the call has changed.")
+                )
+                if await self._rules.allow(request):
+                    return Verdict.APPROVED
+                newest_rule = self._rules.newest
+                await waiting.enter_async_context(questions.in_line(subject))
+                if await owner_wrote(seen):
+                    return Verdict.WITHDRAWN
+                if request.is_covered:
+                    raise Covered
+                if self._rules.newest != newest_rule and await self._rules.allow(request):
+                    return Verdict.APPROVED
+                approval = await questions.ask(subject, format_request(request, turn), asker)
+            if approval.id in questions.pending:
+                await turn.made_progress()
+            verdict = Verdict((await questions.wait(approval, asker, seen)).state)
+            if verdict is Verdict.APPROVED:
+                await request.cover()  # before the next in line looks
+            return verdict
+
+    async def _confirm(self, subject: Subject, text: str, asker: Asker) -> Verdict:
+        questions = self._questions
+        if approval := await questions.find(subject):
+            return Verdict((await questions.wait(approval, asker)).state)
+        seen = await self._journal.read(table.last_message)
+        async with questions.in_line(subject):
+            if asker.owner_wrote and await asker.owner_wrote(seen):
+                return Verdict.WITHDRAWN
+            approval = await questions.find(subject) or await questions.ask(subject, text, asker)
+            return Verdict((await questions.wait(approval, asker, seen)).state)
+
+
+class CallLedger:
+    """Remembers, across a crash, which calls have started."""
+
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
 
     async def was_started(self, key: str) -> bool:
         return await self._journal.read(table.was_started, key)
@@ -93,55 +134,6 @@ class Approvals(Questions):
             delegating, _call = open_calls[0]
             await self._journal.write(table.start_run_under, turn.root.id, delegating)
         await self._journal.write(table.start_run, *_subject_of(request))
-
-    async def _decide(self, request: ApprovalRequest, turn: AskingTurn) -> Verdict:
-        async def owner_wrote(seen: int) -> bool:
-            return turn.has_new_owner_text(seen)
-
-        subject, caller, seen = _subject_of(request), turn.caller, None
-        asker = Asker(
-            caller.conversation, turn.address, caller.may("approve"), owner_wrote, caller.unattended
-        )
-        async with contextlib.AsyncExitStack() as waiting:
-            if not (approval := await self._find(subject)):
-                seen = await self._journal.read(table.last_message)
-                await self._retract(turn.id, subject.call, _("Withdrawn: the call has changed."))
-                if await self._rules.allow(request):
-                    return Verdict.APPROVED
-                newest_rule = self._rules.newest
-                await waiting.enter_async_context(self._in_line(subject))
-                if await owner_wrote(seen):
-                    return Verdict.WITHDRAWN
-                if request.is_covered:
-                    raise Covered
-                if self._rules.newest != newest_rule and await self._rules.allow(request):
-                    return Verdict.APPROVED
-                approval = await self._ask(subject, format_request(request, turn), asker)
-            if approval.id in self.pending:
-                await turn.made_progress()
-            verdict = await self._await_verdict(approval, asker, seen)
-            if verdict is Verdict.APPROVED:
-                await request.cover()  # before the next in line looks
-            return verdict
-
-    async def _confirm(self, subject: Subject, text: str, asker: Asker) -> Verdict:
-        if approval := await self._find(subject):
-            return await self._await_verdict(approval, asker)
-        seen = await self._journal.read(table.last_message)
-        async with self._in_line(subject):
-            if await asker.owner_wrote(seen):
-                return Verdict.WITHDRAWN
-            approval = await self._find(subject) or await self._ask(subject, text, asker)
-            return await self._await_verdict(approval, asker, seen)
-
-    def _asker_in(self, conversation: str, window: Address | None = None) -> Asker:
-        async def owner_wrote(seen: int) -> bool:
-            recent = await self._journal.read(inbox.newest, SEARCHED_FOR_TEXT, conversation)
-            new = (item.message for item in recent if item.seq > seen)
-            texts = (said for said in new if said.kind == "message" and not command_in(said))
-            return any(said.sender.may("approve") and not said.extension for said in texts)
-
-        return Asker(conversation, window, not conversation.startswith(GUESTS), owner_wrote)
 
 
 def _subject_of(request: ApprovalRequest) -> Subject:

@@ -3,16 +3,18 @@
 from collections.abc import Sequence
 from sqlite3 import Connection
 
-from hub.channel import Address, Outcome, Question
+from hub.channel import NO_WINDOW, Address, Outcome, Question, Reply
 from hub.delivery.courier import question_key
 from hub.journal import approvals, outbox
 from hub.journal.approvals import Approval
 from hub.journal.outbox import Delivery
 from tau_core.agent.gate import Verdict
+from tau_core.language import _
 
 
 def ask(db: Connection, approval: Approval, windows: Sequence[Address]) -> list[Delivery]:
     approvals.add(db, approval)
+    _keep_notice(db, approval)
     return ask_in(db, approval, windows)
 
 
@@ -20,7 +22,7 @@ def ask_in(db: Connection, approval: Approval, windows: Sequence[Address]) -> li
     """In those windows that lack it, unless the answer has come."""
     if not approvals.is_pending(db, approval.id):
         return []
-    question, deliveries = Question(approval.id, approval.text), []
+    question, deliveries = Question(approval.id, approval.text, approval.choices), []
     for window in windows:
         key = question_key(approval.id, window)
         deliveries += outbox.add(db, key, window, question, approval.turn)
@@ -28,14 +30,32 @@ def ask_in(db: Connection, approval: Approval, windows: Sequence[Address]) -> li
 
 
 def settle(
-    db: Connection, approval: Approval, verdict: Verdict, text: str, forget: bool
+    db: Connection, approval: Approval, verdict: Verdict, text: str, forget: bool, answer: str
 ) -> list[Delivery] | None:
     """``None`` if another answer came first."""
     if not approvals.settle(db, approval.id, verdict.value, forget):
         return None
-    outcome, deliveries = Outcome(Question(approval.id, approval.text), text), []
+    if answer:
+        approvals.keep_answer(db, approval.id, answer)
+    _keep_notice(db, approval, text)
+    outcome, deliveries = Outcome(Question(approval.id, approval.text, approval.choices), text), []
     for asked in outbox.of_turn(db, approval.turn):
         if asked.key == question_key(approval.id, asked.address):
             key = f"outcome:{asked.key}"
             deliveries += outbox.add(db, key, asked.address, outcome, approval.turn)
     return deliveries
+
+
+def notice(approval: Approval, ending: str = "") -> tuple[str, Reply]:
+    """Open windows get a question with choices as a plain notice, and its end as another."""
+    if not ending:
+        return f"asked:{approval.id}", Reply(approval.text)
+    return f"ended:{approval.id}", Reply(
+        _("Question {id}: {ending}", id=approval.id, ending=ending)
+    )
+
+
+def _keep_notice(db: Connection, approval: Approval, ending: str = "") -> None:
+    if approval.choices:
+        key, reply = notice(approval, ending)
+        outbox.add(db, key, NO_WINDOW, reply, "")

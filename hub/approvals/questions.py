@@ -1,21 +1,22 @@
-"""Yes-or-no questions to the owner: stored, put in every window, and settled once."""
+"""Every question to the owner: stored, put in the windows, awaited, and settled once."""
 
 import asyncio
 import contextlib
 import json
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 from hub.approvals import posts
-from hub.channel import Address, Sender
+from hub.channel import GUESTS, MAIN, NO_WINDOW, Address, Sender, command_in
 from hub.delivery.flood_waits import CLOCK_CHECK_S
 from hub.delivery.outbox import Outbox
-from hub.events import ApprovalAsked, ApprovalEnded, Event, MessageAccepted, ServiceChanged
+from hub.events import ApprovalAsked, ApprovalEnded, Event, MessageAccepted, Replied, ServiceChanged
 from hub.events.bus import EventBus
-from hub.journal import Journal
+from hub.journal import Journal, inbox, retry_on_storage_error
 from hub.journal import approvals as table
 from hub.journal.approvals import Approval
 from hub.wording.reports import format_state
@@ -26,6 +27,7 @@ from tau_core.language import _
 from tau_core.sessions.entries import new_id
 
 COME_BACK_WITHIN_S = 2  # for the asker of a question from before a restart
+SEARCHED_FOR_TEXT = 20
 
 
 @dataclass(frozen=True)
@@ -41,33 +43,54 @@ class Subject(NamedTuple):
     turn: str  # empty outside a turn
     call: str
     tool: str
-    arguments: str  # JSON
+    arguments: str  # JSON; without a tool, "choices" in it label the buttons
 
 
 @dataclass(frozen=True)
 class Asker:
     conversation: str
-    window: Address | None  # that its turn answers
-    may_answer: bool  # whether that window is the owner's alone
-    owner_wrote: Callable[[int], Awaitable[bool]]  # after that place in the inbox
+    window: Address | None = None  # that its turn answers
+    may_answer: bool = False  # whether that window is the owner's alone
+    # Whether the owner has written after that place in the inbox, which withdraws the question.
+    owner_wrote: Callable[[int], Awaitable[bool]] | None = None
     unattended: bool = False
+    timeout_s: float | None = None  # in place of the usual one
 
 
 class Questions:
     def __init__(
         self, journal: Journal, outbox: Outbox, events: EventBus, timeout_s: float
     ) -> None:
-        self.pending: dict[str, Approval] = {}
+        self.pending: dict[str, Approval] = {}  # those that take yes or no
+        self.with_choices: dict[str, Approval] = {}
         self._journal = journal
         self._outbox = outbox
         self._events = events
         self._timeout_s = timeout_s
         self._waiting: dict[asyncio.Event, str] = {}  # what wakes a waiter, and its question
         self._lines: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._expiry_tasks: list[asyncio.Task[Approval]] = []
         events.subscribe(self._notice)
 
     async def recover(self) -> None:
-        self.pending = {found.id: found for found in await self._journal.read(table.pending)}
+        for found in await self._journal.read(table.pending):
+            self._open_like(found)[found.id] = found
+        for found in list(self.with_choices.values()):  # their requests ended with the last hub
+            await self.settle(found, Verdict.WITHDRAWN, restarted())
+        for found in self.open_in(""):  # no turn ends these, and their askers may not be back
+            wait = partial(self.wait, found, self.asker_in(found.conversation))
+            self._expiry_tasks.append(asyncio.create_task(retry_on_storage_error(wait)))
+
+    def asker_in(self, conversation: str, window: Address | None = None) -> Asker:
+        """One whose question the owner's next text in ``conversation`` withdraws."""
+
+        async def owner_wrote(seen: int) -> bool:
+            recent = await self._journal.read(inbox.newest, SEARCHED_FOR_TEXT, conversation)
+            new = (item.message for item in recent if item.seq > seen)
+            texts = (said for said in new if said.kind == "message" and not command_in(said))
+            return any(said.sender.may("approve") and not said.extension for said in texts)
+
+        return Asker(conversation, window, not conversation.startswith(GUESTS), owner_wrote)
 
     async def answer(self, approval_id: str, approve: bool, by: Sender, window: str) -> Answer:
         if not by.may("approve"):
@@ -80,9 +103,9 @@ class Questions:
                 text = f"{said} ({window})."
             if time.time() >= approval.expires_at:
                 await self._expire(approval)
-            elif await self._settle(approval, verdict, text):
+            elif await self.settle(approval, verdict, text):
                 return Answer(True, verdict.value, text)
-        if known := await self._journal.read(table.by_id, approval_id):
+        if (known := await self.by_id(approval_id)) and not known.choices:
             if known.state == "pending":  # the hub has yet to recover it
                 raise StorageError(self._journal.fault or "The journal is not open yet.")
             text = _("Too late: it was already {state}.", state=format_state(known.state))
@@ -98,22 +121,23 @@ class Questions:
 
     async def withdraw(self, turn: str, text: str) -> None:
         for approval in self.open_in(turn):
-            await self._settle(approval, Verdict.WITHDRAWN, text)
+            await self.settle(approval, Verdict.WITHDRAWN, text)
 
-    async def _retract(self, turn: str, call: str, text: str) -> None:
+    async def retract(self, turn: str, call: str, text: str = "") -> None:
         """Withdraw the question about ``call``. Should it come up again, it is asked anew."""
+        text = text or _("Withdrawn: nothing waits.")
         for approval in self.open_in(turn):
             if approval.call == call:
-                await self._settle(approval, Verdict.WITHDRAWN, text, forget=True)
+                await self.settle(approval, Verdict.WITHDRAWN, text, forget=True)
 
-    async def _abandon(self, turn: str, call: str) -> None:
-        await self._retract(turn, call, _("Withdrawn: nothing waits."))
+    async def by_id(self, name: str) -> Approval | None:
+        return await self._journal.read(table.by_id, name)
 
-    async def _find(self, subject: Subject) -> Approval | None:
+    async def find(self, subject: Subject) -> Approval | None:
         return await self._journal.read(table.for_call, *subject)
 
     @contextlib.asynccontextmanager
-    async def _in_line(self, subject: Subject) -> AsyncIterator[None]:
+    async def in_line(self, subject: Subject) -> AsyncIterator[None]:
         """A turn has one question open at a time, and one from before a restart comes first."""
         turn = subject.turn
         async with self._lines.setdefault(turn or subject.call, asyncio.Lock()):
@@ -121,51 +145,49 @@ class Questions:
                 await asyncio.sleep(COME_BACK_WITHIN_S)
                 for approval in self.open_in(turn):
                     if approval.id not in self._waiting.values():
-                        await self._abandon(turn, approval.call)
+                        await self.retract(turn, approval.call)
             yield
 
-    async def _ask(self, subject: Subject, text: str, asker: Asker) -> Approval:
+    async def ask(self, subject: Subject, text: str, asker: Asker, name: str = "") -> Approval:
+        """Store a question and show it. ``name`` is its id, if its text has to hold that."""
         turn, call, tool, arguments = subject
         now = time.time()
-        shown, until = _printable(text), now + self._timeout_s
+        until = now + (asker.timeout_s or self._timeout_s)
         approval = Approval(
-            new_id(), call, turn, asker.conversation, tool, arguments, shown, now, until
+            name or new_id(), call, turn, asker.conversation, tool, arguments, text, now, until
         )
 
         async def commit() -> None:
             questions = await self._journal.write(posts.ask, approval, self._windows(asker))
-            self.pending[approval.id] = approval
+            self._open_like(approval)[approval.id] = approval
             self._outbox.dispatch(questions)
-            window = None if asker.unattended else asker.window
-            self._events.publish(
-                Event(
-                    ApprovalAsked(approval.id, tool, json.loads(arguments), shown, until),
-                    asker.conversation,
-                    turn,
-                    window,
-                )
-            )
+            if approval.choices:
+                self._show_notice(approval)
+            else:
+                asked = ApprovalAsked(approval.id, tool, json.loads(arguments), text, until)
+                window = None if asker.unattended else asker.window
+                self._events.publish(Event(asked, asker.conversation, turn, window))
 
         await uninterrupted(commit())
         return approval
 
-    async def _await_verdict(
-        self, approval: Approval, asker: Asker, seen: int | None = None
-    ) -> Verdict:
-        if seen is None:  # it was asked before a restart
+    async def wait(self, approval: Approval, asker: Asker, seen: int | None = None) -> Approval:
+        """The question as it was settled. ``seen`` is the last message from before it."""
+        if seen is None:
             seen = await self._journal.read(table.last_message, approval.asked_at)
         # By both clocks: the wall's can be set back, and the steady one stops during sleep.
-        deadline = time.monotonic() + self._timeout_s
+        deadline = time.monotonic() + (asker.timeout_s or self._timeout_s)
         news = asyncio.Event()
         self._waiting[news] = approval.id
         asked_in: list[Address] = []
+        still_open = self._open_like(approval)
         try:
-            while approval.id in self.pending:
+            while approval.id in still_open:
                 news.clear()
                 left_s = min(approval.expires_at - time.time(), deadline - time.monotonic())
-                if await asker.owner_wrote(seen):
+                if asker.owner_wrote and await asker.owner_wrote(seen):
                     text = _("Withdrawn: you wrote again.")
-                    await self._settle(approval, Verdict.WITHDRAWN, text)
+                    await self.settle(approval, Verdict.WITHDRAWN, text)
                 elif asked_in != (windows := self._windows(asker)):
                     await uninterrupted(self._ask_in(approval, windows))
                     asked_in = windows
@@ -175,8 +197,33 @@ class Questions:
                     await self._expire(approval)
         finally:
             del self._waiting[news]
-        settled = await self._journal.read(table.by_id, approval.id)
-        return Verdict(settled.state if settled else "denied")
+        return await self.by_id(approval.id) or replace(approval, state=Verdict.DENIED.value)
+
+    async def settle(
+        self,
+        approval: Approval,
+        verdict: Verdict,
+        text: str,
+        forget: bool = False,
+        answer: str = "",
+    ) -> bool:
+        """Whether this was the first answer. ``text`` tells the owner how it ended."""
+
+        async def commit() -> bool:
+            ends = await self._journal.write(posts.settle, approval, verdict, text, forget, answer)
+            self._open_like(approval).pop(approval.id, None)
+            self._wake_waiters()
+            if ends is None:
+                return False
+            self._outbox.dispatch(ends)
+            if approval.choices:
+                self._show_notice(approval, text)
+            else:
+                ending = ApprovalEnded(approval.id, verdict.value, text)
+                self._events.publish(Event(ending, approval.conversation, approval.turn))
+            return True
+
+        return await uninterrupted(commit())
 
     def _windows(self, asker: Asker) -> list[Address]:
         """The owner is asked where they wrote, and on each other channel that reaches them."""
@@ -187,37 +234,31 @@ class Questions:
 
     def _notice(self, event: Event) -> None:
         """New text withdraws a question. A channel that starts late gets the open ones too."""
-        if isinstance(event.body, MessageAccepted | ServiceChanged | ApprovalEnded):
-            for news in self._waiting:
-                news.set()
+        if isinstance(event.body, MessageAccepted | ServiceChanged):
+            self._wake_waiters()
+
+    def _wake_waiters(self) -> None:
+        for news in self._waiting:
+            news.set()
 
     async def _ask_in(self, approval: Approval, windows: Sequence[Address]) -> None:
         self._outbox.dispatch(await self._journal.write(posts.ask_in, approval, windows))
 
+    def _open_like(self, approval: Approval) -> dict[str, Approval]:
+        return self.with_choices if approval.choices else self.pending
+
+    def _show_notice(self, approval: Approval, ending: str = "") -> None:
+        key, reply = posts.notice(approval, ending)
+        self._events.publish(Event(Replied(key, **reply.to_json()), MAIN, "", NO_WINDOW))
+
     async def _expire(self, approval: Approval) -> None:
-        not_run = _("Expired without an answer; it was not run.")
-        text = not_run if approval.tool else _("Expired without an answer, which counts as no.")
-        await self._settle(approval, Verdict.EXPIRED, text)
-
-    async def _settle(
-        self, approval: Approval, verdict: Verdict, text: str, forget: bool = False
-    ) -> bool:
-        """Whether this was the first answer."""
-
-        async def commit() -> bool:
-            outcomes = await self._journal.write(posts.settle, approval, verdict, text, forget)
-            self.pending.pop(approval.id, None)
-            if outcomes is None:
-                return False
-            self._outbox.dispatch(outcomes)
-            ending = ApprovalEnded(approval.id, verdict.value, text)
-            self._events.publish(Event(ending, approval.conversation, approval.turn))
-            return True
-
-        return await uninterrupted(commit())
+        text = _("Expired without an answer, which counts as no.")
+        if approval.tool:
+            text = _("Expired without an answer; it was not run.")
+        elif approval.choices:
+            text = _("Expired without an answer.")
+        await self.settle(approval, Verdict.EXPIRED, text)
 
 
-def _printable(text: str) -> str:
-    return "".join(
-        char if char.isprintable() or char == "\n" else f"⟨U+{ord(char):04X}⟩" for char in text
-    )
+def restarted() -> str:
+    return _("Withdrawn: tau restarted. The program has to ask again.")

@@ -28,7 +28,14 @@ def format_request(request: ApprovalRequest, root: AskingTurn) -> str:
     elif turn.caller.is_owner:
         why = _("Asked in your chat. {why}", why=why)
     arguments = (f"{name}: {_format(value)}" for name, value in request.arguments.items())
-    return "\n".join(line.replace("\n", "\n    ") for line in (question, *arguments, why))
+    lines = (line.replace("\n", "\n    ") for line in (question, *arguments, why))
+    return printable("\n".join(lines))
+
+
+def printable(text: str) -> str:
+    return "".join(
+        char if char.isprintable() or char == "\n" else f"⟨U+{ord(char):04X}⟩" for char in text
+    )
 
 
 def _format(value: object) -> str:

@@ -58,7 +58,7 @@ class Context:
 
     def __init__(self, host: Loaded, item: Accepted, session: Session, may_move: bool) -> None:
         self.config: Config = host.parts.config
-        self.cwd: Path = self.config.home.workspace
+        self.cwd: Path = host.parts.conversations.folder_of(item.message.conversation)
         self.conversation = item.message.conversation
         self.channel = item.message.address.channel
         self.is_owner = item.message.sender.is_owner

@@ -11,16 +11,27 @@ from hub.channel import Json
 
 @dataclass(eq=False, slots=True)
 class Approval:
+    """A question. Without ``choices`` it takes yes or no; with them it approves nothing."""
+
     id: str
     call: str
     turn: str
     conversation: str
-    tool: str  # empty in a confirmation
+    tool: str  # empty unless it is about a call
     arguments: str  # JSON
     text: str  # as shown
     asked_at: float
     expires_at: float
     state: str = "pending"  # or a verdict
+
+    @property
+    def choices(self) -> tuple[str, ...]:
+        return () if self.tool else tuple(json.loads(self.arguments).get("choices", ()))
+
+    @property
+    def answer(self) -> str:
+        """The owner's words, to a question with choices."""
+        return str(json.loads(self.arguments).get("answer", ""))
 
     def to_json(self) -> Json:
         return {
@@ -64,6 +75,11 @@ def settle(db: Connection, name: str, state: str, consumed: bool = False) -> boo
     """Whether this was the first answer."""
     query = "UPDATE approvals SET state = ?, consumed = ? WHERE id = ? AND state = 'pending'"
     return db.execute(query, (state, consumed, name)).rowcount == 1
+
+
+def keep_answer(db: Connection, name: str, answer: str) -> None:
+    query = "UPDATE approvals SET arguments = json_set(arguments, '$.answer', ?) WHERE id = ?"
+    db.execute(query, (answer, name))
 
 
 def start_run(db: Connection, turn: str, call: str, tool: str, arguments: str) -> None:

@@ -1,11 +1,14 @@
 import asyncio
+import contextlib
 import copy
+import json
+import sqlite3
 
 import pytest
 from mcp import MCPError
 
 from tests.mcp.helpers import connect, said, start_serving, token_for
-from tests.support.telegram import GUEST
+from tests.support.telegram import GUEST, OWNER
 from tests.support.waiting import until
 
 DATABASE = {"question": "Which database?", "options": ["SQLite", "Postgres"]}
@@ -55,6 +58,9 @@ async def test_a_question_cannot_pass_for_an_approval(hub, telegram):
         assert all(line.startswith("> ") for line in quoted)
         assert not shown.entities
         assert await hub.get("/approvals") == []
+        [listed] = await hub.get("/questions")
+        refusal = await hub.request("POST", f"/approvals/{listed['id']}", json={"approve": True})
+        assert refusal.status == 404
         await hub.send('use launch {"label": "rocket"}')
         await hub.pending_approval()
         telegram.tap(shown, "1. Approve")
@@ -111,3 +117,16 @@ async def test_a_restart_withdraws_open_questions(hub, telegram, ending):
         telegram.tap(await telegram.question(), "1. SQLite")
         assert said(await asking) == "SQLite"
     assert "Traceback" not in hub.output
+
+
+async def test_a_question_left_open_by_the_second_release_is_closed(hub, telegram):
+    await start_serving(hub)
+    await hub.stop()
+    left = {"q3f9a1c": json.dumps(["Which one?", ["telegram", str(OWNER), ""]]), "q000000": "{"}
+    path = hub.home / "data" / "tau.db"
+    with contextlib.closing(sqlite3.connect(path)) as db:
+        with db:
+            db.executemany("INSERT INTO state VALUES ('mcp', ?, ?)", left.items())
+        await start_serving(hub)
+        await telegram.sees("Withdrawn: tau restarted.")
+        await until(lambda: not db.execute("SELECT 1 FROM state WHERE owner = 'mcp'").fetchall())

@@ -226,3 +226,36 @@ async def test_without_the_service_the_owner_is_told_how_to_get_it(hub, telegram
     await telegram.sees("Voice is not set up here.", GUEST)
     await hub.service("voice", "not_configured")
     assert not model.requests
+
+
+async def test_a_wordless_note_is_kept_whether_it_begins_a_turn_or_comes_during_one(
+    hub, telegram, model
+):
+    hub.settings.setdefault("components", {})["hub"] = {"services": ["telegram"]}
+    model.gate.clear()
+    await hub.start()
+    send_note(telegram, hiss(1))
+    await telegram.sees("Voice is switched off. Add 'voice' to [components.hub] services")
+    telegram.say("first")
+    await until(lambda: model.in_flight)
+    send_note(telegram, hiss(1))
+    await until(lambda: sum(event["type"] == "message" for event in hub.events) == 3)
+    model.gate.set()
+    await until(lambda: sum("switched off" in text for text in telegram.texts()) == 2)
+    await hub.ask("last")
+    said = [text_of(m) for m in model.requests[-1].messages if m["role"] == "user"]
+    assert sum(text.count("[A recording that was not heard.]") for text in said) == 2
+    assert len(model.requests) == 2
+
+
+async def test_with_voice_off_a_named_recording_is_saved_and_dictation_is_marked(
+    hub, telegram, model
+):
+    hub.settings.setdefault("components", {})["hub"] = {"services": ["telegram"]}
+    await hub.start()
+    telegram.say(audio=telegram.upload(b"a song", file_name="song.mp3", mime_type="audio/mpeg"))
+    await telegram.sees("Voice is switched off.")
+    await telegram.sees("was saved in the workspace")
+    assert [path.read_bytes() for path in hub.home.rglob("song.mp3")] == [b"a song"]
+    await hub.ask("hello", spoken=True)
+    assert "said aloud" in text_of(model.requests[-1].news[-1])

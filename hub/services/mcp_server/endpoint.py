@@ -13,7 +13,7 @@ from hub.programs.admission import program_of
 from hub.programs.asgi import Frame, serve_asgi
 from hub.services.mcp_server import MAX_REQUEST_BYTES
 from hub.services.mcp_server.handlers import SESSION_HEADER, Handlers
-from hub.services.mcp_server.questions import Questions
+from hub.services.mcp_server.questions import ProgramQuestions
 from hub.services.mcp_server.reading import Reading
 from hub.services.mcp_server.tools import Tools
 
@@ -28,7 +28,9 @@ class Endpoint:
     session id only so that two with one token cannot cancel each other's calls.
     """
 
-    def __init__(self, hub: HubHandle, questions: Questions, offered: tuple[str, ...]) -> None:
+    def __init__(
+        self, hub: HubHandle, questions: ProgramQuestions, offered: tuple[str, ...]
+    ) -> None:
         self._handlers = Handlers(Tools(hub, questions, offered), Reading(hub))
         self._manager = StreamableHTTPSessionManager(
             self._handlers.server, stateless=True, max_request_body_size=MAX_REQUEST_BYTES

@@ -1,21 +1,22 @@
 """Programs' questions to the owner. None outlives its request, and none is an approval."""
 
-import asyncio
 import contextlib
+import json
 import re
 import secrets
-import time
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass, field
+from functools import partial
 
-from hub.channel import Address, Json, Outcome, Question, Reply
-from hub.delivery.courier import question_key
+from hub.approvals.questions import Asker, Subject, restarted
+from hub.channel import MAIN, Address, Json, Outcome, Question
 from hub.handle import HubHandle
+from hub.journal import retry_on_storage_error
+from hub.journal.approvals import Approval
 from hub.programs import Program
 from hub.slash import Invocation
 from hub.wording.plain import plain
-from tau_core.concurrency import uninterrupted
-from tau_core.errors import DamagedRecordError, StorageError, TauError
+from tau_core.agent.gate import Verdict
+from tau_core.errors import DamagedRecordError, TauError
 from tau_core.language import _
 from tau_core.secrets import scrub
 from tau_core.text import clip
@@ -27,111 +28,87 @@ SHOWN_ANSWER_CHARS = 200
 _ANSWER = re.compile(r"(?:(q[0-9a-f]{6})(?:\s+|$))?(.*)", re.DOTALL | re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class _Open:
-    program: str
-    options: Sequence[str]
-    shown: Question
-    answer: asyncio.Future[str | None] = field(default_factory=asyncio.Future)  # None: declined
-    asked_at: float = field(default_factory=time.time)
-
-    def meaning_of(self, typed: str) -> str | None:
-        """An option by its words or its number, else the owner's own words."""
-        by_number: dict[str, str | None] = {str(n): o for n, o in enumerate(self.options, 1)}
-        buttons = {f"#{n}": option for n, option in enumerate([*self.options, None], 1)}
-        by_words = {option.casefold(): option for option in self.options}
-        meanings = by_number | by_words | buttons
-        if self.options and re.fullmatch(r"#?\d+", typed) and typed not in meanings:
-            raise TauError(_("Choose from 1 to {count}.", count=len(self.options)))
-        return meanings.get(typed.casefold(), typed)
-
-
-class Questions:
+class ProgramQuestions:
     def __init__(self, hub: HubHandle) -> None:
         self._hub = hub
-        self._open: dict[str, _Open] = {}
+        self._questions = hub.questions
+        self._asked: dict[str, tuple[str, Sequence[str]]] = {}  # each one's program and options
         self._is_stopping = False
         hub.on_withdrawal(self._note_stop)
 
     def listed(self) -> list[Json]:
-        shown = {name: asked.shown for name, asked in self._open.items() if not asked.answer.done()}
-        return [{"id": name, "text": q.text, "choices": q.choices} for name, q in shown.items()]
+        shown = self._questions.with_choices.values()
+        return [{"id": q.id, "text": q.text, "choices": q.choices} for q in shown]
 
     async def ask(self, program: Program, text: str, options: Sequence[str], wait_s: float) -> str:
-        if sum(asked.program == program.name for asked in self._open.values()) >= MAX_OPEN:
+        while await self._questions.by_id(name := f"q{secrets.token_hex(3)}"):
+            pass  # an id that is short enough to type can come up again
+        if sum(asker == program.name for asker, _options in self._asked.values()) >= MAX_OPEN:
             raise TauError(f"{MAX_OPEN} of your questions are open already.")
         self._hub.notifier.count(program)
-        name = f"q{secrets.token_hex(3)}"
-        asked = self._open[name] = _Open(
-            program.name, options, _format(name, program, text, options)
-        )
-        phone, ending = None, _("Withdrawn: the program no longer waits.")
+        shown, asker = _format(name, program, text, options), Asker(MAIN, timeout_s=wait_s)
+        subject = Subject("", name, "", json.dumps({"choices": shown.choices}))
+        self._asked[name] = (program.name, options)
         try:
-            phone = await self._hub.phone()
-            await uninterrupted(self._post(asked.shown, phone))
-            await asyncio.wait([asked.answer], timeout=wait_s)
-            if not asked.answer.done():
-                ending = _("Expired without an answer.")
-                raise TauError(f"The owner did not answer within {wait_s:g} s.")
-            ending = _told(answer := asked.answer.result())
-            if answer is None:
-                raise TauError("The owner declined to answer.")
-            return scrub(answer)
+            question = await self._questions.ask(subject, shown.text, asker, name)
+            question = await self._questions.wait(question, asker)
         finally:
-            del self._open[name]
-            if not self._is_stopping:  # else the next hub does it
-                self._hub.spawn(self._close(asked.shown, phone, ending))
+            del self._asked[name]
+            left = self._questions.with_choices.get(name)
+            if left and not self._is_stopping:  # else the next hub does it
+                self._hub.spawn(retry_on_storage_error(partial(self._withdraw, left)))
+        if question.state == Verdict.EXPIRED.value:
+            raise TauError(f"The owner did not answer within {wait_s:g} s.")
+        if not question.answer:
+            raise TauError("The owner declined to answer.")
+        return question.answer
 
-    async def obey(self, call: Invocation) -> str:
+    async def answer(self, call: Invocation) -> str:
         """``/answer [ID] ANSWER``. A replay cannot answer a question that was asked later."""
-        if call.item.message.sender.role != "owner":  # even if the command was granted
-            raise TauError(_("Only the owner can answer this."))
-        waiting = {
-            name: asked
-            for name, asked in self._open.items()
-            if not asked.answer.done() and asked.asked_at <= call.item.received_at
-        }
         parts = _ANSWER.fullmatch(call.argument)
         assert parts
-        if name := (parts[1] or "").lower():
-            if name not in waiting:
-                raise TauError(_("That question is no longer open."))
-            waiting = {name: waiting[name]}
-        if len(waiting) != 1 or not parts[2]:
-            listed = "\n\n".join(asked.shown.text for asked in waiting.values())
-            return listed or _("No program is waiting for an answer.")
-        [asked] = waiting.values()
-        asked.answer.set_result(asked.meaning_of(parts[2]))
-        return _("Passed on to {program}.", program=asked.program)
+        name, typed = (parts[1] or "").lower(), parts[2]
+        waiting = [
+            q
+            for q in self._questions.with_choices.values()
+            if q.id in self._asked and q.asked_at <= call.item.received_at and name in ("", q.id)
+        ]
+        if len(waiting) == 1 and typed:
+            program, options = self._asked[waiting[0].id]
+            answer = scrub(_meaning_of(typed, options))
+            verdict = Verdict.APPROVED if answer else Verdict.DENIED
+            if await self._questions.settle(waiting[0], verdict, _told(answer), answer=answer):
+                return _("Passed on to {program}.", program=program)
+        elif waiting or not name:
+            return "\n\n".join(q.text for q in waiting) or _("No program is waiting for an answer.")
+        raise TauError(_("That question is no longer open."))
 
-    async def close_leftovers(self) -> None:
-        """The requests that waited for these ended with the last hub."""
-        ending = _("Withdrawn: tau restarted. The program has to ask again.")
+    async def close_old_questions(self) -> None:
+        """tau 0.2.0 kept its open questions in the service's state."""
         for name in await self._hub.state.keys():
-            try:
+            with contextlib.suppress(DamagedRecordError, TypeError, ValueError):
                 text, place = await self._hub.state.get(name)
-                await self._close(Question(name, text, ("",)), place and Address(*place), ending)
-            except (DamagedRecordError, TypeError, ValueError):
-                await self._hub.state.delete(name)
+                if place:
+                    outcome = Outcome(Question(name, text, ("",)), restarted())
+                    await self._hub.post(f"mcp:outcome:{name}", Address(*place), outcome)
+            await self._hub.state.delete(name)
+
+    async def _withdraw(self, question: Approval) -> None:
+        ending = _("Withdrawn: the program no longer waits.")
+        await self._questions.settle(question, Verdict.WITHDRAWN, ending)
 
     def _note_stop(self) -> None:
         self._is_stopping = True
 
-    async def _post(self, question: Question, phone: Address | None) -> None:
-        name = question.approval
-        await self._hub.state.set(name, [question.text, phone and astuple(phone)])
-        if phone:
-            await self._hub.post(question_key(name, phone), phone, question)
-        await self._hub.show(f"mcp:asked:{name}", Reply(question.text))
 
-    async def _close(self, question: Question, phone: Address | None, ending: str) -> None:
-        name = question.approval
-        with contextlib.suppress(StorageError):  # the record stays, for the next start
-            if phone:
-                await self._hub.post(f"mcp:outcome:{name}", phone, Outcome(question, ending))
-            line = _("Question {id}: {ending}", id=name, ending=ending)
-            await self._hub.show(f"mcp:ended:{name}", Reply(line))
-            await self._hub.state.delete(name)
+def _meaning_of(typed: str, options: Sequence[str]) -> str:
+    """An option by its words or its number, else the owner's own words. Empty for no answer."""
+    by_number = {str(n): option for n, option in enumerate(options, 1)}
+    buttons = {f"#{n}": option for n, option in enumerate([*options, ""], 1)}
+    meanings = by_number | {option.casefold(): option for option in options} | buttons
+    if options and re.fullmatch(r"#?\d+", typed) and typed not in meanings:
+        raise TauError(_("Choose from 1 to {count}.", count=len(options)))
+    return meanings.get(typed.casefold(), typed)
 
 
 def _format(name: str, program: Program, text: str, options: Sequence[str]) -> Question:
@@ -146,8 +123,8 @@ def _format(name: str, program: Program, text: str, options: Sequence[str]) -> Q
     return Question(name, "\n".join(lines), (*buttons, _("No answer")))
 
 
-def _told(answer: str | None) -> str:
-    if answer is None:
+def _told(answer: str) -> str:
+    if not answer:
         return _("You gave no answer.")
-    words = clip(" ".join(plain(scrub(answer)).split()), SHOWN_ANSWER_CHARS)
+    words = clip(" ".join(plain(answer).split()), SHOWN_ANSWER_CHARS)
     return _("You answered: {answer}", answer=words)
