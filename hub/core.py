@@ -6,7 +6,8 @@ from collections.abc import Coroutine
 from contextlib import AsyncExitStack
 from typing import Any
 
-from hub.approvals.approver import Approvals
+from hub.approvals.approver import Approvals, CallLedger
+from hub.approvals.questions import Questions
 from hub.approvals.rules import Rules
 from hub.commands.general import general_commands
 from hub.commands.rules import rule_commands
@@ -24,8 +25,8 @@ from hub.control_api.spending import SpendingRoutes
 from hub.control_api.status import StatusRoutes
 from hub.conversations.intake import Conversations
 from hub.conversations.quarantine import Quarantine
+from hub.conversations.readers import AttachmentReaders
 from hub.conversations.runner import Runner
-from hub.conversations.spoken import Speech
 from hub.conversations.turn import TurnHooks, TurnParts
 from hub.conversations.unsaved import UnsavedWatch
 from hub.delivery.attachments import copies_folder
@@ -95,18 +96,19 @@ class Hub:
         config, journal, events, trail = self.config, self.journal, self.events, self.trail
         self.rules = Rules(config, journal, trail, lambda name: self.agent.catalog.get(name))
         timeout_s = config.hub.approval_timeout_s
-        self.approvals = approvals = Approvals(journal, self.outbox, events, self.rules, timeout_s)
+        self.questions = questions = Questions(journal, self.outbox, events, timeout_s)
+        self.approvals = Approvals(journal, questions, self.rules)
         self.budget = Budget(config, journal)
         self.agent: Agent = build_agent(
-            config, approver=approvals, ledger=approvals, meter=self.budget
+            config, approver=self.approvals, ledger=CallLedger(journal), meter=self.budget
         )
-        hooks: list[TurnHooks] = [Speech(config.home, self.outbox, self.services)]
+        hooks: list[TurnHooks] = [AttachmentReaders(self.outbox, self.services)]
         self.turns = TurnParts(
             self.agent, journal, events, self.outbox, self.receipts, Quarantine(journal), hooks, {}
         )
         self.commands = CommandTable(config, events)
-        runner = Runner(self.turns, self.commands, approvals, self.messenger, self.faults)
-        self.conversations = Conversations(runner, approvals, trail)
+        runner = Runner(self.turns, self.commands, questions, self.messenger, self.faults)
+        self.conversations = Conversations(runner, questions, trail)
         self._unsaved = UnsavedWatch(self.agent, journal, events, trail, self.conversations)
 
     def _add_commands(self) -> None:
@@ -114,7 +116,7 @@ class Hub:
             self.agent,
             self.journal,
             self.trail,
-            self.approvals,
+            self.questions,
             self.commands,
             self.services,
             self.status,
@@ -123,7 +125,7 @@ class Hub:
         for command in (
             *general,
             *session_commands(self.turns),
-            *rule_commands(self.rules, self.approvals),
+            *rule_commands(self.rules, self.questions),
             *spending_commands(self.config, self.budget),
         ):
             self.commands.add(command)
@@ -146,7 +148,7 @@ class Hub:
             self.outbox,
             self.messenger,
             self.receipts,
-            self.approvals,
+            self.questions,
             conversations,
             self.commands,
             ProgramTurns(journal, events, trail, conversations),
@@ -158,7 +160,7 @@ class Hub:
         self.routes.mount(
             StatusRoutes(self.status, self.commands),
             MessageRoutes(config, journal, trail, conversations),
-            ApprovalRoutes(self.approvals),
+            ApprovalRoutes(self.questions),
             NoticeRoutes(notifier),
             ConversationRoutes(store, conversations),
             History(config.home, store, journal, conversations),
@@ -185,7 +187,7 @@ class Hub:
             "language": self.config.ui.language,
             "temporary": self.lock.record.temporary,
             "last_crash": self.last_crash,
-            "approvals_pending": len(self.approvals.pending),
+            "approvals_pending": len(self.questions.pending),
             "storage_fault": self.faults.current,
             "services": {
                 s.name: {"state": s.state, "reason": s.reason, "last_progress": s.last_progress}
@@ -247,7 +249,7 @@ class Hub:
         await self._unsaved.forget_all()
         await self.budget.recover()
         await self.outbox.recover()
-        await self.approvals.recover()
+        await self.questions.recover()
         await self.conversations.recover(crashed is not None)
 
     def _start_chores(self) -> None:

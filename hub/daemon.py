@@ -99,7 +99,7 @@ class Daemon:
                 case ServiceChanged(name) if name == CONTROL_API and lock.record.port:
                     loop.call_soon(announce)
 
-        reloader = Reloader(config.home, lock, hub.events, hub.approvals, start_anew)
+        reloader = Reloader(config.home, lock, hub.events, hub.questions, start_anew)
         hub.routes.mount(reloader)
         unsubscribe = hub.events.subscribe(await_control_api)
         for number in self._stop_signals():

@@ -187,10 +187,10 @@ class _Run:
         self._conversation.running = turn.id
         try:
             if turn.joined or await turn.admit(item):
-                for hook in parts.hooks:
+                for hook in turn.hooks:
                     await hook.before_turn(turn)
                 await parts.agent.run(turn)
-                for hook in parts.hooks:
+                for hook in turn.hooks:
                     await hook.after_turn(turn)
         finally:
             self._conversation.running = ""

@@ -30,10 +30,14 @@ from tau_core.sessions.tree import Session
 from tau_core.trace import Trace
 
 NOT_READ = "[A message whose turn ended before it was read.]"
+BE_BRIEF = (
+    "spoken: this was said aloud and may be misheard. The answer may be read aloud, so keep it "
+    "to a few plain sentences, without lists, tables or links, unless more is asked for."
+)
 
 
 class TurnHooks:
-    """How speech and extensions join in a turn."""
+    """How services and extensions join in a turn."""
 
     async def on_input(self, turn: "HubTurn", item: Accepted, message: Inbound) -> Inbound | None:
         """``message`` as the model should get it, or ``None`` if it has been dealt with."""
@@ -42,10 +46,6 @@ class TurnHooks:
     def checks_input(self, item: Accepted) -> bool:
         """Whether ``on_input`` may take something out of the text."""
         return False
-
-    def remark_on(self, message: Inbound) -> str:
-        """A line for its ``## Now`` block."""
-        return ""
 
     async def before_turn(self, turn: "HubTurn") -> None:
         """May set the turn's ``sections`` and ``remark``."""
@@ -96,9 +96,14 @@ class HubTurn(AskingTurn):
         self.unreadable: set[str] = set()  # messages of which a hook could make nothing
         self._admitted: dict[str, Inbound | None] = {}
         self._parts = parts
-        self._config = parts.agent.config
+        self.config = parts.agent.config
         self._has_spoken = False
         self._stored_before = {entry.id for entry in session.entries_of(self.id)}
+
+    @property
+    def hooks(self) -> tuple[TurnHooks, ...]:
+        """A copy, since a service may start or stop while one of them waits."""
+        return tuple(self._parts.hooks)
 
     @property
     def joined(self) -> set[str]:
@@ -129,7 +134,7 @@ class HubTurn(AskingTurn):
         self.conversation.acting.discard(key)
 
     async def step_ended(self, reply: AssistantMessage) -> None:
-        for hook in self._parts.hooks:
+        for hook in self.hooks:
             await hook.after_step(self, reply)
 
     async def admit(self, item: Accepted) -> Inbound | None:
@@ -138,7 +143,7 @@ class HubTurn(AskingTurn):
             message: Inbound | None = item.message
             if self.expansion and item.id == self.id:
                 message = with_text(item.message, self.expansion)
-            for hook in self._parts.hooks:
+            for hook in self.hooks:
                 message = message and await hook.on_input(self, item, message)
             self._admitted[item.id] = message
         return self._admitted[item.id]
@@ -153,12 +158,12 @@ class HubTurn(AskingTurn):
         joined, agent = self.joined, self._parts.agent
         if not (unread := [item for item in items if item.id not in joined]):
             return
-        now = await describe_now(self._config, self.caller, ())
+        now = await describe_now(self.config, self.caller, ())
         bodies = []
         for item in unread:
             message = item.message
             texts = [*map(_not_received, message.attachments), message.context, message.text]
-            if is_withheld := withhold or any(h.checks_input(item) for h in self._parts.hooks):
+            if is_withheld := withhold or any(h.checks_input(item) for h in self.hooks):
                 texts = [NOT_READ]
             content = tuple(Text(scrub(text)) for text in texts if text)
             is_partial = is_withheld or bool(message.attachments)
@@ -174,7 +179,8 @@ class HubTurn(AskingTurn):
         while waiting := [item for item in self._unjoined() if item.id not in inputs]:
             for item in waiting:
                 if not (taken := await self.read(item)):
-                    await self.conversation.finish([item], "answered", "")
+                    if item.id not in self.unreadable:  # that gets its own turn, which keeps it
+                        await self.conversation.finish([item], "answered", "")
                     continue
                 inputs[item.id] = taken
                 if item.id != self.id:
@@ -198,7 +204,7 @@ class HubTurn(AskingTurn):
         if reply.text.strip():
             await self._say(entry_id, Reply(reply.text, markdown=True, turn=self.id))
             if not reply.tool_calls:
-                for hook in self._parts.hooks:
+                for hook in self.hooks:
                     await hook.after_answer(self, entry_id, reply.text)
         if not reply.tool_calls:
             notice = _early_end(reply)
@@ -210,7 +216,7 @@ class HubTurn(AskingTurn):
         text = scrub(well_formed(text))
         key += ":" + hashlib.sha256(f"{text}{file!r}".encode()).hexdigest()[:12]
         self.count_message(key)
-        home = self._config.home
+        home = self.config.home
         copy = await attachments.copy_for_sending(home, key, file, text) if file else None
         await self._say(key, copy or Reply(text))
 
@@ -220,7 +226,7 @@ class HubTurn(AskingTurn):
         await self._parts.receipts.record(self.id, key, effect, make)
 
     async def _mention_fallback(self, model: str) -> None:
-        if model != (chosen := self._config.role(self.role).label):
+        if model != (chosen := self.config.role(self.role).label):
             notice = Reply(
                 _("{chosen} did not answer, so {model} stands in.", chosen=chosen, model=model)
             )
@@ -231,11 +237,11 @@ class HubTurn(AskingTurn):
         await self.conversation.say(self.head, key, message)
 
     def _unjoined(self) -> list[Accepted]:
-        joined = self.joined
-        return [item for item in self.conversation.same_window() if item.id not in joined]
+        seen = self.joined | self.unreadable
+        return [item for item in self.conversation.same_window() if item.id not in seen]
 
     async def _input_of(self, item: Accepted, message: Inbound) -> Input:
-        channels, home = self._parts.outbox.channels, self._config.home
+        channels, home = self._parts.outbox.channels, self.config.home
         folder = self.conversation.folder
         received: list[Content] = []
         for number, attachment in enumerate(item.message.attachments):
@@ -251,7 +257,7 @@ class HubTurn(AskingTurn):
                 await self.conversation.say(item, f"attachment:{item.id}:{number}", notice)
         before, after = ([Text(scrub(t))] if t else [] for t in (message.context, message.text))
         remarks = [
-            *(hook.remark_on(message) for hook in self._parts.hooks),
+            message.spoken and BE_BRIEF,
             message.extension and f"from: an extension\n{SENT_BY}{message.extension}",
             item.id == self.id and self.remark,
         ]

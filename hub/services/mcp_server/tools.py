@@ -12,7 +12,7 @@ from hub.handle import HubHandle
 from hub.programs import CHANNEL, Program
 from hub.programs.turns import ProgramTurn
 from hub.services.mcp_server import NAME
-from hub.services.mcp_server.questions import Questions
+from hub.services.mcp_server.questions import ProgramQuestions
 from tau_core.agent.turn import Caller
 from tau_core.concurrency import uninterrupted
 from tau_core.errors import NotFoundError, TauError
@@ -59,7 +59,9 @@ _OWN: dict[str, type[_Arguments]] = {"ask": Ask, "notify": Notify, "ask_owner": 
 
 
 class Tools:
-    def __init__(self, hub: HubHandle, questions: Questions, offered: tuple[str, ...]) -> None:
+    def __init__(
+        self, hub: HubHandle, questions: ProgramQuestions, offered: tuple[str, ...]
+    ) -> None:
         self._hub = hub
         self._questions = questions
         self._offered = frozenset(offered).difference(_OWN)
