@@ -12,7 +12,7 @@ from hub.services.delegation.orders import Job
 from hub.services.delegation.record import Record
 from hub.services.delegation.settings import Settings
 from hub.services.delegation.subtask import Subtask
-from hub.spending.report import dollars
+from hub.wording.spending import dollars
 from tau_core.agent.gate import MAX_RESULT_CHARS
 from tau_core.codec import well_formed
 from tau_core.concurrency import cancel_all
