@@ -4,9 +4,11 @@ import socket
 
 import psutil
 import pytest
+from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
 from tau_core import reset_logging
+from tau_core.cli import tau as root_command
 from tau_core.secrets import is_secret_name
 from tests.support.hub_process import HubProcess
 from tests.support.model_server import ModelServer
@@ -85,3 +87,15 @@ async def telegram(hub):
         simulator.connect(hub)
         yield simulator
         await hub.kill()
+
+
+@pytest.fixture
+def tau():
+    """Run the command in this process, which is quicker than starting one."""
+
+    def run(*arguments, status=0):
+        result = CliRunner().invoke(root_command, [*map(str, arguments)], catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result.output
+
+    return run

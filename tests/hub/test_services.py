@@ -1,8 +1,8 @@
 import threading
-from types import SimpleNamespace
 
 from hub import lifecycle
 from hub.events.bus import EventBus
+from tau_core import Config
 from tau_core.components import HUB_SERVICES, Component
 
 
@@ -83,10 +83,11 @@ async def test_a_damaged_record_fails_only_its_service(hub, telegram, sql):
 
 async def test_a_service_that_hangs_while_it_is_imported_fails(monkeypatch):
     monkeypatch.setattr(lifecycle, "START_WITHIN_S", 0.05)
-    record, released = SimpleNamespace(temporary=False), threading.Event()
-    hub = SimpleNamespace(config=None, events=EventBus(), lock=SimpleNamespace(record=record))
-    services = lifecycle.Services(hub)
-    await services.discover([Component(HUB_SERVICES, "x", "sleeper", "1", released.wait)])
+    released = threading.Event()
+    sleeper = Component(HUB_SERVICES, "x", "sleeper", "1", released.wait)
+    monkeypatch.setattr(HUB_SERVICES, "enabled", lambda names: [sleeper])
+    services = lifecycle.Services(EventBus(), new_handle=None, end_hub=None)
+    await services.discover(Config.load(), temporary=False)
     [slot] = services.slots
     await slot.tried.wait()
     released.set()

@@ -6,10 +6,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 
 from hub.supervision import managers
-from tau_core.cli import tau as root_command
 from tau_core.home import Home
 from tau_core.presence import running_hub
 
@@ -64,15 +62,3 @@ def machine(tmp_path, home, monkeypatch):
 @pytest.fixture
 def launchd(machine, monkeypatch):
     monkeypatch.setattr(managers, "NATIVE", managers.Launchd)
-
-
-@pytest.fixture
-def tau():
-    """Run the command in this process, which is quicker than starting one."""
-
-    def run(*arguments, status=0):
-        result = CliRunner().invoke(root_command, [*map(str, arguments)], catch_exceptions=False)
-        assert result.exit_code == status, result.output
-        return result.output
-
-    return run

@@ -143,6 +143,7 @@ async def test_set_up_connects_a_model_and_pairs_telegram(page, hub, model, tele
 
 async def test_a_key_is_not_saved_where_it_would_go_astray(hub):
     hub.env["OPENAI_API_KEY"] = "from-the-environment"
+    hub.settings["models"]["roles"]["brain"]["api_key_env"] = "OPENAI_API_KEY"
     await hub.start()
     await hub.service("web", "running")
     for provider, cause in (("anthropic", "its own address"), ("openai", "environment")):
