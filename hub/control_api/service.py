@@ -7,7 +7,6 @@ import logging
 import os
 import secrets
 from collections.abc import Awaitable, Callable, Collection
-from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -19,7 +18,6 @@ from hub.channel import Sender
 from hub.control_api.bodies import MAX_BODY_BYTES, limit_size
 from hub.control_api.event_stream import EventStreams
 from hub.control_api.messages import OWNER
-from hub.control_api.pending import PENDING
 from hub.control_api.routes import Route, RouteTable, routes_of
 from hub.control_api.schemas import OBJECT
 from hub.control_api.shapes import json_response
@@ -178,9 +176,6 @@ class ControlApiView:
         with one of them admits a program, and ``program_of(request)`` tells which.
         """
         route = Route(method.upper(), path, public=public, scopes=scopes)
-        for known in PENDING:
-            if (known.method, known.path) == (route.method, route.bare_path):
-                route = replace(known, path=path, public=public, scopes=scopes)
         self._owner.on_withdrawal(self._routes.add(route, handler))
 
     def add_routes(self, *groups: object) -> None:
