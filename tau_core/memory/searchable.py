@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from tau_core.config import Config
-from tau_core.memory.search import Findings, SearchIndex
+from tau_core.memory.search import SearchIndex
 from tau_core.memory.word_index import WordIndex
 from tau_core.sessions import open_session_store
 from tau_core.sessions.labels import indexed_labels
@@ -43,9 +43,6 @@ class SearchableStore:
     async def delete(self, session: str) -> None:
         await self._holder(session).delete(session)
         self._note_change(session)
-
-    async def search_sessions(self, terms: dict[str, float], limit: int) -> Findings:
-        return await self.index.search_sessions(" ".join(terms), limit)
 
     async def unindex(self, session: str) -> None:
         await self.index.erase(session)
