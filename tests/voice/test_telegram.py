@@ -69,8 +69,9 @@ async def test_a_voice_note_gets_a_voice_note_and_the_text_after_it_gets_none(hu
     later.remove("voice")
     assert later == [
         *("good morning how are", "echo good morning how"),
-        *("i heard nothing", "echo typed", "echo last"),
+        *("i heard nothing", "echo typed", "echo a recording that"),
     ]
+    assert telegram.texts()[-1] == "echo: [A recording that was not heard.] | last"
 
 
 async def test_silence_hiss_and_damage_make_no_turn_but_thank_you_does(hub, telegram, model):
