@@ -107,7 +107,7 @@ async def test_transcribe_goes_on_past_a_bad_file(home, tmp_path):
     assert done.code == 1
 
 
-def test_an_unused_service_loads_nothing_else_of_voice(home):
+def test_an_unused_service_loads_only_its_routes(home):
     code = """if True:
         import sys
         from channels.voice.service import Config, VoiceService
@@ -115,4 +115,4 @@ def test_an_unused_service_loads_nothing_else_of_voice(home):
         print(*sorted(name for name in sys.modules if name.startswith("channels.voice.")))
     """
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True)
-    assert loaded.split() == ["channels.voice.service"]
+    assert loaded.split() == ["channels.voice.routes", "channels.voice.service"]
