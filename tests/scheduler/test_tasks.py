@@ -156,7 +156,8 @@ async def test_old_runs_and_their_sessions_are_dropped(hub, schedule):
     for minute in range(1, 14):
         await schedule.run_at(f"2026-10-21 12:{minute:02}", name)
     assert len((await schedule.entry(name))["runs"]) == 10
-    assert len(list(hub.home.rglob(f"*{name}*"))) == 10
+    for folder in ("sessions", ".known"):
+        assert len(list((hub.home / "data" / folder).rglob(f"*{name}*"))) == 10
     await hub.post(f"/schedule/{name}/remove")
     assert not list(hub.home.rglob(f"*{name}*"))
 
