@@ -1,11 +1,9 @@
-import contextlib
-
 """The official client against a real hub."""
 
 import asyncio
 import json
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
 from a2a.client import A2AClientError
@@ -143,7 +141,7 @@ async def test_revoking_ends_a_stream_and_spares_the_others(hub, model, connect)
     await anext(ada), await anext(bob)
     assert (await hub.tau("token", "revoke", "ada")).code == 0
     rest = []
-    with contextlib.suppress(A2AClientError):  # the line is cut, unless the task is stopped first
+    with suppress(A2AClientError):  # the line is cut, unless the task is stopped first
         async for response in ada:
             rest.append(response.status_update.status.state)
     assert rest in ([], [TaskState.TASK_STATE_CANCELED])
