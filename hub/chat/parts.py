@@ -74,14 +74,12 @@ class Splitter:
         if may_fit and len(messages) <= limits.messages:
             return messages
         caption = _("That is only the beginning. The whole text is in this file.")
-        document = {"document": text, "name": "reply.md" if markdown else "reply.txt"}
-        return messages[:1] + self._with_caption(document | {"upload": True}, caption)
+        caption = caption if units(caption) <= limits.caption else ""
+        name = "reply.md" if markdown else "reply.txt"
+        return [*messages[:1], {"document": text, "name": name, "caption": caption, "upload": True}]
 
     def _file(self, file: File) -> list[Json]:
-        part = {"path": file.path, "name": clean(file.name)}
-        return self._with_caption(part, clean(file.caption))
-
-    def _with_caption(self, part: Json, caption: str) -> list[Json]:
+        part, caption = {"path": file.path, "name": clean(file.name)}, clean(file.caption)
         if units(caption) <= self._limits.caption:
             return [part | {"caption": caption}]
         return [part | {"caption": ""}, *self._messages_or_document(caption, markdown=False)]

@@ -1,47 +1,34 @@
 """All that the crash tests know of a channel. To run them on another, add it to ``CHATS``."""
 
 import copy
-from contextlib import asynccontextmanager
 
-from tests.support.telegram import OWNER, Telegram
+from tests.chat.pigeon import Pigeon
+from tests.support.chat_server import OWNER
+from tests.support.telegram import Telegram
+
+CHATS = [Telegram, Pigeon]
 
 
-class TelegramChat:
-    """The owner's chat."""
-
-    service = "telegram"
-    part_chars = 4096
-
-    def __init__(self, telegram):
-        self._telegram = telegram
+class OwnersChat:
+    def __init__(self, server):
+        self.part_chars = server.text_limit
+        self.say = server.say
+        self._server = server
         self._approved = set()
-
-    @classmethod
-    @asynccontextmanager
-    async def connected_to(cls, hub):
-        async with Telegram() as telegram:
-            telegram.connect(hub)
-            yield cls(telegram)
 
     @property
     def texts(self):
-        return self._telegram.texts()
+        return [shown.text for shown in self._server.replies()]
 
     @property
     def has_handed_over(self):
         """Whether the channel has forgotten all that was said, so that only the hub has it."""
-        return not self._telegram.pending
-
-    def say(self, text):
-        self._telegram.say(text)
+        return not self._server.pending
 
     def approve(self):
         """Answer each open question, once. Return whether there was one."""
-        new = [s for s in self._telegram.chats[OWNER] if s.buttons and s.id not in self._approved]
+        new = [s for s in self._server.chats[OWNER] if s.buttons and s.id not in self._approved]
         for question in new:
             self._approved.add(question.id)
-            self._telegram.tap(copy.copy(question), "Approve")
+            self._server.tap(copy.copy(question), "Approve")
         return bool(new)
-
-
-CHATS = [TelegramChat]

@@ -10,16 +10,14 @@ async with Telegram() as telegram:
 
 import asyncio
 import contextlib
-import itertools
 import json
-import math
 import time
 from collections import defaultdict
-from collections.abc import Callable
-from dataclasses import dataclass, field
 
 from aiohttp import web
 
+from tests.support.chat_server import GROUP, GUEST, OWNER, ApiCall, ChatServer, Shown
+from tests.support.chat_server import STRANGER as STRANGER
 from tests.support.telegram_rules import (
     Refused,
     buttons_of,
@@ -29,11 +27,9 @@ from tests.support.telegram_rules import (
     check_text,
     require,
 )
-from tests.support.waiting import until
 
 TOKEN = "424242:canary-token-of-the-simulated-bot"
 BOT = {"id": 424242, "is_bot": True, "first_name": "tau", "username": "Tau_Test_bot"}
-OWNER, GUEST, STRANGER, GROUP = 11, 22, 99, -100500
 
 _JSON_IN_FORMS = ("chat_id", "message_thread_id", "caption_entities")
 _REFUSALS = {
@@ -48,37 +44,6 @@ _REFUSALS = {
 }
 
 
-@dataclass
-class ApiCall:
-    method: str
-    params: dict
-    at: float = field(default_factory=time.monotonic)
-    outcome: str = ""  # "ok", the kind of a fault or the text of a refusal; empty while it lasts
-
-
-@dataclass
-class Shown:
-    """One of the bot's messages, as its chat shows it now."""
-
-    id: int
-    chat: int
-    topic: int | None
-    text: str
-    entities: list
-    buttons: dict  # label -> callback data
-    kind: str = "text"
-    file: tuple[str, bytes] | None = None
-
-
-@dataclass
-class Fault:
-    kind: str
-    methods: tuple[str, ...]
-    times: float
-    retry_after: int
-    when: Callable[[ApiCall], bool]
-
-
 def person(user):
     return {"id": user, "is_bot": False, "first_name": f"Person{user}"}
 
@@ -87,50 +52,30 @@ def place(chat):
     return {"id": chat, "type": "private" if chat > 0 else "supergroup"}
 
 
-class Telegram:
+class Telegram(ChatServer):
     """A chat with a positive id is the private chat of that user; the others are groups."""
 
+    name, text_limit, mention = "telegram", 4096, f"@{BOT['username']} "
+    WRITE, EDIT, DELETE, UPLOAD = "sendMessage", "editMessageText", "deleteMessage", "sendDocument"
+    TYPING, PREVIEW = "sendChatAction", "sendMessageDraft"
+
     def __init__(self):
-        self.calls = []
-        self.pending = []  # updates that the bot has yet to confirm
+        super().__init__()
         self.next_update_id = 1
-        self.faults = []
-        self.chats = defaultdict(list)  # chat -> Shown, oldest first
         self.drafts = {}  # chat -> the parameters of its live draft
         self.menus = {}  # a chat, or "default" -> command names
-        self.toasts = []  # answers to taps
         self.files = {}  # file id -> content
         self.slow_files = {}  # file id -> an event that its download waits for
         self.closed_topics = set()
         self.deleted_topics = set()
-        self.text_only = set()  # groups that forbid files
         self.on_shown = lambda shown: None
         self.migrated = {}  # a group's old id -> its new one
         self.polls_in_flight = self.most_polls_in_flight = 0
         self._actions = defaultdict(list)  # chat -> when it got drafts and typing
-        self._ids = itertools.count(1)
-        self._arrival = asyncio.Event()
-        self._port = 0
 
-    async def __aenter__(self):
-        await self.go_online()
-        return self
-
-    async def __aexit__(self, *_):
-        await self.go_offline()
-
-    async def go_online(self):
-        app = web.Application(client_max_size=2**26)
-        app.router.add_post("/bot{token}/{method}", self._serve)
-        app.router.add_get("/file/bot{token}/{file_id}", self._serve)
-        self._runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.05)
-        await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", self._port).start()
-        self._port = self._runner.addresses[0][1]
-        self.url = f"http://127.0.0.1:{self._port}"
-
-    async def go_offline(self):
-        await self._runner.cleanup()
+    def add_routes(self, router):
+        router.add_post("/bot{token}/{method}", self._serve)
+        router.add_get("/file/bot{token}/{file_id}", self._serve)
 
     def connect(self, hub, users=(OWNER, GUEST), groups=(GROUP,)):
         """Point a ``HubProcess`` at this server."""
@@ -169,35 +114,8 @@ class Telegram:
         self.next_update_id += 1
         self._arrival.set()
 
-    # What they see
-
-    def texts(self, chat=OWNER):
-        return [shown.text for shown in self.chats[chat]]
-
-    async def sees(self, text, chat=OWNER):
-        """Wait for a message that holds ``text``."""
-        return await until(lambda: next((s for s in self.chats[chat] if text in s.text), None))
-
-    async def question(self, chat=OWNER):
-        """Wait for a message with buttons."""
-        return await until(lambda: next((s for s in self.chats[chat] if s.buttons), None))
-
-    def called(self, *methods):
-        return [call for call in self.calls if call.method in methods]
-
-    # What goes wrong
-
-    def fail(self, kind, *methods, times=1, retry_after=1, when=lambda call: True):
-        """Break the next ``times`` calls of ``methods`` (any, if none is named) that fit ``when``.
-
-        ``kind`` is a key of ``_REFUSALS``, "429", "502", "hang", "drop-before" (the connection
-        closes and the call has no effect) or "drop-after" (it has). A file's URL is "download".
-        """
-        self.faults.append(Fault(kind, methods, times, retry_after, when))
-        return self.faults[-1]
-
-    def fail_always(self, kind, *methods, **options):
-        return self.fail(kind, *methods, times=math.inf, **options)
+    def preview(self):
+        return self.drafts.get(OWNER, {}).get("text", "")
 
     # The Bot API
 
@@ -214,14 +132,6 @@ class Telegram:
         except Refused as refusal:
             call.outcome = str(refusal)
             return refusal.response()
-
-    def _fault_for(self, call):
-        for fault in self.faults:
-            named = call.method in fault.methods or not fault.methods
-            if named and fault.times > 0 and fault.when(call):
-                fault.times -= 1
-                return fault
-        return None
 
     async def _suffer(self, fault, http, call):
         match fault.kind:

@@ -1,5 +1,7 @@
 import pytest
 
+from tests.support import chat_server
+
 
 @pytest.fixture
 def settings(hub, telegram):
@@ -9,13 +11,4 @@ def settings(hub, telegram):
 
 @pytest.fixture
 def traces(hub, telegram, model):
-    """Gives the places, of all that the hub writes to, in which a text can be found."""
-
-    def holding(text):
-        places = {str(f): f.read_bytes() for f in hub.home.rglob("*") if f.is_file()}
-        places["output"] = hub.output.encode()
-        places["model"] = repr(model.requests).encode()
-        places["chats"] = repr(dict(telegram.chats)).encode()
-        return [place for place, content in places.items() if text.encode() in content]
-
-    return holding
+    return lambda text: chat_server.traces(text, hub, telegram, model)

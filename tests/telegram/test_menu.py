@@ -1,4 +1,5 @@
-from tests.support.telegram import GROUP, OWNER
+from hub.chat.pairing import CODE
+from tests.support.telegram import GROUP, OWNER, STRANGER
 from tests.support.waiting import until
 
 
@@ -42,3 +43,14 @@ async def test_a_crowded_menu_is_cut_to_what_telegram_takes(hub, telegram):
     await until(lambda: len(telegram.menus.get(OWNER, ())) == 100)
     others = {c["name"] for c in await hub.get("/commands") if "a-template" not in c["name"]}
     assert others <= set(telegram.menus[OWNER])
+
+
+async def test_the_pairing_link_moves_the_owners_menu_to_whoever_opens_it(hub, telegram):
+    await hub.start()
+    await until(lambda: OWNER in telegram.menus)
+    shown = (await hub.tau("telegram", "pair")).out
+    code = CODE.search(shown)[0]
+    assert f"https://t.me/Tau_Test_bot?start={code}" in shown
+    telegram.say(f"/start {code}", user=STRANGER)
+    await until(lambda: "model" in telegram.menus.get(STRANGER, ()))
+    await until(lambda: OWNER not in telegram.menus)

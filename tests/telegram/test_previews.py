@@ -36,43 +36,11 @@ async def test_a_private_chat_gets_paced_drafts_and_nothing_after_the_answer(hub
     await hub.stop()
     drafts = telegram.called("sendMessageDraft")
     assert drafts[0].params["entities"] == [{"type": "bold", "offset": 0, "length": 4}]
+    assert not any("can_stop" in draft.params for draft in drafts)  # it hides the send button
     assert len({draft.params["draft_id"] for draft in drafts}) == 1
     assert all(b.at - a.at > 0.5 for a, b in itertools.pairwise(drafts))
     assert telegram.called("sendChatAction")
     assert telegram.called(*PREVIEW_CALLS)[-1].at < telegram.called("sendMessage")[0].at
-
-
-async def test_a_tool_shows_its_progress_and_leaves_the_send_button_alone(hub, telegram):
-    await hub.start()
-    telegram.say('use look {"label": "maps", "seconds": 600}')
-    draft = await until(lambda: telegram.drafts.get(OWNER))
-    assert (draft["text"], draft.get("can_stop")) == ("look: working on maps", None)
-    telegram.say("/stop")
-    await until(lambda: "maps cancelled" in hub.effects)
-    await until(lambda: telegram.texts() and not telegram.drafts)
-
-
-async def test_every_line_of_progress_shows_even_after_an_outage(hub, telegram, model):
-    board = [f"{n} researcher: {'searching ' * 8}done" for n in range(1, 9)]
-    model.script = [Call("look", {"label": "\n".join(board), "seconds": 600})]
-    telegram.fail("502", "sendMessageDraft", times=3)
-    await hub.start()
-    telegram.say("go")
-    draft = await until(lambda: telegram.drafts.get(OWNER))
-    assert draft["text"] == "look:\nworking on " + "\n".join(board)
-
-
-async def test_a_group_preview_whose_id_is_lost_reads_well_and_holds_no_answer(
-    hub, telegram, model
-):
-    stream_slowly(model, "word " * 400 + "end")
-    loss = telegram.fail("drop-after", "sendMessage")
-    await hub.start()
-    telegram.say("@Tau_Test_bot go", chat=GROUP)
-    await until(lambda: not loss.times)
-    model.chunk_delay_s = 0
-    await telegram.sees("end", GROUP)
-    assert telegram.texts(GROUP) == ["Working on it…", "word " * 400 + "end"]
 
 
 async def test_each_subtask_has_a_line_in_the_preview(hub, telegram, model):
@@ -84,52 +52,6 @@ async def test_each_subtask_has_a_line_in_the_preview(hub, telegram, model):
     await until(lambda: telegram.drafts.get(OWNER, {}).get("text", "").count("using look") == 2)
     heading, first, second = telegram.drafts[OWNER]["text"].splitlines()
     assert (heading, first[0], second[0]) == ("delegate:", "1", "2")
-
-
-async def test_a_hanging_preview_does_not_delay_the_answer(hub, telegram, model, settings):
-    settings["timeout_s"] = 600
-    stream_slowly(model, ENDLESS)
-    telegram.fail_always("hang", "sendMessageDraft")
-    await hub.start()
-    telegram.say("go")
-    await until(lambda: telegram.called("sendMessageDraft"))
-    model.chunk_delay_s = 0
-    await telegram.sees("bold")
-
-
-async def test_a_preview_that_meets_a_flood_wait_silences_the_chat(hub, telegram, model):
-    model.gate.clear()
-    telegram.fail("429", "sendChatAction", retry_after=2)
-    await hub.start()
-    telegram.say("go")
-    [refused] = await until(lambda: telegram.called("sendChatAction"))
-    await until(lambda: refused.outcome)
-    await hub.get("/status")  # a round trip, in which the hub reads the refusal
-    model.gate.set()
-    await telegram.sees("echo: go")
-    assert all(c.at >= refused.at + 2 for c in telegram.called("sendMessage", *PREVIEW_CALLS)[1:])
-
-
-async def test_a_group_preview_is_edited_and_then_gives_way(hub, telegram, model):
-    stream_slowly(model, "word " * 400 + "end")
-    telegram.fail("502", "deleteMessage")
-    await hub.start()
-    telegram.say("@Tau_Test_bot go", chat=GROUP, topic=5)
-    preview = await telegram.sees("word", GROUP)
-    assert (preview.topic, "end" in preview.text) == (5, False)
-    model.chunk_delay_s = 0
-    await until(lambda: telegram.texts(GROUP) == ["word " * 400 + "end"])
-    assert not telegram.called("sendMessageDraft")
-
-
-async def test_a_crash_leaves_no_stale_preview_in_a_group(hub, telegram, model):
-    stream_slowly(model, ENDLESS)
-    await hub.start()
-    telegram.say("@Tau_Test_bot go", chat=GROUP)
-    await telegram.sees("word", GROUP)
-    model.script, model.chunk_delay_s = ["the answer"], 0.05
-    await hub.restart_after_kill()
-    await until(lambda: telegram.texts(GROUP) == ["the answer"])
 
 
 async def test_a_preview_is_not_looked_for_under_a_groups_new_id(hub, telegram, model):

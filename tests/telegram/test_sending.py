@@ -2,33 +2,10 @@ import json
 
 import pytest
 
-from tests.support.telegram import BOT, GROUP, GUEST, OWNER
+from tests.support.telegram import GUEST, OWNER
 from tests.support.waiting import until
 
 PNG = b"\x89PNG picture"
-
-
-async def test_a_long_awkward_reply_arrives_whole_and_in_order(hub, telegram, model):
-    fence = "".join(f"{n:04}-" for n in range(1800))
-    model.chunk_chars = 2000
-    model.script = [f"```\n{fence}\n```\n{'🙂' * 3000}\n\n`x` a<b & c_d"]
-    telegram.fail("502", "sendMessage", when=lambda call: "🙂" in call.params["text"])
-    telegram.say("go")
-    await hub.start()
-    await telegram.sees("a<b & c_d")
-    assert "".join(telegram.texts()) == f"{fence}\n\n{'🙂' * 3000}\n\nx a<b & c_d"
-    sends = telegram.called("sendMessage")
-    assert {call.outcome for call in sends} == {"ok", "502"}
-    assert all(call.params["link_preview_options"]["is_disabled"] for call in sends)
-
-
-async def test_refused_entities_fall_back_to_plain_text(hub, telegram, model):
-    model.script = ["**see** [this](https://e.x)"]
-    telegram.fail_always("400", "sendMessage", when=lambda call: call.params.get("entities"))
-    telegram.say("go")
-    await hub.start()
-    await telegram.sees("see")
-    assert telegram.texts() == ["see this\nhttps://e.x"]
 
 
 async def test_passing_faults_lose_nothing_and_only_a_lost_answer_repeats(hub, telegram, settings):
@@ -41,6 +18,8 @@ async def test_passing_faults_lose_nothing_and_only_a_lost_answer_repeats(hub, t
     await until(lambda: len(telegram.texts()) == 6)
     expected = ["502", "drop-before", "hang", "401", "drop-after", "drop-after"]
     assert telegram.texts() == [f"echo: {kind}" for kind in expected]
+    sends = telegram.called("sendMessage")
+    assert all(call.params["link_preview_options"]["is_disabled"] for call in sends)
 
 
 async def test_a_flood_wait_is_obeyed_across_a_restart(hub, telegram, model):
@@ -70,22 +49,6 @@ async def test_a_chat_that_blocks_the_bot_holds_up_nobody(hub, telegram):
     telegram.say("unblocked", user=GUEST)
     await telegram.sees("echo: unblocked", GUEST)
     assert "echo: unheard" not in telegram.texts(GUEST)
-
-
-async def test_a_huge_reply_comes_as_its_opening_and_a_file_even_across_a_kill(
-    hub, telegram, model
-):
-    answer = "**şu** words\n\n" * 20_000
-    model.script, model.chunk_chars = [answer], 50_000
-    telegram.fail("hang", "sendDocument")
-    telegram.say("go")
-    await hub.start()
-    await until(lambda: telegram.called("sendDocument"))
-    await hub.restart_after_kill()
-    await telegram.sees("whole text")
-    opening, document = telegram.chats[OWNER]
-    assert opening.text.startswith("şu words")
-    assert document.file == ("reply.md", answer.encode())
 
 
 async def test_a_server_that_is_restarting_or_logged_out_loses_no_reply(hub, telegram):
@@ -128,20 +91,3 @@ async def test_files_and_images_go_out(hub, telegram):
         file, *rest, _ = telegram.chats[OWNER]
         assert (file.kind, file.file) == (kind, (name.replace('"', "_"), content))
         assert "".join(shown.text for shown in [file, *rest]) == caption
-
-
-async def test_where_files_are_forbidden_a_long_reply_arrives_whole_even_across_a_kill(
-    hub, telegram, model
-):
-    paragraphs = [f"**{number:02}**" + " word" * 700 for number in range(14)]
-    model.script, model.chunk_chars = ["\n\n".join(paragraphs)], 50_000
-    telegram.text_only.add(GROUP)
-    hang = telegram.fail("hang", "sendMessage", when=lambda call: call.params["text"][:2] == "05")
-    telegram.say(f"@{BOT['username']} go", chat=GROUP)
-    await hub.start()
-    await until(lambda: not hang.times)
-    await hub.restart_after_kill()
-    await telegram.sees("13 word", GROUP)
-    replies = [text.strip() for text in telegram.texts(GROUP) if text[0].isdigit()]
-    assert replies == [paragraph.replace("*", "") for paragraph in paragraphs]
-    assert len(telegram.called("sendDocument")) == 1

@@ -6,53 +6,52 @@ import pexpect
 from hub.chat.pairing import CODE, GUESSES_EACH, GUESSES_IN_ALL, LIFETIME_S, Pairing
 from tau_core.home import Home
 from tau_core.presence import running_hub
+from tests.support.chat_server import STRANGER, traces
 from tests.support.hub_process import TAU
-from tests.support.telegram import OWNER, STRANGER
 from tests.support.waiting import until
 
 WRONG = "tau-0000-0000-000x"
 
 
-async def test_whoever_sends_the_code_becomes_the_owner(hub, telegram, model, settings, traces):
+async def test_whoever_sends_the_code_becomes_the_owner(hub, chat, model, settings):
     hub.settings["hub"]["log_level"] = "debug"
     settings["allowed_users"] = []
     await hub.start()
-    await until(lambda: telegram.polls_in_flight)
-    assert "tau telegram pair" in (await hub.service("telegram", "running"))["reason"]
-    written = (hub.home / "tau.toml").read_text()
-    shown = (await hub.tau("telegram", "pair")).out
-    code = CODE.search(shown)[0]
-    assert f"https://t.me/Tau_Test_bot?start={code}" in shown
 
-    telegram.say("tau-1111-2222-3333", user=77)
-    telegram.say(f"/start {code}", user=STRANGER)
-    telegram.say(code, user=77)
-    telegram.say(f"/start {code}", user=STRANGER)
-    telegram.say(f"I sent {code} twice", user=STRANGER)
-    await telegram.sees("twice", STRANGER)
-    assert "owner" in telegram.texts(STRANGER)[0]
+    async def asks_to_pair():
+        return f"tau {chat.name} pair" in (await hub.service(chat.name, "running"))["reason"]
+
+    await until(asks_to_pair)
+    written = (hub.home / "tau.toml").read_text()
+    shown = (await hub.tau(chat.name, "pair")).out
+    code = CODE.search(shown)[0]
+
+    chat.say("tau-1111-2222-3333", user=77)
+    chat.say(code, user=STRANGER)
+    chat.say(code, user=77)
+    chat.say(code, user=STRANGER)
+    chat.say(f"I sent {code} twice", user=STRANGER)
+    await chat.sees("twice", STRANGER)
+    assert "owner" in chat.texts(STRANGER)[0]
     assert "launch" in model.requests[-1].tools
-    await until(lambda: "model" in telegram.menus.get(STRANGER, ()))
     assert (hub.home / "tau.toml").read_text() == written
 
     await hub.restart_after_kill()
-    telegram.say("still me", user=STRANGER)
-    await telegram.sees("echo: still me", STRANGER)
-    assert (telegram.texts(77), traces(code)) == ([], [])
+    chat.say("still me", user=STRANGER)
+    await chat.sees("echo: still me", STRANGER)
+    assert (chat.texts(77), traces(code, hub, chat, model)) == ([], [])
 
 
-async def test_pairing_at_a_terminal_waits_and_replaces_the_listed_owner(hub, telegram, model):
+async def test_pairing_at_a_terminal_waits_and_replaces_the_listed_owner(hub, chat, model):
     await hub.start()
-    await until(lambda: OWNER in telegram.menus)
     environment = os.environ | hub.env
-    with pexpect.spawn(TAU, ["telegram", "pair"], env=environment, encoding="utf-8") as terminal:
+    with pexpect.spawn(TAU, [chat.name, "pair"], env=environment, encoding="utf-8") as terminal:
         await asyncio.to_thread(terminal.expect, "Waiting")
-        telegram.say(f" {CODE.search(terminal.before)[0].upper()}\n", user=STRANGER)
+        chat.say(f" {CODE.search(terminal.before)[0].upper()}\n", user=STRANGER)
         await asyncio.to_thread(terminal.expect, "Paired with Person99.")
-    telegram.say("and me?")
-    await telegram.sees("echo: and me?")
+    chat.say("and me?")
+    await chat.sees("echo: and me?")
     assert "launch" not in model.requests[-1].tools
-    await until(lambda: OWNER not in telegram.menus)
 
 
 async def test_a_chats_temporary_hub_is_named_as_the_cause(hub, home):
