@@ -24,7 +24,6 @@ from tau_core.messages import Json
 SHORT_REPLY_CHARS = 2000  # converts in a millisecond or two
 THREAD_NOTE_LASTS_S = 60  # so that the parts of one reply share a note
 
-_LISTED = re.compile(r"(?<=^/)[\w:-]+(?= – )", re.MULTILINE)  # a line of /help
 _IMAGE_SUFFIXES = (".jpeg", ".jpg", ".png", ".webp")
 _UNFIT_FOR_HEADER = re.compile(r'[\x00-\x1f\x7f"\\]')
 
@@ -52,10 +51,6 @@ class ChatChannel:
         if isinstance(message, Reply) and message.data and message.data["kind"] == "commands":
             spelled, listed = self._platform.command_spellings(), message.data["commands"]
             text = format_commands(c | {"name": spelled.get(c["name"], c["name"])} for c in listed)
-            message = replace(message, text=text)
-        elif isinstance(message, Reply) and not message.markdown and _LISTED.search(message.text):
-            spelled = self._platform.command_spellings()
-            text = _LISTED.sub(lambda name: spelled.get(name[0], name[0]), message.text)
             message = replace(message, text=text)
         if isinstance(message, Reply) and len(message.text) <= SHORT_REPLY_CHARS:
             return self._splitter.parts_of(message)

@@ -1,7 +1,8 @@
-"""An answer as a voice note, made by the voice service when its turn in the outbox comes."""
+"""An answer as a voice note, made by a service that speaks, when its turn in the outbox comes."""
 
 import asyncio
 import base64
+from typing import Protocol, runtime_checkable
 
 from hub.channel import Undeliverable, VoiceNote
 from hub.handle import HubHandle
@@ -14,17 +15,22 @@ SERVICE_STARTS_WITHIN_S = 5  # after a restart, this channel may be the first to
 CHECK_EVERY_S = 0.1
 
 
+@runtime_checkable
+class Speaker(Protocol):
+    async def voice_note(self, markdown: str, language: str) -> bytes: ...
+
+
 async def record(hub: HubHandle, note: VoiceNote) -> list[Json]:
     """One part, or none if the answer holds nothing to read out."""
     for _check in range(round(SERVICE_STARTS_WITHIN_S / CHECK_EVERY_S)):
-        if voice := hub.find_service("voice"):
+        if speakers := [each for each in hub.running_services() if isinstance(each, Speaker)]:
             break
         await asyncio.sleep(CHECK_EVERY_S)
     else:
         raise Undeliverable(_("The voice note needs the voice service, which is not running."))
     try:
         async with asyncio.timeout(RECORD_WITHIN_S):
-            sound = await voice.speech.voice_note(note.markdown, note.language)
+            sound = await speakers[0].voice_note(note.markdown, note.language)
     except TimeoutError:
         raise Undeliverable(
             _("The voice note was not ready in {seconds} s.", seconds=RECORD_WITHIN_S)

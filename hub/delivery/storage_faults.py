@@ -31,9 +31,9 @@ class StorageFaults:
         damage = self._journal.damage or getattr(self._sessions, "damage", None)
         return damage or self._journal.fault or next(map(str, self._waited_on), None)
 
-    async def watch(self, sessions: SessionStore) -> None:
+    async def watch(self, sessions: SearchableStore) -> None:
         """Raise now if the store cannot be opened, and report the damage that it meets later."""
-        self._sessions = sessions.backend if isinstance(sessions, SearchableStore) else sessions
+        self._sessions = sessions.backend
         await sessions.read(MAIN, 0, 0)
 
     @contextmanager
