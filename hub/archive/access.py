@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 
 from hub.channel import Json
 from hub.client.api import HubClient
-from tau_core.errors import StorageError
+from tau_core.errors import StorageError, explaining
 from tau_core.home import Home, write_atomically
 from tau_core.presence import lock_file
 
@@ -69,11 +69,10 @@ class _ThroughHub:
 
         upload = copies_folder(self._home) / os.urandom(6).hex()
         try:
-            upload.parent.mkdir(mode=0o700, exist_ok=True)
-            write_atomically(upload, (f"{record}\n".encode() for record in records))
+            with explaining("write to", upload.parent, StorageError):
+                upload.parent.mkdir(mode=0o700, exist_ok=True)
+                write_atomically(upload, (f"{record}\n".encode() for record in records))
             self._client.post("/sessions", {"session": session, "upload": upload.name})
-        except OSError as error:
-            raise StorageError(f"Cannot write to {upload.parent}: {error.strerror}.") from None
         finally:
             upload.unlink(missing_ok=True)
 
@@ -85,14 +84,10 @@ class _ThroughHub:
 def keeping_hubs_out(home: Home) -> Iterator[bool]:
     """Whether there is none. A shared lock makes a hub wait, and looks like none to clients."""
     home.prepare()
-    try:
+    with explaining("use", lock_file(home), StorageError):
         descriptor = os.open(lock_file(home), os.O_RDONLY | os.O_CREAT, 0o600)
-    except OSError as error:
-        raise StorageError(f"Cannot use {lock_file(home)}: {error.strerror}.") from None
-    try:
+    with os.fdopen(descriptor, "rb"):
         yield _try_to_share(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 def _try_to_share(descriptor: int) -> bool:

@@ -1,7 +1,7 @@
 """A tree on its way in. Whatever the file says, parents come first and ids are unique."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from hub.archive.lines import Findings
 from hub.archive.spool import Spool
@@ -36,11 +36,11 @@ class Node:
             node = node.parent
 
 
+@dataclass
 class Draft:
-    def __init__(self, spool: Spool, findings: Findings) -> None:
-        self.findings = findings
-        self.nodes: dict[str, Node] = {}  # by id, the leaf last
-        self._spool = spool
+    _spool: Spool
+    findings: Findings = field(default_factory=Findings)
+    nodes: dict[str, Node] = field(default_factory=dict)  # by id, the leaf last
 
     def refuses(self, line: int, entry_id: str) -> bool:
         """Ask before ``add``."""

@@ -51,7 +51,7 @@ def read_import(file: IO[bytes], home: Home, trusted: bool = False) -> Iterator[
     home.prepare()
     with closing(Spool(home)) as records:
         with closing(Spool(home)) as drafted:
-            new = _convert(file, Draft(drafted, Findings()), records, trusted)
+            new = _convert(file, Draft(drafted), records, trusted)
         yield new
 
 
@@ -125,11 +125,9 @@ def _read_tau(header: Line, lines: Iterable[Line], draft: Draft) -> None:
             continue
         if not (entry.id and is_possible_time(entry.at)):
             findings.damaged(line.number, "has no id, or an impossible time")
-            continue
-        if draft.refuses(line.number, entry.id):
-            continue
-        is_one_line = line.text and "\r" not in line.text
-        draft.add(line.number, entry, line.text if is_one_line else None)
+        elif not draft.refuses(line.number, entry.id):
+            is_one_line = line.text and "\r" not in line.text
+            draft.add(line.number, entry, line.text if is_one_line else None)
     promised = header.record.get("entries")
     if not findings.damage and isinstance(promised, int) and promised > len(draft.nodes):
         cause = f"promises {promised:,} entries, but the file ends after {len(draft.nodes):,}"

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import asdict
 from datetime import UTC, datetime
+from functools import partial
 from itertools import chain
 
 from hub.archive import pi_messages
@@ -33,7 +34,7 @@ def read_pi(header: Line, lines: Iterable[Line], draft: Draft) -> None:
     for line in lines:
         reader.take(line)
     reader.apply_edits()
-    reader.close()
+    reader.add_closing_note()
 
 
 class _Reader:
@@ -92,7 +93,7 @@ class _Reader:
                 draft.change(draft.nodes[name], Foreign(edit | {"original": asdict(before)}))
                 draft.findings.repaired(draft.nodes[name].line, "Context edits, applied")
 
-    def close(self) -> None:
+    def add_closing_note(self) -> None:
         folder = self._header.record.get("cwd")
         text = "The conversation so far was held in Pi"
         text += f", in {folder[:500]}" if isinstance(folder, str) else ""
@@ -101,11 +102,7 @@ class _Reader:
         self.draft.add(line, Entry(name, self._latest, self._at, name, Note(text)))
 
     def _body_of(self, line: Line) -> Body:
-        record, findings = line.record, self.draft.findings
-
-        def note(what: str) -> None:
-            findings.repaired(line.number, what)
-
+        record, note = line.record, partial(self.draft.findings.repaired, line.number)
         match record:
             case {"type": "message", "message": dict(message)}:
                 if body := pi_messages.body_of(message, note):

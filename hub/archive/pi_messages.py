@@ -5,7 +5,6 @@ import re
 import zlib
 from collections.abc import Callable
 from dataclasses import asdict, replace
-from typing import Any
 
 from tau_core.messages import (
     AssistantMessage,
@@ -65,16 +64,12 @@ def edited(body: UserMessage | AssistantMessage | ToolResult | Note, edit: Json)
             return Foreign(asdict(body))
         case _, {"replacement": {"content": str() | list() as content}}:
             if isinstance(body, Note):
-                return _aside(_content(content, _ignore))
+                return _aside(_content(content))
             if isinstance(body, AssistantMessage):
-                reply = replace(body, content=_blocks(content, _ignore))
+                reply = replace(body, content=_blocks(content))
                 return Foreign(asdict(body)) if is_silent(reply) else reply
-            return replace(body, content=_content(content, _ignore))
+            return replace(body, content=_content(content))
     return None
-
-
-def _ignore(repair: str) -> None:
-    pass
 
 
 def _aside(content: tuple[Content, ...]) -> Note | UserMessage:
@@ -105,7 +100,7 @@ def _format_command(command: str, message: Json) -> str:
     return "\n".join(line.rstrip() for line in lines)
 
 
-def _content(content: str | list[object], report: Report) -> tuple[Content, ...]:
+def _content(content: str | list[object], report: Report = lambda _: None) -> tuple[Content, ...]:
     if isinstance(content, str):
         return (Text(content),)
     return tuple(_part(block, report) for block in content)
@@ -123,7 +118,7 @@ def _part(block: object, report: Report) -> Content:
     return _as_text(block, report)
 
 
-def _blocks(content: str | list[object], report: Report) -> tuple[Block, ...]:
+def _blocks(content: str | list[object], report: Report = lambda _: None) -> tuple[Block, ...]:
     if isinstance(content, str):
         return (Text(content),)
     return tuple(_block(block, report) for block in content)
@@ -133,20 +128,16 @@ def _block(block: object, report: Report) -> Block:
     """Further fields, such as signatures, are kept. The next turn's prefix sends none of them."""
     match block:
         case {"type": "text", "text": str(text), **rest}:
-            return Text(text, _native(rest))
+            return Text(text, rest or None)
         case {"type": "thinking", "thinking": str(text), **rest}:
-            return Thinking(text, _native(rest))
+            return Thinking(text, rest or None)
         case {"type": "toolCall", "id": str(call), "name": str(name), **rest}:
             if (_call_id(call), _tool_name(name)) != (call, name):
                 report("Tool ids or names that some providers refuse, respelled")
             arguments = rest.pop("arguments", None) or {}
             arguments = arguments if isinstance(arguments, dict | str) else json.dumps(arguments)
-            return ToolCall(_call_id(call), _tool_name(name), arguments, _native(rest))
+            return ToolCall(_call_id(call), _tool_name(name), arguments, rest or None)
     return _as_text(block, report)
-
-
-def _native(fields: dict[Any, Any]) -> Json | None:
-    return fields or None
 
 
 def _as_text(block: object, report: Report) -> Text:

@@ -3,11 +3,10 @@
 import os
 import tempfile
 from array import array
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any
 
-from tau_core.errors import StorageError
+from tau_core.errors import StorageError, explaining
 from tau_core.home import Home
 
 
@@ -17,12 +16,12 @@ class Spool(Sequence[str]):
     def __init__(self, home: Home) -> None:
         self._folder = home.data  # not /tmp, which may be memory
         self._starts = array("q", [0])  # of each text, and then where the last one ends
-        with self._explained():
+        with explaining("write to", self._folder, StorageError):
             self._file = tempfile.TemporaryFile(dir=self._folder, buffering=0)  # noqa: SIM115
 
     def append(self, text: str) -> None:
         rest = text.encode()
-        with self._explained():
+        with explaining("write to", self._folder, StorageError):
             while rest:
                 rest = rest[self._file.write(rest) :]
         self._starts.append(self._file.tell())
@@ -39,10 +38,3 @@ class Spool(Sequence[str]):
             return [self[each] for each in position]
         start, end = self._starts[position : position + 2]
         return os.pread(self._file.fileno(), end - start, start).decode()
-
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise StorageError(f"Cannot write to {self._folder}: {error.strerror}.") from None

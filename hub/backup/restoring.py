@@ -8,17 +8,9 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from hub.backup import JOURNAL, SET_ASIDE
+from hub.backup import JOURNAL, SET_ASIDE, repairing
 from hub.backup.contents import OF_THIS_MACHINE, TOKENS, is_secret_file
 from hub.backup.redacting import holds_settings, learn_secrets, without_secrets
-from hub.backup.repairing import (
-    MIGRATIONS,
-    drop_lost_files,
-    locked,
-    new_folder,
-    rebuild,
-    refuse_while_running,
-)
 from hub.backup.scratch import scratch_folder
 from hub.backup.settling import keep_later_decisions, log_browsers_out, messages_accepted, settle
 from hub.backup.unpacking import BadArchive, unpack
@@ -39,7 +31,7 @@ class Restored:
 
 
 def restore(home: Home, archive: Path, replace: bool, resume: bool) -> Restored:
-    refuse_while_running(home)
+    repairing.refuse_while_running(home)
     learn_secrets(home)
     nearby = next(folder for folder in (home.root, *home.root.parents) if folder.exists())
     try:
@@ -59,7 +51,7 @@ def restore(home: Home, archive: Path, replace: bool, resume: bool) -> Restored:
                     f"{home.root} already holds {', '.join(in_the_way)}. Nothing was changed. "
                     "With --replace, they are moved into a folder of their own."
                 )
-            with locked(home):
+            with repairing.locked(home):
                 aside = _swap(home, staged, arriving, _in_the_way(home, arriving))
     except OSError as error:
         raise StorageError(f"Cannot restore {archive}: {error.strerror or error}.") from None
@@ -68,11 +60,11 @@ def restore(home: Home, archive: Path, replace: bool, resume: bool) -> Restored:
 
 def _prepare_data(archive: Path, staged: Home, resume: bool) -> list[str]:
     said = []
-    drop_lost_files(staged)  # 0.2.0 left a session empty that began during the backup
-    for name in MIGRATIONS:
+    repairing.drop_lost_files(staged)  # 0.2.0 left a session empty that began during the backup
+    for name in repairing.MIGRATIONS:
         try:
             if damage := damage_in(staged / name):
-                said += rebuild(staged, name, damage)
+                said += repairing.rebuild(staged, name, damage)
             if name == JOURNAL and (staged / name).exists():
                 with closing(sqlite3.connect(staged / name)) as db, db:
                     _migrate(archive, db)
@@ -106,7 +98,7 @@ def _keep_later_decisions(staged: Home, home: Home) -> list[str]:
 
 def _migrate(archive: Path, journal: sqlite3.Connection) -> None:
     [(version,)] = journal.execute("PRAGMA user_version")
-    scripts = MIGRATIONS[JOURNAL]
+    scripts = repairing.MIGRATIONS[JOURNAL]
     if version > len(scripts):
         raise BadArchive(archive, "was made by a newer tau")
     journal.executescript(";".join([*scripts[version:], f"PRAGMA user_version = {len(scripts)}"]))
@@ -153,7 +145,7 @@ def _swap(home: Home, staged: Home, arriving: list[str], leaving: list[str]) -> 
     """All of it or, if a move fails, none of it."""
     aside, moves = None, []
     if leaving:
-        aside = new_folder(home, SET_ASIDE)
+        aside = repairing.new_folder(home, SET_ASIDE)
         (aside / "data").mkdir(0o700)
         moves = [(home / name, aside / name) for name in leaving]
     moves += [(staged / name, home / name) for name in arriving]

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hub.archive.draft import Draft
-from hub.archive.lines import Findings
 from hub.archive.repair import repaired
 from hub.archive.spool import Spool
 from hub.backup.pages import Value, open_pages
@@ -19,6 +18,10 @@ from tau_core.trace import Trace
 # What was lost may have been a stranger's words, which later replies repeat.
 GAP = Note("Some messages are missing here: their storage was damaged.", Trace(outside=True))
 
+_TABLES = """
+    SELECT name FROM sqlite_master
+    WHERE type = 'table' AND name NOT LIKE 'sqlite%' AND sql NOT LIKE '%WITHOUT ROWID%'
+"""
 _TYPES: dict[str, tuple[type, ...]] = {"TEXT": (str,), "INTEGER": (int,), "REAL": (float, int)}
 
 
@@ -72,20 +75,12 @@ def salvage(damaged: Path, db: sqlite3.Connection, migrations: Sequence[str]) ->
             raise TauError(f"{damaged.name} was written by a newer tau. Upgrade tau.")
         version = pages.version or len(migrations)
         db.executescript(";".join(migrations[:version]))
-        tables, count = _tables(db), 0
+        tables, count = [Table(db, name) for (name,) in db.execute(_TABLES).fetchall()], 0
         for rowid, values in pages.rows():
             if table := next((table for table in tables if table.fits(values)), None):
                 count += table.add(rowid, values)
     db.executescript(";".join([*migrations[version:], f"PRAGMA user_version = {len(migrations)}"]))
     return count
-
-
-def _tables(db: sqlite3.Connection) -> list[Table]:
-    query = """
-        SELECT name FROM sqlite_master
-        WHERE type = 'table' AND name NOT LIKE 'sqlite%' AND sql NOT LIKE '%WITHOUT ROWID%'
-    """
-    return [Table(db, name) for (name,) in db.execute(query).fetchall()]
 
 
 def bridge_gaps(db: sqlite3.Connection, home: Home) -> list[str]:
@@ -97,7 +92,7 @@ def bridge_gaps(db: sqlite3.Connection, home: Home) -> list[str]:
     names = [name for (name,) in db.execute(query)]
     for name in names:
         with closing(Spool(home)) as spool:
-            draft = Draft(spool, Findings())
+            draft = Draft(spool)
             query = "SELECT position, record FROM records WHERE session = ? ORDER BY position"
             for position, record in db.execute(query, (name,)):
                 with suppress(DamagedRecordError):

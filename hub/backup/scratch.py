@@ -26,10 +26,8 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
         stack.enter_context(_held(folder))
         command = ["/bin/sh", "-c", _REMOVE_WHEN_INPUT_ENDS, str(folder)]
         env = {"PATH": os.environ.get("PATH", os.defpath)}
-        stack.enter_context(
-            subprocess.Popen(command, stdin=subprocess.PIPE, env=env, start_new_session=True)
-        )
-        yield folder
+        with subprocess.Popen(command, stdin=subprocess.PIPE, env=env, start_new_session=True):
+            yield folder
 
 
 @contextmanager

@@ -94,14 +94,12 @@ def _set_messages_aside(db: Connection, reason: str) -> Iterator[str]:
         inbox.finish(db, [item.id], "set_aside", reason)
         said = quote(item.message.text)
         if item.message.kind == "message":
-            notice = Reply(
-                _(
-                    "I set {said} aside. {reason} Send it again if you still need it.",
-                    said=said,
-                    reason=reason,
-                )
+            notice = _(
+                "I set {said} aside. {reason} Send it again if you still need it.",
+                said=said,
+                reason=reason,
             )
-            outbox.add(db, f"restored:{item.id}", item.message.address, notice, item.id)
+            outbox.add(db, f"restored:{item.id}", item.message.address, Reply(notice), item.id)
         yield f"Set aside: {said}"
 
 

@@ -57,12 +57,10 @@ def take_snapshot(home: Home, scratch: Path) -> Snapshot:
                 damage[name] = found
     for name in copies.keys() - pinned.keys():  # SQLite refuses these, but a restore reads them
         copies[name].touch()
-        for source, copy in (
-            (home / name, copies[name]),
-            (log_of(home / name), log_of(copies[name])),
-        ):
-            with suppress(FileNotFoundError):
-                shutil.copyfile(source, copy)
+        with suppress(FileNotFoundError):
+            shutil.copyfile(home / name, copies[name])
+        with suppress(FileNotFoundError):
+            shutil.copyfile(log_of(home / name), log_of(copies[name]))
     return Snapshot(copies, lengths, damage)
 
 

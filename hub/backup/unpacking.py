@@ -51,8 +51,7 @@ def unpack(archive: Path, folder: Path) -> float:
         with _Stream(archive) as stream, _Tar(stream) as tar:
             made_at = _read_manifest(archive, tar)
             links = _extract(archive, tar, folder)
-            while stream.read(LONGEST_READ):  # the checksum comes last
-                pass
+            stream.seek(0, os.SEEK_END)  # the checksum comes last
         _make_links(archive, links, folder)
     except (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, ValueError) as error:
         raise BadArchive(archive, f"is damaged or is no backup of tau ({error})") from None
@@ -61,18 +60,6 @@ def unpack(archive: Path, folder: Path) -> float:
     except RecursionError:
         raise BadArchive(archive, "is damaged: something in it is nested too deeply") from None
     return made_at
-
-
-def verify(archive: Path) -> None:
-    """Read it all back, to its checksum."""
-    try:
-        with _Stream(archive) as stream:
-            while stream.read(LONGEST_READ):
-                pass
-    except (gzip.BadGzipFile, zlib.error, EOFError) as error:
-        raise TauError(
-            f"No backup was made: what was written reads back wrong ({error})."
-        ) from None
 
 
 def _read_manifest(archive: Path, tar: tarfile.TarFile) -> float:

@@ -1,5 +1,6 @@
 """Make an archive of the home."""
 
+import gzip
 import io
 import json
 import os
@@ -8,6 +9,7 @@ import sqlite3
 import stat
 import tarfile
 import time
+import zlib
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -25,7 +27,6 @@ from hub.backup.redacting import (
 )
 from hub.backup.scratch import scratch_folder
 from hub.backup.snapshot import SESSION_FILES, copy_database, is_database, log_of, take_snapshot
-from hub.backup.unpacking import verify
 from tau_core.database import WAY_ON
 from tau_core.errors import ConfigError, DamagedFileError, StorageError, TauError
 from tau_core.home import Home, sync_folder
@@ -58,9 +59,13 @@ def back_up(home: Home, archive: Path, with_secrets: bool) -> Remarks:
                     remarks = _Packer(home, tar, scratch, with_secrets).pack()
                 file.flush()
                 os.fsync(file.fileno())
-            verify(draft)
+            with gzip.open(draft) as written:
+                written.seek(0, os.SEEK_END)  # which reads it all, to its checksum
             draft.rename(archive)
         sync_folder(archive.parent)
+    except (gzip.BadGzipFile, zlib.error, EOFError) as error:
+        problem = f"what was written reads back wrong ({error})"
+        raise TauError(f"No backup was made: {problem}.") from None
     except OSError as error:
         place = f" ({error.filename})" if error.filename else ""
         raise StorageError(f"No backup was made: {error.strerror or error}{place}.") from None

@@ -8,7 +8,7 @@ import signal
 import time
 from dataclasses import asdict, replace
 
-from tau_core.errors import StorageError, TauError
+from tau_core.errors import StorageError, TauError, explaining
 from tau_core.home import Home
 from tau_core.presence import HubRecord, lock_file, read_record, running_hub
 
@@ -24,7 +24,7 @@ class HomeLock:
         home.prepare()
         self.record = HubRecord(os.getpid(), time.time(), temporary=temporary)
         self.port_before = 0  # of this process, before it started anew
-        try:
+        with explaining("use", lock_file(home), StorageError):
             if descriptor is None:
                 descriptor = os.open(lock_file(home), os.O_RDWR | os.O_CREAT, 0o600)
             os.set_inheritable(descriptor, False)
@@ -33,8 +33,6 @@ class HomeLock:
             self.crashed = read_record(self._file)  # the hub clears this once it has noted it
             self._write(self.record)
             os.fsync(descriptor)
-        except OSError as error:
-            raise StorageError(f"Cannot use {lock_file(home)}: {error.strerror}.") from None
 
     @classmethod
     def inherited(cls, home: Home, temporary: bool) -> "HomeLock | None":

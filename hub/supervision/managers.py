@@ -28,10 +28,8 @@ class ManagerError(TauError):
 
 class Manager(ABC):
     name: str
+    home: Home
     file: Path
-
-    def __init__(self, home: Home) -> None:
-        self.home = home
 
     @property
     def is_installed(self) -> bool:
@@ -66,7 +64,7 @@ class Systemd(Manager):
     name = "systemd"
 
     def __init__(self, home: Home) -> None:
-        super().__init__(home)
+        self.home = home
         self.file = unit_file(home)
 
     def describe_job(self) -> str:
@@ -108,7 +106,7 @@ class Launchd(Manager):
     name = "launchd"
 
     def __init__(self, home: Home) -> None:
-        super().__init__(home)
+        self.home = home
         label = service_name(home)
         self.file = units.agent_file(label)
         self._domain = f"gui/{os.getuid()}"
@@ -125,31 +123,18 @@ class Launchd(Manager):
 
     def restart(self) -> None:
         open_stray_file(self.home).close()  # launchd starts no job whose log it cannot open
-        try:
-            _launchctl("kickstart", "-k", self._job)
-        except ManagerError as error:
-            if error.status is None:
-                raise
-            self._bootstrap()  # it is not loaded
+        if not _succeeds("kickstart", "-k", self._job):  # it is not loaded
+            self._bootstrap()
 
     def stop(self) -> None:
-        if self._is_loaded():
+        if _succeeds("print", self._job):  # it is loaded
             with suppress(ManagerError):  # it may say "in progress"; what counts is the outcome
                 _launchctl("bootout", self._job)
         deadline = time.monotonic() + units.STOPPED_WITHIN_S + 1
-        while self._is_loaded():  # bootout returns early
+        while _succeeds("print", self._job):  # bootout returns early
             if time.monotonic() > deadline:
                 raise ManagerError(f"launchd has not unloaded {self._job}.")
             time.sleep(0.05)
-
-    def _is_loaded(self) -> bool:
-        try:
-            _launchctl("print", self._job)
-        except ManagerError as error:
-            if error.status is None:
-                raise
-            return False
-        return True
 
     def _bootstrap(self) -> None:
         for wait_s in (*BOOTSTRAP_WAITS_S, 0):
@@ -169,6 +154,17 @@ NATIVE: type[Systemd | Launchd] = Launchd if sys.platform == "darwin" else Syste
 
 def manager_for(home: Home) -> Manager:
     return NATIVE(home)
+
+
+def _succeeds(*arguments: str) -> bool:
+    """Whether launchctl does it. No answer at all is still an error."""
+    try:
+        _launchctl(*arguments)
+    except ManagerError as error:
+        if error.status is None:
+            raise
+        return False
+    return True
 
 
 def _launchctl(*arguments: str) -> None:

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from hub.supervision.logs import stray_file
-from tau_core.errors import StorageError, TauError
+from tau_core.errors import StorageError, TauError, explaining
 from tau_core.home import Home, write_atomically
 from tau_core.unit import service_name, tau_command
 
@@ -102,18 +102,14 @@ def agent_file(label: str) -> Path:
 
 
 def save(file: Path, text: str) -> None:
-    try:
+    with explaining("write", file, StorageError):
         file.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(file, text, 0o644)  # launchd loads no file that others may write
-    except OSError as error:
-        raise StorageError(f"Cannot write {file}: {error.strerror}.") from None
 
 
 def delete(file: Path) -> None:
-    try:
+    with explaining("remove", file, StorageError):
         file.unlink(missing_ok=True)
-    except OSError as error:
-        raise StorageError(f"Cannot remove {file}: {error.strerror}.") from None
 
 
 def _search_path(folders: list[str]) -> str:

@@ -48,15 +48,11 @@ class Answers:
             headers = {"Nats-Msg-Id": answer["key"]}
             return str((await client.jetstream().publish(subject, payload, headers=headers)).seq)
         except (Offline, *FAULTS) as error:
-            if _is_too_long(error):
+            by_stream = isinstance(error, APIError) and error.err_code == TOO_LONG_FOR_STREAM
+            if by_stream or isinstance(error, MaxPayloadError):
                 size = f"{len(payload):,} bytes"
                 raise Undeliverable(f"the NATS server takes no message of {size}.") from None
             raise RetryLater(explain(error)) from None
 
     async def fetch(self, attachment: Attachment) -> bytes:
         raise Undeliverable("a NATS message has no attachments")
-
-
-def _is_too_long(error: Exception) -> bool:
-    by_stream = isinstance(error, APIError) and error.err_code == TOO_LONG_FOR_STREAM
-    return by_stream or isinstance(error, MaxPayloadError)

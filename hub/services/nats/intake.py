@@ -15,9 +15,8 @@ from hub.programs.turns import Result, TooManyOpen
 from hub.programs.unnamed import unnamed_conversation
 from hub.services.nats import NAME
 from hub.services.nats.answers import Answers
-from hub.services.nats.claims import Claims
 from hub.services.nats.settings import Settings
-from hub.services.nats.streams import ANSWER_WITHIN_S, Consumer
+from hub.services.nats.streams import ANSWER_WITHIN_S, Claims, Consumer
 from hub.services.nats.wire import Request, Ticket, read_request, ticket_for
 from tau_core.errors import DamagedRecordError, NotFoundError, StorageError, TauError
 from tau_core.logs import get_logger

@@ -1,5 +1,6 @@
 """The streams and the consumer of a workspace. What exists already is used as it is."""
 
+import hashlib
 import json
 from dataclasses import dataclass
 from typing import Any
@@ -8,10 +9,9 @@ from nats.aio.client import Client
 from nats.aio.msg import Msg
 from nats.aio.subscription import Subscription
 from nats.js import JetStreamContext
-from nats.js.api import AckPolicy, ConsumerConfig, RetentionPolicy, StatusCode
-from nats.js.errors import NotFoundError, ServiceUnavailableError
+from nats.js.api import AckPolicy, ConsumerConfig, Header, RetentionPolicy, StatusCode
+from nats.js.errors import APIError, NotFoundError, ServiceUnavailableError
 
-from hub.services.nats.claims import Claims
 from hub.services.nats.settings import Settings
 from tau_core.errors import TauError
 
@@ -20,6 +20,7 @@ KEPT_S = 7 * 86_400  # answers and claims
 REPEATS_DROPPED_S = 86_400
 PULL_S = 10
 ANSWER_WITHIN_S = 5
+SUBJECT_IS_TAKEN = 10071
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,27 @@ class Consumer:
         if status.get("Status") != StatusCode.REQUEST_TIMEOUT:
             raise TauError(f"The consumer gives no messages: {' '.join(status.values())}.")
         return None
+
+
+@dataclass(frozen=True)
+class Claims:
+    """The server decides which hub runs a message: the first whose claim it stores."""
+
+    js: JetStreamContext
+    stream: str
+    settings: Settings
+
+    async def win(self, key: str, mark: str) -> bool:
+        """Whether the message belongs to ``mark``. Asking again gives the same answer."""
+        subject = self.settings.claim_subject(hashlib.sha256(key.encode()).hexdigest()[:32])
+        if_first = {Header.EXPECTED_LAST_SUBJECT_SEQUENCE.value: "0"}
+        try:
+            await self.js.publish(subject, mark.encode(), headers=if_first)
+        except APIError as error:
+            if error.err_code != SUBJECT_IS_TAKEN:
+                raise
+            return (await self.js.get_last_msg(self.stream, subject)).data == mark.encode()
+        return True
 
 
 async def subscribe(client: Client, settings: Settings) -> Consumer:
