@@ -2,9 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Coroutine
 from contextlib import AsyncExitStack
-from typing import Any
 
 from hub.approvals.approver import Approvals, CallLedger
 from hub.approvals.questions import Questions
@@ -13,12 +11,10 @@ from hub.commands.general import general_commands
 from hub.commands.rules import rule_commands
 from hub.commands.sessions import session_commands
 from hub.commands.spending import spending_commands
-from hub.control_api.approvals import ApprovalRoutes
 from hub.control_api.archive import ArchiveRoutes
-from hub.control_api.conversations import ConversationRoutes
 from hub.control_api.history import History
 from hub.control_api.messages import MessageRoutes
-from hub.control_api.notices import NoticeRoutes
+from hub.control_api.owner import OwnerRoutes
 from hub.control_api.routes import RouteTable
 from hub.control_api.service import ControlApi
 from hub.control_api.spending import SpendingRoutes
@@ -26,8 +22,7 @@ from hub.control_api.status import StatusRoutes
 from hub.conversations.intake import Conversations
 from hub.conversations.quarantine import Quarantine
 from hub.conversations.readers import AttachmentReaders
-from hub.conversations.runner import Runner
-from hub.conversations.turn import TurnHooks, TurnParts
+from hub.conversations.turn import TurnParts
 from hub.conversations.unsaved import UnsavedWatch
 from hub.delivery.attachments import copies_folder
 from hub.delivery.messenger import Messenger
@@ -36,16 +31,15 @@ from hub.delivery.receipts import Receipts
 from hub.delivery.storage_faults import StorageFaults
 from hub.delivery.trail import Trail
 from hub.events.bus import EventBus
-from hub.extensions.parts import ExtensionParts
 from hub.extensions.service import ExtensionService
 from hub.handle import HubHandle, ServiceParts
 from hub.journal import Journal
-from hub.journal.pruning import prune_forever
+from hub.journal.pruning import hourly, prune
 from hub.journal.state import StateStore
 from hub.lifecycle import Services
 from hub.programs.notifying import Notifier
 from hub.programs.turns import ProgramTurns
-from hub.programs.unnamed import forget_unnamed_forever
+from hub.programs.unnamed import forget_unnamed
 from hub.slash import CommandTable
 from hub.spending.budget import Budget
 from hub.supervision.lock import HomeLock
@@ -75,40 +69,46 @@ class Hub:
         self._ending = asyncio.Event()
         self._error: TauError | None = None
         self._chores: list[asyncio.Task[None]] = []
-        self._build_delivery()
         self._build_turns()
         self._add_commands()
         self._build_services()
 
-    def _build_delivery(self) -> None:
-        self.events = EventBus()
-        self.journal = Journal(self.config.home)
-        self.services = Services(self.events, lambda slot: HubHandle(self._offered, slot), self.end)
-        self.trail = Trail(self.journal)
-        self.events.subscribe(self.trail.note_event)
-        self.outbox = Outbox(self.journal, self.trail)
-        self.messenger = Messenger(self.outbox, self.events, self.services)
-        self.faults = StorageFaults(self.journal, self.outbox)
-        self.receipts = Receipts(self.journal, self.messenger, self.config.guests.commands)
-        self.receipts.add_reverter(MEMORY, FactReverter(self.config.home))
-
     def _build_turns(self) -> None:
-        config, journal, events, trail = self.config, self.journal, self.events, self.trail
+        config = self.config
+        self.events = events = EventBus()
+        self.journal = journal = Journal(config.home)
+        self.services = Services(events, lambda slot: HubHandle(self._offered, slot), self.end)
+        self.trail = trail = Trail(journal)
+        events.subscribe(trail.note_event)
+        self.outbox = outbox = Outbox(journal, trail)
+        messenger = Messenger(outbox, events, self.services)
+        self.faults = StorageFaults(journal, outbox)
+        receipts = Receipts(journal, messenger, config.guests.commands)
+        receipts.add_reverter(MEMORY, FactReverter(config.home))
         self.rules = Rules(config, journal, trail, lambda name: self.agent.catalog.get(name))
-        timeout_s = config.hub.approval_timeout_s
-        self.questions = questions = Questions(journal, self.outbox, events, timeout_s)
-        self.approvals = Approvals(journal, questions, self.rules)
+        self.questions = Questions(journal, outbox, events, config.hub.approval_timeout_s)
+        self.approvals = Approvals(journal, self.questions, self.rules)
         self.budget = Budget(config, journal)
         self.agent: Agent = build_agent(
             config, approver=self.approvals, ledger=CallLedger(journal), meter=self.budget
         )
-        hooks: list[TurnHooks] = [AttachmentReaders(self.outbox, self.services)]
         self.turns = TurnParts(
-            self.agent, journal, events, self.outbox, self.receipts, Quarantine(journal), hooks, {}
+            config=config,
+            agent=self.agent,
+            journal=journal,
+            events=events,
+            trail=trail,
+            outbox=outbox,
+            messenger=messenger,
+            faults=self.faults,
+            receipts=receipts,
+            questions=self.questions,
+            quarantine=Quarantine(journal),
+            hooks=[AttachmentReaders(outbox, self.services)],
+            grants={},
         )
         self.commands = CommandTable(config, events)
-        runner = Runner(self.turns, self.commands, questions, self.messenger, self.faults)
-        self.conversations = Conversations(runner, questions, trail)
+        self.conversations = Conversations(self.turns, self.commands)
         self._unsaved = UnsavedWatch(self.agent, journal, events, trail, self.conversations)
 
     def _add_commands(self) -> None:
@@ -132,53 +132,30 @@ class Hub:
 
     def _build_services(self) -> None:
         config, journal, events, trail = self.config, self.journal, self.events, self.trail
-        conversations, store, temporary = (
-            self.conversations,
-            self.agent.store,
-            self.lock.record.temporary,
-        )
-        notifier = Notifier(self.outbox, self.messenger, conversations, temporary)
+        conversations, store = self.conversations, self.agent.store
+        temporary = self.lock.record.temporary
+        notifier = Notifier(self.outbox, self.turns.messenger, conversations, temporary)
         self._offered = ServiceParts(
-            temporary,
-            self.agent,
-            journal,
-            events,
-            self.services,
-            trail,
-            self.outbox,
-            self.messenger,
-            self.receipts,
-            self.questions,
-            conversations,
-            self.commands,
-            ProgramTurns(journal, events, trail, conversations),
-            notifier,
-            self.turns.grants,
-            self.turns.hooks,
+            **vars(self.turns),
+            temporary=temporary,
+            services=self.services,
+            approvals=self.approvals,
+            conversations=conversations,
+            commands=self.commands,
+            program_turns=ProgramTurns(journal, events, trail, conversations),
+            notifier=notifier,
         )
         self.routes = RouteTable()
         self.routes.mount(
             StatusRoutes(self.status, self.commands),
             MessageRoutes(config, journal, trail, conversations),
-            ApprovalRoutes(self.questions),
-            NoticeRoutes(notifier),
-            ConversationRoutes(store, conversations),
+            OwnerRoutes(self.questions, notifier),
             History(config.home, store, journal, conversations),
             ArchiveRoutes(config.home, store, journal, trail, conversations),
             SpendingRoutes(self.budget),
         )
         self._control_api = ControlApi(config.home, self.lock, events, self.routes)
-        parts = ExtensionParts(
-            config,
-            self.agent,
-            events,
-            trail,
-            self.messenger,
-            self.approvals,
-            conversations,
-            self.commands,
-        )
-        self._extensions = ExtensionService(parts, self.turns.hooks)
+        self._extensions = ExtensionService(self._offered)
 
     def status(self) -> Json:
         return {
@@ -253,12 +230,12 @@ class Hub:
         await self.conversations.recover(crashed is not None)
 
     def _start_chores(self) -> None:
-        config = self.config
-        chores: list[Coroutine[Any, Any, None]] = [
+        copies, keep_s = copies_folder(self.config.home), self.config.hub.keep_days * 86_400
+        chores = [
             self._get_ready(),
             self.trail.flush_forever(),
-            prune_forever(self.journal, copies_folder(config.home), config.hub.keep_days),
-            forget_unnamed_forever(self.journal, self.agent.store, self.conversations),
+            hourly(lambda: prune(self.journal, copies, time.time() - keep_s)),
+            hourly(lambda: forget_unnamed(self.journal, self.agent.store, self.conversations)),
             self._unsaved.run(),
         ]
         if self.lock.record.temporary:

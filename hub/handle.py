@@ -7,23 +7,16 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar, overload, runtime_checkable
 
-from hub.approvals.questions import Questions
+from hub.approvals.approver import Approvals
 from hub.channel import MAIN, NO_WINDOW, Address, Channel, File, Inbound, Outgoing, Reply, Sender
 from hub.conversations.intake import Conversations
-from hub.conversations.turn import TurnHooks
-from hub.delivery.messenger import Messenger
-from hub.delivery.outbox import Outbox
-from hub.delivery.receipts import Receipts
-from hub.delivery.trail import Trail
+from hub.conversations.turn import TurnHooks, TurnParts
 from hub.events import Listener
-from hub.events.bus import EventBus
-from hub.journal import Journal
 from hub.journal.state import StateStore
 from hub.lifecycle import Services, Slot
 from hub.programs.notifying import Notifier
 from hub.programs.turns import ProgramTurns
 from hub.slash import CommandTable, SlashCommand
-from tau_core.agent.loop import Agent
 from tau_core.agent.prompt import SectionSource
 from tau_core.agent.turn import Caller, Grant
 from tau_core.concurrency import cancel_all
@@ -45,43 +38,32 @@ class HasViews(Protocol):
     def view_for(self, handle: "HubHandle") -> object: ...
 
 
-@dataclass(frozen=True)
-class ServiceParts:
-    """What services can reach, each through a handle of its own."""
+@dataclass(frozen=True, kw_only=True)
+class ServiceParts(TurnParts):
+    """What services can reach besides, each through a handle of its own."""
 
     temporary: bool
-    agent: Agent
-    journal: Journal
-    events: EventBus
     services: Services
-    trail: Trail
-    outbox: Outbox
-    messenger: Messenger
-    receipts: Receipts
-    approvals: Questions
+    approvals: Approvals
     conversations: Conversations
     commands: CommandTable
     program_turns: ProgramTurns
     notifier: Notifier
-    grants: dict[str, Grant]
-    turn_hooks: list[TurnHooks]
 
 
 class HubHandle:
     def __init__(self, parts: ServiceParts, slot: Slot) -> None:
-        self.config = parts.agent.config
+        self.config = parts.config
         self.state = StateStore(parts.journal, slot.name)
         self.temporary = parts.temporary  # started by `tau chat`, and gone with it
         self.agent = parts.agent
         self.sessions = parts.agent.store
         self.program_turns = parts.program_turns
         self.notifier = parts.notifier
-        self.questions = parts.approvals
+        self.questions = parts.questions
         self._parts = parts
         self._slot = slot
-        self._added = ExitStack()
-        self._commands: dict[str, Callable[[], None]] = {}
-        self._tools: set[str] = set()
+        self._added: list[Callable[[], object]] = []  # how to undo each addition
         self._tasks: set[asyncio.Task[None]] = set()
 
     # Services
@@ -133,9 +115,8 @@ class HubHandle:
 
     def add_tool(self, tool: Tool) -> Callable[[], None]:
         """Return a function that removes it before the service ends."""
-        self._parts.agent.catalog.register(tool)
-        self._tools.add(tool.name)
-        return lambda: self._remove_tool(tool.name)
+        self.agent.catalog.register(tool)
+        return self.on_withdrawal(lambda: self.agent.catalog.remove(tool.name))
 
     def grant(self, sender_id: str, tools: Sequence[str], folders: Sequence[str] = ()) -> None:
         """Let one program, ``VIA:NAME`` as in ``program_turns``, use more than guests may."""
@@ -144,19 +125,18 @@ class HubHandle:
 
     def add_prompt_sections(self, source: SectionSource) -> None:
         """``await source(caller)`` gives named sections of the system prompt, before each turn."""
-        sources = self._parts.agent.prompt.section_sources
+        sources = self.agent.prompt.section_sources
         sources.append(source)
         self.on_withdrawal(lambda: sources.remove(source))
 
     def add_turn_hooks(self, hooks: TurnHooks) -> None:
         """Join in every turn, before the extensions do."""
-        self._parts.turn_hooks.insert(0, hooks)
-        self.on_withdrawal(lambda: self._parts.turn_hooks.remove(hooks))
+        self._parts.hooks.insert(0, hooks)
+        self.on_withdrawal(lambda: self._parts.hooks.remove(hooks))
 
     def add_command(self, command: SlashCommand) -> Callable[[], None]:
         """Return a function that removes it before the service ends."""
-        self._commands[command.name] = self._parts.commands.add(command)
-        return lambda: self._commands.pop(command.name)()
+        return self.on_withdrawal(self._parts.commands.add(command))
 
     def add_reverter(self, kind: str, reverter: Reverter) -> None:
         """Let ``/undo`` take back the changes of this ``kind`` that tools have recorded."""
@@ -170,8 +150,16 @@ class HubHandle:
         """Call ``listener`` with every live event. It must return at once."""
         self.on_withdrawal(self._parts.events.subscribe(listener))
 
-    def on_withdrawal(self, undo: Callable[[], object]) -> None:
-        self._added.callback(undo)
+    def on_withdrawal(self, undo: Callable[[], object]) -> Callable[[], None]:
+        """Return a function that calls ``undo`` sooner."""
+
+        def undo_once() -> None:
+            if undo_once in self._added:
+                self._added.remove(undo_once)
+                undo()
+
+        self._added.append(undo_once)
+        return undo_once
 
     # Messages
 
@@ -218,13 +206,13 @@ class HubHandle:
 
     async def answer_approval(self, approval: str, approve: bool, by: Sender, window: str) -> str:
         """Return a short line on what the answer did. Only the owner's first answer counts."""
-        return (await self._parts.approvals.answer(approval, approve, by, window)).text
+        return (await self._parts.questions.answer(approval, approve, by, window)).text
 
     def commands_for(self, sender: Sender) -> Sequence[SlashCommand]:
         return self._parts.commands.offered_to(sender)
 
     def tools_for(self, caller: Caller) -> Sequence[Tool]:
-        return self._parts.agent.gate.tools_for(caller)
+        return self.agent.gate.tools_for(caller)
 
     def speaks(self, address: Address) -> bool:
         """Whether that chat's channel can send a ``VoiceNote``."""
@@ -240,16 +228,10 @@ class HubHandle:
 
     async def withdraw(self) -> None:
         """The hub calls this when the service stops or fails."""
-        self._added.close()
-        for name in list(self._tools):
-            self._remove_tool(name)
-        while self._commands:
-            self._commands.popitem()[1]()
+        with ExitStack() as undoing:  # the last first, and all even if one fails
+            for undo in self._added:
+                undoing.callback(undo)
         await cancel_all(self._tasks, TASK_GRACE_S)
-
-    def _remove_tool(self, name: str) -> None:
-        self._tools.discard(name)
-        self._parts.agent.catalog.remove(name)
 
     def _task_ended(self, task: asyncio.Task[None]) -> None:
         self._tasks.discard(task)

@@ -167,7 +167,7 @@ class Services:
         return [slot.running for slot in self.slots if slot.running]
 
     def find(self, name: str) -> HubService | None:
-        return next((s.running for s in self.slots if s.name == name), None)
+        return next((s.running for s in self.slots if s.name == name and s.running), None)
 
     def reason(self, name: str) -> str | None:
         """Why the service is in its state, or ``None`` if the hub has no such service."""

@@ -1,12 +1,10 @@
-"""The page's own files and texts. They hold nothing private, so they need no login."""
+"""The page's own files. They hold nothing private, so they need no login."""
 
 import asyncio
 from functools import cache
 from pathlib import Path
 
 from aiohttp import web
-
-from tau_core.language import read_translations
 
 STATIC = Path(__file__).with_name("static")
 
@@ -44,11 +42,6 @@ async def serve_file(request: web.Request) -> web.StreamResponse:
     if not (file := files.get(request.match_info.get("file", "index.html"))):
         raise web.HTTPNotFound(text="The page has no such file.")
     return web.FileResponse(file, headers=_HEADERS | {"Content-Type": _MEDIA_TYPES[file.suffix]})
-
-
-async def serve_texts(language: str, request: web.Request) -> web.Response:
-    texts = await asyncio.to_thread(read_translations, language)
-    return web.json_response({"language": language, "texts": texts})
 
 
 @cache

@@ -10,13 +10,15 @@ import contextlib
 import hashlib
 import os
 import secrets
+import socket
+import sys
 import time
 from collections.abc import Iterable
+from pathlib import Path
 from weakref import WeakSet
 
 from aiohttp import web
 
-from channels.web.peers import user_at
 from hub.channel import Sender
 from hub.control_api.messages import OWNER
 from hub.control_api.routes import Route
@@ -30,6 +32,7 @@ MAX_LINKS = 100
 KEY_HEADER = "X-Tau-Key"
 
 _RECORDS = "login:"  # followed by the hash and the expiry, so that there is no value to damage
+_ESTABLISHED = "01"  # in /proc/net/tcp
 _LINK = record(link=TEXT, launch=TEXT, expires_in_s=NUMBER)
 
 
@@ -86,7 +89,7 @@ class Logins:
     async def launch(self, request: web.Request) -> web.Response:
         """Lead a browser to a link, if the kernel says that it is the hub's own user's."""
         ends = [request.get_extra_info(end) for end in ("peername", "sockname")]
-        if not all(ends) or await asyncio.to_thread(user_at, *ends) != os.getuid():
+        if not all(ends) or await asyncio.to_thread(_user_at, *ends) != os.getuid():
             raise web.HTTPForbidden(
                 text="This browser is not known to be yours. Use the link of `tau open --print`."
             )
@@ -184,3 +187,17 @@ class Logins:
 
 def _digest(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def _user_at(peer: tuple[str, int], server: tuple[str, int]) -> int | None:
+    """The id of the user whose socket at ``peer`` is connected to ``server``, on Linux."""
+    wanted = [_as_in_proc(*peer), _as_in_proc(*server), _ESTABLISHED]
+    try:
+        rows = Path("/proc/net/tcp").read_text().splitlines()
+    except OSError:
+        return None
+    return next((int(cells[7]) for cells in map(str.split, rows) if cells[1:4] == wanted), None)
+
+
+def _as_in_proc(host: str, port: int) -> str:
+    return f"{int.from_bytes(socket.inet_aton(host), sys.byteorder):08X}:{port:04X}"

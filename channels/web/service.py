@@ -1,17 +1,22 @@
 """The ``web`` service. Starting it is cheap: no file is read until a browser asks."""
 
+import asyncio
+
 from aiohttp import web
 
 from channels.web import NAME
-from channels.web.assets import serve_file, serve_texts
-from channels.web.draft import Draft
+from channels.web.assets import serve_file
 from channels.web.logins import Logins
 from channels.web.setup import Setup
+from hub.channel import MAIN
 from hub.control_api.routes import Route
 from hub.control_api.schemas import COUNT, TEXT, map_of, record
 from hub.control_api.service import CONTROL_API
+from hub.events import Event
+from hub.events.progress import Progress
 from hub.handle import HubHandle
 from tau_core.config import Config
+from tau_core.language import read_translations
 
 _TEXTS = record(language=TEXT, texts=map_of(TEXT))
 _DRAFT = record(turn=TEXT, text=TEXT, stop=COUNT)
@@ -26,8 +31,8 @@ class WebService:
 
     async def start(self, hub: HubHandle) -> None:
         api = hub.require_service(CONTROL_API)
-        logins, self._draft = Logins(hub.state, api.port), Draft()
-        hub.subscribe(self._draft.follow)
+        logins, self._progress = Logins(hub.state, api.port), Progress()
+        hub.subscribe(self._follow)
         api.add_authenticator(logins.authenticate)
         api.add_routes(self, logins, Setup(self._config))
 
@@ -41,8 +46,21 @@ class WebService:
 
     @Route("GET", "/web/texts", "The page's translations", _TEXTS, public=True)
     async def _texts(self, request: web.Request) -> web.Response:
-        return await serve_texts(self._config.ui.language, request)
+        language = self._config.ui.language
+        texts = await asyncio.to_thread(read_translations, language)
+        return web.json_response({"language": language, "texts": texts})
 
     @Route("GET", "/web/draft", "The reply that is being written in main", _DRAFT, query=_FROM)
     async def _show_draft(self, request: web.Request) -> web.Response:
-        return await self._draft.show(request)
+        """The text from piece ``?start=`` on, and the ``stop`` from which to ask next."""
+        start = request.query.get("start", "0")
+        if not (start.isdecimal() and len(start) < 10):
+            raise web.HTTPBadRequest(text="start: it must be a count of pieces.")
+        progress = self._progress
+        pieces = progress.pieces if progress.phase == "writing" else []
+        text = "".join(pieces[int(start) :])
+        return web.json_response({"turn": progress.turn, "text": text, "stop": len(pieces)})
+
+    def _follow(self, event: Event) -> None:
+        if event.conversation == MAIN:
+            self._progress.follow(event)

@@ -5,6 +5,7 @@ import os
 import socket
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 
 from aiohttp import web
 
@@ -26,22 +27,18 @@ LOOK_EVERY_S = 0.05
 log = get_logger(__name__)
 
 
+@dataclass(eq=False, repr=False)
 class Reloader:
-    def __init__(
-        self,
-        home: Home,
-        lock: HomeLock,
-        events: EventBus,
-        questions: Questions,
-        start_anew: Callable[[], None],
-    ) -> None:
-        self._home = home
-        self._lock = lock
-        self._questions = questions
-        self._start_anew = start_anew
+    _home: Home
+    _lock: HomeLock
+    _events: EventBus
+    _questions: Questions
+    _start_anew: Callable[[], None]
+
+    def __post_init__(self) -> None:
         self._turns_in_tools: set[str] = set()
         self._pending: asyncio.Task[None] | None = None
-        events.subscribe(self._notice)
+        self._events.subscribe(self._notice)
 
     def request(self) -> None:
         if not self._pending:

@@ -61,8 +61,8 @@ class ControlApi:
 
     def __init__(self, home: Home, lock: HomeLock, events: EventBus, routes: RouteTable) -> None:
         self._lock = lock
-        self._routes = routes
-        self._authenticators: list[Authenticator] = [self._by_owner_token]
+        self.routes = routes
+        self.authenticators: list[Authenticator] = [self._by_owner_token]
         self._admission = Admission(home)
         self.streams = EventStreams(events)
         app = web.Application(client_max_size=MAX_BODY_BYTES)
@@ -78,7 +78,7 @@ class ControlApi:
 
     async def start(self, hub: HubHandle) -> None:
         self._token = await asyncio.to_thread(_owner_token, hub.config.home.data / "control.token")
-        self._routes.mount(self.streams, self)
+        self.routes.mount(self.streams, self)
         port = 0 if hub.temporary else hub.config.hub.control_port
         await self._runner.setup()
         try:
@@ -100,12 +100,12 @@ class ControlApi:
         await self._runner.cleanup()
 
     def view_for(self, handle: HubHandle) -> "ControlApiView":
-        return ControlApiView(self._routes, self._authenticators, self.port, handle)
+        return ControlApiView(self, handle)
 
     async def _respond(self, request: web.Request) -> web.StreamResponse:
         try:
             _refuse_foreign(request)
-            route, handler, parameters = self._routes.resolve(request.method, request.path)
+            route, handler, parameters = self.routes.resolve(request.method, request.path)
             limit_size(request.content_length or 0)
             request.match_info.update(parameters)
             if route.public or await self._is_owner(request):
@@ -127,7 +127,7 @@ class ControlApi:
 
     @Route("GET", "/openapi.json", "This description", OBJECT, scopes=SCOPES)
     async def _describe(self, request: web.Request) -> web.Response:
-        routes = list(self._routes)
+        routes = list(self.routes)
 
         def build() -> web.Response:
             from hub.control_api.openapi import describe
@@ -137,7 +137,7 @@ class ControlApi:
         return await asyncio.to_thread(build)
 
     async def _is_owner(self, request: web.Request) -> bool:
-        for authenticator in tuple(self._authenticators):
+        for authenticator in tuple(self.authenticators):
             if sender := await authenticator(request):
                 if not sender.may("approve"):
                     raise web.HTTPForbidden(text="Only the owner may use this route.")
@@ -154,12 +154,9 @@ class ControlApiView:
 
     name = ControlApi.name
 
-    def __init__(
-        self, routes: RouteTable, authenticators: list[Authenticator], port: int, owner: HubHandle
-    ) -> None:
-        self.port = port
-        self._routes = routes
-        self._authenticators = authenticators
+    def __init__(self, api: ControlApi, owner: HubHandle) -> None:
+        self.port = api.port
+        self._api = api
         self._owner = owner
 
     def add_route(
@@ -176,18 +173,18 @@ class ControlApiView:
         with one of them admits a program, and ``program_of(request)`` tells which.
         """
         route = Route(method.upper(), path, public=public, scopes=scopes)
-        self._owner.on_withdrawal(self._routes.add(route, handler))
+        self._owner.on_withdrawal(self._api.routes.add(route, handler))
 
     def add_routes(self, *groups: object) -> None:
         """Serve each method of ``groups`` that a ``Route`` decorates."""
         for group in groups:
             for route, handler in routes_of(group):
-                self._owner.on_withdrawal(self._routes.add(route, handler))
+                self._owner.on_withdrawal(self._api.routes.add(route, handler))
 
     def add_authenticator(self, authenticator: Authenticator) -> None:
         """Accept a further kind of credentials. Those of anyone but the owner get a 403."""
-        self._authenticators.append(authenticator)
-        self._owner.on_withdrawal(lambda: self._authenticators.remove(authenticator))
+        self._api.authenticators.append(authenticator)
+        self._owner.on_withdrawal(lambda: self._api.authenticators.remove(authenticator))
 
 
 def _refuse_foreign(request: web.Request) -> None:

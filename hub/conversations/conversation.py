@@ -5,7 +5,7 @@ import bisect
 import contextvars
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from sqlite3 import Connection
 from typing import Any, Protocol
@@ -85,24 +85,20 @@ class Worker(Protocol):
         """Around the commit that ends the turn of ``head``."""
 
 
+@dataclass(eq=False, repr=False)
 class Conversation:
-    def __init__(
-        self,
-        name: str,
-        choices: Choices,
-        folder: Path,
-        *,
-        journal: Journal,
-        store: SessionStore,
-        events: EventBus,
-        messenger: Messenger,
-        worker: Worker,
-        hooks: Sequence[MoveHooks],
-        ready: asyncio.Event,
-    ) -> None:
-        self.name = name
-        self.choices = choices
-        self.folder = folder  # where its tools work
+    name: str
+    choices: Choices
+    folder: Path  # where its tools work
+    journal: Journal
+    store: SessionStore
+    events: EventBus
+    messenger: Messenger
+    worker: Worker
+    hooks: Sequence[MoveHooks]
+    ready: asyncio.Event
+
+    def __post_init__(self) -> None:
         self.queue: list[Accepted] = []  # the first is being worked on
         self.news = asyncio.Event()  # set when there is something new for a waiting turn
         self.running = ""  # the id of the turn that the model is working on
@@ -110,13 +106,6 @@ class Conversation:
         self._deferred: list[Callable[[], Awaitable[None]]] = []
         self._opening = asyncio.Lock()
         self._session: Session | None = None  # kept open between turns
-        self._journal = journal
-        self._store = store
-        self._events = events
-        self._messenger = messenger
-        self._worker = worker
-        self._hooks = hooks
-        self._ready = ready
         self._task: asyncio.Task[None] | None = None
         self._changing = asyncio.Lock()
         self._closed = False
@@ -172,7 +161,7 @@ class Conversation:
 
     async def before_move(self, item: Accepted, reason: str, target: str = "") -> None:
         """Raise ``TauError`` if an extension wants the conversation to stay where it is."""
-        for hook in self._hooks:
+        for hook in self.hooks:
             await hook.before_move(self, item, reason, target)
 
     async def switch_session(
@@ -188,13 +177,13 @@ class Conversation:
         await self.before_move(item, reason, session)
         if prepare:
             await prepare()
-        for hook in self._hooks:
+        for hook in self.hooks:
             await hook.leave_session(self, item, reason)
         try:
             await self.choose(session=session, damage="")
             self.publish(item, Moved(session))
         finally:
-            for hook in self._hooks:
+            for hook in self.hooks:
                 await hook.enter_session(self, item, reason)
 
     async def open_session(self) -> Session:
@@ -203,7 +192,7 @@ class Conversation:
             if self.choices.damage:
                 raise DamagedRecordError(self.choices.damage)
             if not self._session or self._session.name != self.choices.session:
-                self._session = await Session.open(self._store, self.choices.session)
+                self._session = await Session.open(self.store, self.choices.session)
             return self._session
 
     @asynccontextmanager
@@ -228,7 +217,7 @@ class Conversation:
             if not self._has_work_before(command):  # it ended by itself meanwhile
                 return False
             stopped = [item for item in self.same_window() if item.seq < command.seq]
-            await self._worker.abandon(self, stopped)
+            await self.worker.abandon(self, stopped)
             if stopped[0].message.address != command.message.address:
                 notice = Reply(_("Stopped from another window."))
                 await self.say(stopped[0], f"stopped:{stopped[0].id}", notice)
@@ -243,7 +232,7 @@ class Conversation:
             if item not in self.queue:
                 return False
             if item in (running := self.same_window()):
-                await self._worker.abandon(self, running)
+                await self.worker.abandon(self, running)
                 await self.finish(running, "stopped", "")
                 return True
             self.queue.remove(item)  # first, or its turn could begin during the commit
@@ -264,12 +253,12 @@ class Conversation:
         """Answer the window that ``about`` came from; a repeated ``key`` changes nothing."""
         address = about.message.address
         if about.message.kind == "task":
-            await self._messenger.reach(key, address, message, about.id)
+            await self.messenger.reach(key, address, message, about.id)
         else:
-            await self._messenger.post(key, self.name, address, message, about.id)
+            await self.messenger.post(key, self.name, address, message, about.id)
 
     def publish(self, about: Accepted, event: Body) -> None:
-        self._events.publish(Event(event, self.name, about.id, about.message.address))
+        self.events.publish(Event(event, self.name, about.id, about.message.address))
 
     async def finish(
         self,
@@ -288,8 +277,8 @@ class Conversation:
                 state.put(db, CHOICES, self.name, asdict(choices))
 
         async def commit() -> None:
-            async with self._worker.closing(items[0]):
-                await self._journal.write(record)
+            async with self.worker.closing(items[0]):
+                await self.journal.write(record)
             self.choices = choices or self.choices
             self.queue = [item for item in self.queue if item.id not in ids]
             self.publish(items[0], Done(ids, ending, reason, code))
@@ -318,17 +307,17 @@ class Conversation:
         return self._task is not None and not self._task.done()
 
     async def _adopt(self, choices: Choices) -> None:
-        await self._journal.write(state.put, CHOICES, self.name, asdict(choices))
+        await self.journal.write(state.put, CHOICES, self.name, asdict(choices))
         self.choices = choices
 
     async def _work(self) -> None:
-        await self._ready.wait()
+        await self.ready.wait()
         while self.queue or self._deferred:
             if self._deferred:
                 await self._deferred[0]()
                 del self._deferred[0]
             else:
-                await self._worker.run(self, self.queue[0])
+                await self.worker.run(self, self.queue[0])
 
 
 def _steers(message: Inbound, head: Inbound) -> bool:

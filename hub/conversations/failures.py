@@ -3,12 +3,7 @@
 from hub.channel import command_in
 from hub.journal.inbox import Accepted, Ending
 from tau_core.codec import well_formed
-from tau_core.errors import (
-    ConfigError,
-    DamagedRecordError,
-    TauError,
-    describe,
-)
+from tau_core.errors import ConfigError, DamagedRecordError, TauError, describe
 from tau_core.language import _
 from tau_core.logs import get_logger
 from tau_core.models.base import ModelError, RequestRejected

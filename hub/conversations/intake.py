@@ -8,12 +8,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from hub.approvals.questions import Questions
 from hub.channel import GUESTS, MAX_TEXT_CHARS, Inbound, Reply, command_in
 from hub.conversations.choices import CHOICES, Choices, read_choices
-from hub.conversations.conversation import Conversation, MoveHooks
+from hub.conversations.conversation import Commands, Conversation, MoveHooks
 from hub.conversations.runner import Runner
-from hub.delivery.trail import Trail
+from hub.conversations.turn import TurnParts
 from hub.events import ApprovalAsked, Event, MessageAccepted
 from hub.journal import inbox, retry_on_storage_error, state
 from hub.journal.approvals import Approval
@@ -33,24 +32,22 @@ class TooLarge(TauError):
 
 
 class Conversations:
-    def __init__(self, runner: Runner, questions: Questions, trail: Trail) -> None:
+    def __init__(self, parts: TurnParts, commands: Commands) -> None:
         self.ready = asyncio.Event()  # for turns: the tools, commands and extensions are in place
         self.move_hooks: list[MoveHooks] = []
-        self._runner = runner
-        self._questions = questions
-        self._trail = trail
-        self._journal = runner.parts.journal
-        self._store = runner.parts.agent.store
+        self._parts = parts
+        self._commands = commands
+        self._runner = Runner(parts, commands)
         self._live: dict[str, Conversation] = {}  # least recently used first
         self._choices: dict[str, Choices] = {}  # of the others, where they differ from the default
         self._controls: dict[asyncio.Task[None], str] = {}
         self._recovered = False
         self._closed = False
-        runner.parts.events.subscribe(self._notice)
+        parts.events.subscribe(self._notice)
 
     async def recover(self, crashed: bool) -> None:
         """Take up what the last hub left unfinished."""
-        journal = self._journal
+        journal = self._parts.journal
         stored = await journal.read(state.records, CHOICES)
         self._choices = {name: read_choices(name, record) for name, record in stored.items()}
         items = await journal.read(inbox.unfinished)
@@ -58,21 +55,21 @@ class Conversations:
             queued = (item for item in reversed(items) if not self._overtakes(item))
             heads = {item.message.conversation: item.id for item in queued}.values()
             controls = (item.id for item in items if self._overtakes(item))
-            await self._runner.parts.quarantine.recover([*heads, *controls], crashed)
+            await self._parts.quarantine.recover([*heads, *controls], crashed)
         line = _("taken up after a crash") if crashed else _("taken up after a restart")
         for item in items:
-            self._trail.note(item.id, line)
+            self._parts.trail.note(item.id, line)
         self._route(items)
         self._recovered = True
 
     async def submit(self, messages: Sequence[Inbound]) -> list[str]:
         if not self._recovered:
-            raise StorageError(self._runner.faults.current or "The journal is not open yet.")
+            raise StorageError(self._parts.faults.current or "The journal is not open yet.")
         try:
             return await uninterrupted(self._accept([_admissible(m) for m in messages]))
         except StorageError as error:
             for message in messages:
-                await self._runner.faults.tell(message, error)
+                await self._parts.faults.tell(message, error)
             raise
 
     async def withdraw(self, conversation: str, message_id: str) -> bool:
@@ -89,10 +86,10 @@ class Conversations:
             name,
             self.choices_of(name),
             self.folder_of(name),
-            journal=self._journal,
-            store=self._store,
-            events=self._runner.parts.events,
-            messenger=self._runner.messenger,
+            journal=self._parts.journal,
+            store=self._parts.agent.store,
+            events=self._parts.events,
+            messenger=self._parts.messenger,
             worker=self._runner,
             hooks=self.move_hooks,
             ready=self.ready,
@@ -119,10 +116,10 @@ class Conversations:
         return self._choices.get(name) or Choices(name)
 
     def folder_of(self, name: str) -> Path:
-        return self._runner.parts.agent.config.home.workspace
+        return self._parts.config.home.workspace
 
     async def names(self) -> list[str]:
-        stored = map(conversation_of, await self._store.sessions())
+        stored = map(conversation_of, await self._parts.agent.store.sessions())
         known = (n for n in (*self._choices, *self._live) if not self.choices_of(n).for_task)
         return sorted(name for name in {*stored, *known} if not is_unsaved(name))
 
@@ -136,7 +133,7 @@ class Conversations:
         await asyncio.gather(*(conversation.close() for conversation in self._live.values()))
 
     async def _accept(self, messages: Sequence[Inbound]) -> list[str]:
-        outcomes = await self._journal.write(inbox.accept, messages)
+        outcomes = await self._parts.journal.write(inbox.accept, messages)
         if not self._closed:
             self._route([item for item in outcomes if isinstance(item, Accepted)])
         return [item.id if isinstance(item, Accepted) else item for item in outcomes]
@@ -153,9 +150,8 @@ class Conversations:
                 self._start_control(conversation, self._runner.run(conversation, item))
             else:
                 if conversation.queue:
-                    self._trail.note(
-                        item.id, _("behind message {id}", id=conversation.queue[-1].id)
-                    )
+                    line = _("behind message {id}", id=conversation.queue[-1].id)
+                    self._parts.trail.note(item.id, line)
                 conversation.queue.append(item)
                 queued[conversation.name] = conversation
         for conversation in queued.values():  # after the controls, so that a /stop is in time
@@ -175,13 +171,13 @@ class Conversations:
     def _answer_waiting_commands(self, conversation: Conversation) -> None:
         """An approval may stay open for long, so no command waits behind one in silence."""
         for item in conversation.commands():
-            for approval in self._questions.open_in(conversation.queue[0].id):
+            for approval in self._parts.questions.open_in(conversation.queue[0].id):
                 answer = partial(self._make_way, conversation, item, approval)
                 self._start_control(conversation, retry_on_storage_error(answer))
 
     async def _make_way(self, conversation: Conversation, item: Accepted, asked: Approval) -> None:
         name, _argument = command_in(item.message) or ("", "")
-        if self._runner.commands.leaves_turn(item) and item.received_at > asked.asked_at:
+        if self._commands.leaves_turn(item) and item.received_at > asked.asked_at:
             await conversation.stop(item, only=asked.turn)
         else:
             text = _(
@@ -193,7 +189,7 @@ class Conversations:
 
     def _overtakes(self, item: Accepted) -> bool:
         is_early = item.recovered or not self.ready.is_set()
-        return bool(command_in(item.message)) and self._runner.commands.overtakes(item, is_early)
+        return bool(command_in(item.message)) and self._commands.overtakes(item, is_early)
 
     def _forget_idle(self) -> None:
         in_use = set(self._controls.values())

@@ -6,14 +6,11 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 
-from hub.approvals.questions import Questions
 from hub.channel import SENT_BY, Inbound, Reply, command_in
 from hub.conversations.conversation import Commands, Conversation, is_text
 from hub.conversations.failures import SetAside, explain, for_sender
 from hub.conversations.quarantine import STRIKES
 from hub.conversations.turn import HubTurn, TurnParts
-from hub.delivery.messenger import Messenger
-from hub.delivery.storage_faults import StorageFaults
 from hub.events import Joined, TurnStart, Waiting
 from hub.journal import approvals, retry_on_storage_error
 from hub.journal.inbox import Accepted
@@ -21,12 +18,7 @@ from hub.traits import traits_of
 from hub.wording.reports import quote
 from tau_core.codec import well_formed
 from tau_core.concurrency import backoff, wait_for_event
-from tau_core.errors import (
-    DamagedRecordError,
-    StorageError,
-    TauError,
-    code_of,
-)
+from tau_core.errors import DamagedRecordError, StorageError, TauError, code_of
 from tau_core.language import _
 from tau_core.logs import get_logger
 from tau_core.messages import ToolCall
@@ -42,56 +34,33 @@ log = get_logger(__name__)
 
 
 class Runner:
-    def __init__(
-        self,
-        parts: TurnParts,
-        commands: Commands,
-        questions: Questions,
-        messenger: Messenger,
-        faults: StorageFaults,
-    ) -> None:
-        self.parts = parts
-        self.commands = commands
-        self.messenger = messenger
-        self.faults = faults
-        self._questions = questions
+    def __init__(self, parts: TurnParts, commands: Commands) -> None:
+        self._parts = parts
+        self._commands = commands
 
     async def run(self, conversation: Conversation, item: Accepted) -> None:
-        await _Run(self, conversation, item).run()
+        await _Run(self._parts, self._commands, conversation, item).run()
 
     async def abandon(self, conversation: Conversation, items: Sequence[Accepted]) -> None:
-        await self.parts.outbox.drop(items[0].id)
-        await self.keep_unread(conversation, items)
+        await self._parts.outbox.drop(items[0].id)
+        await _keep_unread(self._parts, conversation, items)
 
     @asynccontextmanager
     async def closing(self, head: Accepted) -> AsyncIterator[None]:
-        await self._questions.withdraw(head.id, _("Withdrawn: the turn has ended."))
-        await self.parts.receipts.send(head)
+        await self._parts.questions.withdraw(head.id, _("Withdrawn: the turn has ended."))
+        await self._parts.receipts.send(head)
         yield
-        self.parts.quarantine.forget(head.id)
-
-    async def keep_unread(
-        self, conversation: Conversation, items: Sequence[Accepted], withhold: bool = False
-    ) -> None:
-        """Put the messages of a turn that ends early in the session, for /retry and /undo.
-
-        A session that cannot be written must not keep the turn from ending.
-        """
-        said = filter(is_text, items)
-        if unread := [item for item in said if not (item.message.call or item.message.extension)]:
-            with suppress(DamagedRecordError, StorageError):
-                turn = HubTurn(
-                    self.parts, conversation, await conversation.open_session(), items[0]
-                )
-                await turn.keep_unread(unread, withhold)
+        self._parts.quarantine.forget(head.id)
 
 
 class _Run:
     """The work on one message."""
 
-    def __init__(self, runner: Runner, conversation: Conversation, item: Accepted) -> None:
-        self._runner = runner
-        self._parts = runner.parts
+    def __init__(
+        self, parts: TurnParts, commands: Commands, conversation: Conversation, item: Accepted
+    ) -> None:
+        self._parts = parts
+        self._commands = commands
         self._conversation = conversation
         self._item = item
         self._session: Session | None = None
@@ -107,7 +76,7 @@ class _Run:
             told = for_sender(self._item, error, reason)
             await self._retry_on_storage_error(partial(self._report, self._item, error, told))
             if ending == "failed" and not isinstance(error, RequestRejected):  # that is in a branch
-                await self._runner.keep_unread(self._conversation, [self._item])
+                await _keep_unread(self._parts, self._conversation, [self._item])
         else:
             ending, reason, code = "answered", "", ""
         finally:
@@ -116,10 +85,10 @@ class _Run:
         finish = partial(self._conversation.finish, self._members(), ending, reason, code=code)
         await self._retry_on_storage_error(finish)
         if ending == "set_aside":  # only now, since opening the session may be what crashes
-            await self._runner.keep_unread(self._conversation, [self._item], withhold=True)
+            await _keep_unread(self._parts, self._conversation, [self._item], withhold=True)
         elif self._turn and self._item.id in self._turn.unreadable:
             # Only now, or a crash would have the model answer it.
-            await self._runner.keep_unread(self._conversation, [self._item])
+            await _keep_unread(self._parts, self._conversation, [self._item])
 
     async def _retry_on_storage_error(self, step: Callable[[], Awaitable[None]]) -> None:
         await retry_on_storage_error(step, self._wait_for_storage)
@@ -145,7 +114,7 @@ class _Run:
         if item.message.kind == "task" and item.id not in self._conversation.choices.session:
             await self._conversation.start_session(item.id, for_task=True)
         if command_in(item.message):
-            prompt = await self._runner.commands.run(item, self._conversation)
+            prompt = await self._commands.run(item, self._conversation)
             if prompt is not None:
                 await self._run_turn(await self._open_session(), prompt)
         elif item.message.call:
@@ -214,13 +183,13 @@ class _Run:
         message, about = item.message, item.id
         if message.kind == "task":  # it may fail every minute, so once a day is enough
             text = _("A scheduled task could not run. {text}", text=text)
-            today = self._parts.agent.config.local_time(time.time()).date()
+            today = self._parts.config.local_time(time.time()).date()
             about = f"{message.conversation}:{today}"
         key = f"{type(cause).__name__}:{about}"
         forward = traits_of(message.address.channel).forward_failure
         if forward and self._is_left_behind(message):
             notice = Reply(forward(quote(message.text), text))
-            await self._runner.messenger.reach(key, message.address, notice, item.id)
+            await self._parts.messenger.reach(key, message.address, notice, item.id)
         else:
             await self._conversation.say(item, key, Reply(text, code=code_of(cause)))
 
@@ -257,10 +226,24 @@ class _Run:
         if not self._told_of_fault:
             self._told_of_fault = True
             self._announce_wait(str(error))
-            await self._runner.faults.tell(self._item.message, error)
-        with self._runner.faults.waiting_on(error):
+            await self._parts.faults.tell(self._item.message, error)
+        with self._parts.faults.waiting_on(error):
             await asyncio.sleep(wait_s)
 
     def _announce_wait(self, reason: str) -> None:
         kept = [item.id for item in self._conversation.queue]
         self._conversation.publish(self._item, Waiting(kept, reason))
+
+
+async def _keep_unread(
+    parts: TurnParts, conversation: Conversation, items: Sequence[Accepted], withhold: bool = False
+) -> None:
+    """Put the messages of a turn that ends early in the session, for /retry and /undo.
+
+    A session that cannot be written must not keep the turn from ending.
+    """
+    said = filter(is_text, items)
+    if unread := [item for item in said if not (item.message.call or item.message.extension)]:
+        with suppress(DamagedRecordError, StorageError):
+            turn = HubTurn(parts, conversation, await conversation.open_session(), items[0])
+            await turn.keep_unread(unread, withhold)

@@ -7,12 +7,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hub.approvals.asking import AskingTurn
+from hub.approvals.questions import Questions
 from hub.channel import SENT_BY, Attachment, File, Inbound, Reply, Undeliverable
 from hub.conversations.conversation import Conversation
 from hub.conversations.quarantine import Quarantine
 from hub.delivery import attachments
+from hub.delivery.messenger import Messenger
 from hub.delivery.outbox import Outbox
 from hub.delivery.receipts import Receipts
+from hub.delivery.storage_faults import StorageFaults
+from hub.delivery.trail import Trail
 from hub.events import Body, Event, Joined
 from hub.events.bus import EventBus
 from hub.journal import Journal
@@ -22,6 +26,7 @@ from tau_core.agent.loop import Agent
 from tau_core.agent.turn import Caller, Grant, Input
 from tau_core.codec import well_formed
 from tau_core.concurrency import wait_for_event
+from tau_core.config import Config
 from tau_core.effects import Effect
 from tau_core.language import _
 from tau_core.messages import AssistantMessage, Content, Text, UserMessage
@@ -60,15 +65,20 @@ class TurnHooks:
         """The model has answered all the turn's input."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class TurnParts:
     """What every turn works with."""
 
+    config: Config
     agent: Agent
     journal: Journal
     events: EventBus
+    trail: Trail
     outbox: Outbox
+    messenger: Messenger
+    faults: StorageFaults
     receipts: Receipts
+    questions: Questions
     quarantine: Quarantine
     hooks: list[TurnHooks]
     grants: dict[str, Grant]  # by the id of a program as a sender
@@ -96,7 +106,7 @@ class HubTurn(AskingTurn):
         self.unreadable: set[str] = set()  # messages of which a hook could make nothing
         self._admitted: dict[str, Inbound | None] = {}
         self._parts = parts
-        self.config = parts.agent.config
+        self.config = parts.config
         self._has_spoken = False
         self._stored_before = {entry.id for entry in session.entries_of(self.id)}
 

@@ -12,10 +12,10 @@ from hub.channel import Address, Inbound, Reply
 from hub.conversations.conversation import Conversation
 from hub.events import Moved
 from hub.extensions.extension import Extension, Fields, Handler
-from hub.extensions.parts import ExtensionParts
 from hub.extensions.sending import Postman, handling
 from hub.extensions.state import Draft, Drafts
 from hub.extensions.threads import OnLoop
+from hub.handle import ServiceParts
 from hub.journal.inbox import Accepted
 from tau_core.agent.turn import Turn
 from tau_core.codec import well_formed
@@ -39,7 +39,7 @@ class Loaded:
 
     def __init__(
         self,
-        parts: ExtensionParts,
+        parts: ServiceParts,
         extension: Extension,
         owners_window: Callable[[], Awaitable[Address]],
     ) -> None:
@@ -166,10 +166,8 @@ class Context:
         """That its state is stored under. An entry of another would cut a running turn in two."""
         if self.cause:
             return self._item.id
-        running, path = (
-            self._parts.conversations.open(self.conversation).running,
-            self._session.path,
-        )
+        running = self._parts.conversations.open(self.conversation).running
+        path = self._session.path
         return running or (path[-1].turn if path else self._item.id)
 
     async def _save_state(self) -> None:

@@ -12,10 +12,10 @@ from hub.conversations.turn import HubTurn
 from hub.extensions.context import Context, Loaded
 from hub.extensions.extension import Extension, Handler, NewCommand, NewTool, Wrap
 from hub.extensions.observers import Observers
-from hub.extensions.parts import ExtensionParts
 from hub.extensions.sending import message_from
 from hub.extensions.threads import contained
 from hub.extensions.tools import wrapped
+from hub.handle import ServiceParts
 from hub.journal.inbox import Accepted
 from hub.slash import Invocation, SlashCommand
 from tau_core.agent.turn import Caller
@@ -34,7 +34,7 @@ END_WITHIN_S = 0.2
 class Host(Loaded):
     def __init__(
         self,
-        parts: ExtensionParts,
+        parts: ServiceParts,
         extension: Extension,
         applies: Callable[[Extension, str], bool],
         owners_window: Callable[[Extension], Awaitable[Address]],

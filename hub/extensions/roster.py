@@ -12,9 +12,8 @@ from hub.extensions.extension import Extension
 from hub.extensions.hooks import ExtensionHooks, announce
 from hub.extensions.host import Host
 from hub.extensions.loading import read_extension
-from hub.extensions.parts import ExtensionParts
 from hub.extensions.runs import NewRun
-from hub.handle import HubHandle
+from hub.handle import HubHandle, ServiceParts
 from hub.traits import API, channels_that
 from tau_core.errors import StorageError, TauError
 from tau_core.logs import get_logger
@@ -27,7 +26,7 @@ log = get_logger(__name__)
 
 
 class Roster:
-    def __init__(self, parts: ExtensionParts, handle: HubHandle, changing: asyncio.Lock) -> None:
+    def __init__(self, parts: ServiceParts, handle: HubHandle, changing: asyncio.Lock) -> None:
         self._parts = parts
         self._handle = handle
         self._changing = changing
@@ -72,9 +71,8 @@ class Roster:
                         return
 
     def _is_in_use(self, window: str) -> bool:
-        return window in self._parts.events.open_windows or self._runs[window].has_work_in(
-            self._parts.conversations
-        )
+        is_open = window in self._parts.events.open_windows
+        return is_open or self._runs[window].has_work_in(self._parts.conversations)
 
     async def _replace(self, old: list[Host], files: Sequence[Extension], reason: str) -> Problems:
         """The old ones stay in force until the new ones are, so no call slips between them."""
@@ -118,11 +116,9 @@ class Roster:
         return True
 
     def _notice(self, event: Event) -> None:
-        match event:
-            case Event(MessageAccepted(extension=""), name, address=Address() as window) if (
-                name == MAIN
-            ):
-                self._last_window = window
+        is_typed = isinstance(event.body, MessageAccepted) and not event.body.extension
+        if is_typed and event.conversation == MAIN and event.address:
+            self._last_window = event.address
 
     async def _owners_window(self, extension: Extension) -> Address:
         """The screen on which they last wrote if it is still open, else their phone."""

@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
+from dataclasses import dataclass
 
 from hub.channel import MAX_TEXT_CHARS, Address, Inbound, Sender
 from hub.conversations.intake import Conversations
@@ -38,16 +39,13 @@ def message_from(
     )
 
 
+@dataclass
 class Postman:
-    def __init__(
-        self,
-        conversations: Conversations,
-        extension: Extension,
-        owners_window: Callable[[], Awaitable[Address]],
-    ) -> None:
-        self._conversations = conversations
-        self._extension = extension
-        self._owners_window = owners_window
+    _conversations: Conversations
+    _extension: Extension
+    _owners_window: Callable[[], Awaitable[Address]]
+
+    def __post_init__(self) -> None:
         self._loop = asyncio.get_running_loop()
         self._sent_at: deque[float] = deque(maxlen=MAX_A_MINUTE)
         self._newest: asyncio.Future[None] | None = None

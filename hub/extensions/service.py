@@ -11,10 +11,8 @@ from hub.control_api.routes import Route
 from hub.control_api.schemas import TEXT, list_of, record
 from hub.control_api.service import CONTROL_API
 from hub.control_api.shapes import json_response, parse
-from hub.conversations.turn import TurnHooks
-from hub.extensions.parts import ExtensionParts
 from hub.extensions.runs import MAX_FILES, NewRun
-from hub.handle import HubHandle
+from hub.handle import HubHandle, ServiceParts
 from tau_core.errors import ConfigError, TauError
 from tau_core.language import _
 from tau_core.logs import get_logger
@@ -31,10 +29,9 @@ log = get_logger(__name__)
 class ExtensionService:
     name = "extensions"
 
-    def __init__(self, parts: ExtensionParts, turn_hooks: list[TurnHooks]) -> None:
+    def __init__(self, parts: ServiceParts) -> None:
         self.is_in_use = False  # until then, the hub's status does not list it
         self._parts = parts
-        self._turn_hooks = turn_hooks
         self._roster: Roster | None = None
         self._changing = asyncio.Lock()
 
@@ -109,7 +106,7 @@ class ExtensionService:
             from hub.extensions.roster import Roster
 
             self._roster = Roster(self._parts, self._handle, self._changing)
-            self._turn_hooks.append(self._roster.hooks)
+            self._parts.hooks.append(self._roster.hooks)
             self._parts.conversations.move_hooks.append(self._roster.hooks)
             self._parts.agent.gate.hooks.append(self._roster.hooks)
             self.is_in_use = True

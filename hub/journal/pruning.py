@@ -3,8 +3,7 @@
 import asyncio
 import contextlib
 import re
-import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from pathlib import Path
 from sqlite3 import Connection
 
@@ -21,11 +20,11 @@ _COPY_NAME = re.compile(r"[0-9a-f]{12,}")
 Rows = Sequence[tuple[object]]
 
 
-async def prune_forever(journal: Journal, copies: Path, keep_days: float) -> None:
+async def hourly(chore: Callable[[], Awaitable[None]]) -> None:
     await asyncio.sleep(FIRST_RUN_AFTER_S)
     while True:
-        with contextlib.suppress(StorageError, OSError):  # the journal has reported it
-            await prune(journal, copies, time.time() - keep_days * 86_400)
+        with contextlib.suppress(StorageError, OSError):  # the next run tries again
+            await chore()
         await asyncio.sleep(EVERY_S)
 
 

@@ -1,19 +1,12 @@
 """A conversation that a program did not name is deleted with its last message in the journal."""
 
-import asyncio
-import contextlib
 import re
 import secrets
 
 from hub.channel import GUESTS
 from hub.conversations.intake import Conversations
 from hub.journal import Journal, inbox
-from hub.journal.pruning import EVERY_S, FIRST_RUN_AFTER_S
-from tau_core.errors import StorageError
-from tau_core.sessions.store import (
-    SessionStore,
-    delete_sessions,
-)
+from tau_core.sessions.store import SessionStore, delete_sessions
 
 _UNNAMED = re.compile(rf"{GUESTS}[^:]+:[^:]+:unnamed-[0-9a-f]{{24}}")
 
@@ -23,17 +16,7 @@ def unnamed_conversation() -> str:
     return f"unnamed-{secrets.token_hex(12)}"
 
 
-async def forget_unnamed_forever(
-    journal: Journal, store: SessionStore, conversations: Conversations
-) -> None:
-    await asyncio.sleep(FIRST_RUN_AFTER_S)
-    while True:
-        with contextlib.suppress(StorageError):  # the next run tries again
-            await _forget_unnamed(journal, store, conversations)
-        await asyncio.sleep(EVERY_S)
-
-
-async def _forget_unnamed(
+async def forget_unnamed(
     journal: Journal, store: SessionStore, conversations: Conversations
 ) -> None:
     recent = await journal.read(inbox.conversations)

@@ -9,6 +9,7 @@ from hub.conversations.runner import Runner
 from hub.conversations.turn import TurnHooks, TurnParts
 from hub.delivery.receipts import Receipts
 from hub.delivery.storage_faults import StorageFaults
+from hub.delivery.trail import Trail
 from hub.events import Done, Replied, Waiting
 from hub.slash import CommandTable, SlashCommand
 from tau_core.models.base import ModelError, ModelUnavailable
@@ -24,13 +25,23 @@ async def nothing(*_):
 async def runner(bench, home):
     bench.model = ScriptedModel()
     agent = agent_for(home, bench.model, "[agent]\nmax_steps = 2")
-    receipts, quarantine = Receipts(bench.journal, bench.messenger, []), Quarantine(bench.journal)
-    parts = TurnParts(
-        agent, bench.journal, bench.events, bench.outbox, receipts, quarantine, [], {}
+    bench.parts = TurnParts(
+        config=agent.config,
+        agent=agent,
+        journal=bench.journal,
+        events=bench.events,
+        trail=Trail(bench.journal),
+        outbox=bench.outbox,
+        messenger=bench.messenger,
+        faults=StorageFaults(bench.journal, bench.outbox),
+        receipts=Receipts(bench.journal, bench.messenger, []),
+        questions=SimpleNamespace(withdraw=nothing),
+        quarantine=Quarantine(bench.journal),
+        hooks=[],
+        grants={},
     )
-    commands = CommandTable(agent.config, bench.events)
-    faults = StorageFaults(bench.journal, bench.outbox)
-    runner = Runner(parts, commands, SimpleNamespace(withdraw=nothing), bench.messenger, faults)
+    bench.commands = CommandTable(agent.config, bench.events)
+    runner = Runner(bench.parts, bench.commands)
     bench.open(runner, agent.store)
     return runner
 
@@ -43,7 +54,7 @@ async def outcome(bench, text, **origin):
 
 
 async def test_text_goes_to_the_model_and_a_command_does_not(bench, runner):
-    runner.commands.add(SlashCommand("ping", "", lambda call: f"pong {call.argument}"))
+    bench.commands.add(SlashCommand("ping", "", lambda call: f"pong {call.argument}"))
     assert await outcome(bench, "hi") == ("answered", "", "ok")
     assert await outcome(bench, "/ping 1") == ("answered", "", "pong 1")
     assert len(bench.model.requests) == 1
@@ -77,7 +88,7 @@ async def test_a_message_whose_turn_fails_before_the_model_is_in_the_session(ben
         async def before_turn(self, turn):
             raise RuntimeError("boom")
 
-    runner.parts.hooks.append(Broken())
+    bench.parts.hooks.append(Broken())
     assert (await outcome(bench, "keep me"))[:2] == ("failed", "internal")
     session = await bench.conversation.open_session()
     assert [message.text[-7:] for message in session.context.messages] == ["keep me"]
