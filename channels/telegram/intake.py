@@ -79,7 +79,7 @@ class Intake:
         try:
             if update.kind == "callback_query":
                 return self._taps(update)
-            code = body.get("text", "").removeprefix("/start").strip()
+            code = (body.get("text") or "").removeprefix("/start").strip()
             if chat > 0 and CODE.fullmatch(code):
                 return [Message(key, chat, chat, content.name_of(body.get("from", {})), code)]
             return list(self._translator.translate(key, body, update.kind == "edited_message"))
