@@ -166,6 +166,7 @@ class Hub:
             "last_crash": self.last_crash,
             "approvals_pending": len(self.questions.pending),
             "storage_fault": self.faults.current,
+            "services_listed": self.services.settled.is_set(),
             "services": {
                 s.name: {"state": s.state, "reason": s.reason, "last_progress": s.last_progress}
                 for s in self.services.slots

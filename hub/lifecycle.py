@@ -136,7 +136,7 @@ class Services:
         self.new_handle = new_handle
         self.end_hub = end_hub
         self.slots: dict[Slot, asyncio.Task[None]] = {}
-        self._settled = asyncio.Event()
+        self.settled = asyncio.Event()  # every enabled service has its slot
 
     def add(self, service: HubService, optional: bool = True) -> Slot:
         async def given() -> HubService:
@@ -155,7 +155,7 @@ class Services:
             async with asyncio.timeout(SETTLE_WITHIN_S):
                 for slot in list(self.slots):
                     await slot.tried.wait()
-        self._settled.set()
+        self.settled.set()
 
     def rename(self, slot: Slot, name: str) -> None:
         """A service goes by its own name, whatever its entry point is called."""
@@ -175,7 +175,7 @@ class Services:
 
     async def wait(self, name: str = "", *, until: Callable[[], object] = lambda: False) -> None:
         """Wait for the first try of one service, or of all. ``until`` can end the wait early."""
-        await self._settled.wait()
+        await self.settled.wait()
         for slot in list(self.slots):
             if name in ("", slot.name) and not until():
                 await slot.tried.wait()

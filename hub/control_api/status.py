@@ -34,6 +34,7 @@ _STATUS = record(
     last_crash=or_null(record(pid=COUNT, started_at=TIME, noticed_at=TIME)),
     approvals_pending=COUNT,
     storage_fault=or_null(TEXT),
+    services_listed=FLAG,
     services=map_of(_SERVICE),
 )
 _HEALTH = record(ok=FLAG, pid=COUNT, uptime_s=NUMBER)
