@@ -1,27 +1,33 @@
 """The routes that take a message in, and tell what becomes of it."""
 
+import asyncio
+import contextlib
+import tempfile
+from collections.abc import AsyncIterator
 from dataclasses import dataclass, replace
-from typing import Annotated, get_args
+from pathlib import Path
+from typing import Annotated, BinaryIO, cast, get_args
 
 from aiohttp import web
 from pydantic import Field, StrictBool, StringConstraints
 
-from hub.channel import MAIN, Address, Attachment, Inbound, Sender
-from hub.control_api.bodies import spooled
+from hub.channel import MAIN, MAX_ATTACHMENT_BYTES, Address, Attachment, Inbound, Sender
 from hub.control_api.routes import Route
 from hub.control_api.schemas import BYTES, FLAG, TEXT, TIME, list_of, one_of, or_null, record
 from hub.control_api.shapes import Shape, channel_that, json_response, parse
-from hub.conversations.intake import Conversations
+from hub.conversations.intake import Conversations, TooLarge
 from hub.delivery.attachments import keep_upload
 from hub.delivery.trail import Trail
 from hub.journal import Journal, inbox
 from hub.traits import API
 from tau_core.config import Config
-from tau_core.errors import TauError
+from tau_core.errors import StorageError, TauError
 from tau_core.sessions.entries import new_id
 from tau_core.trace import Trace
 
 OWNER = Sender("owner", "owner")
+MAX_BODY_BYTES = MAX_ATTACHMENT_BYTES  # the longest message fits too, however it is escaped
+IN_MEMORY_BYTES = 2**20
 MAX_ATTACHMENTS = 20
 IMAGE_TYPES = ("image/gif", "image/jpeg", "image/png", "image/webp")
 
@@ -111,7 +117,7 @@ class MessageRoutes:
     @Route("POST", "/uploads", "Store a file to attach", record(upload=TEXT), 201, takes=BYTES)
     async def upload(self, request: web.Request) -> web.Response:
         home = self._config.home
-        async with spooled(request, home.data) as content:
+        async with _spooled(request, home.data) as content:
             return json_response({"upload": await keep_upload(home, content)}, 201)
 
     @Route("GET", "/messages/{id}", "What became of a message", _STORY)
@@ -141,3 +147,22 @@ class MessageRoutes:
                 for head, name in await self._journal.read(inbox.heads)
             ]
         )
+
+
+def limit_size(size: int) -> None:
+    if size > MAX_BODY_BYTES:
+        raise TooLarge(f"A request can hold at most {MAX_BODY_BYTES // 2**20} MiB.")
+
+
+@contextlib.asynccontextmanager
+async def _spooled(request: web.Request, folder: Path) -> AsyncIterator[BinaryIO]:
+    """The body as a file without a name, of which a crash leaves nothing."""
+    try:
+        with tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES, dir=str(folder)) as file:
+            async for chunk in request.content.iter_any():
+                limit_size(file.tell() + len(chunk))
+                await asyncio.to_thread(file.write, chunk)
+            file.seek(0)
+            yield cast(BinaryIO, file)
+    except OSError as error:
+        raise StorageError(f"Cannot store the file: {error.strerror}.") from None

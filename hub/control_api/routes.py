@@ -51,12 +51,12 @@ class Route:
         return {name: pattern or _SEGMENT for name, pattern in _PARAMETER.findall(self.path)}
 
 
-def routes_of(group: object) -> Iterator[tuple[Route, Handler]]:
-    """The methods of ``group`` that a ``Route`` decorates."""
-    members = {k: v for kind in reversed(type(group).__mro__) for k, v in vars(kind).items()}
-    for name, member in members.items():
-        for route in getattr(member, "routes", ()):
-            yield route, getattr(group, name)
+def routes_of(*groups: object) -> Iterator[tuple[Route, Handler]]:
+    """The methods of ``groups`` that a ``Route`` decorates."""
+    for group in groups:
+        members = {k: v for kind in reversed(type(group).__mro__) for k, v in vars(kind).items()}
+        for name, member in members.items():
+            yield from ((route, getattr(group, name)) for route in getattr(member, "routes", ()))
 
 
 class RouteTable:
@@ -67,9 +67,8 @@ class RouteTable:
         return (route for _, route, _ in self._routes.values())
 
     def mount(self, *groups: object) -> None:
-        for group in groups:
-            for route, handler in routes_of(group):
-                self.add(route, handler)
+        for route, handler in routes_of(*groups):
+            self.add(route, handler)
 
     def add(self, route: Route, handler: Handler) -> Callable[[], object]:
         """Return the function that removes the route."""

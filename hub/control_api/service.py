@@ -15,9 +15,8 @@ from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 
 from hub.channel import Sender
-from hub.control_api.bodies import MAX_BODY_BYTES, limit_size
 from hub.control_api.event_stream import EventStreams
-from hub.control_api.messages import OWNER
+from hub.control_api.messages import MAX_BODY_BYTES, OWNER, limit_size
 from hub.control_api.routes import Route, RouteTable, routes_of
 from hub.control_api.schemas import OBJECT
 from hub.control_api.shapes import json_response
@@ -177,9 +176,8 @@ class ControlApiView:
 
     def add_routes(self, *groups: object) -> None:
         """Serve each method of ``groups`` that a ``Route`` decorates."""
-        for group in groups:
-            for route, handler in routes_of(group):
-                self._owner.on_withdrawal(self._api.routes.add(route, handler))
+        for route, handler in routes_of(*groups):
+            self._owner.on_withdrawal(self._api.routes.add(route, handler))
 
     def add_authenticator(self, authenticator: Authenticator) -> None:
         """Accept a further kind of credentials. Those of anyone but the owner get a 403."""

@@ -52,10 +52,10 @@ class MoveHooks:
     ) -> None:
         """Raise ``TauError`` to keep the conversation where it is."""
 
-    async def leave_session(self, conversation: "Conversation", item: Accepted, why: str) -> None:
+    async def leave_session(self, conversation: "Conversation", why: str) -> None:
         """The conversation is about to go on in another session."""
 
-    async def enter_session(self, conversation: "Conversation", item: Accepted, why: str) -> None:
+    async def enter_session(self, conversation: "Conversation", why: str) -> None:
         """It has."""
 
 
@@ -178,13 +178,13 @@ class Conversation:
         if prepare:
             await prepare()
         for hook in self.hooks:
-            await hook.leave_session(self, item, reason)
+            await hook.leave_session(self, reason)
         try:
             await self.choose(session=session, damage="")
             self.publish(item, Moved(session))
         finally:
             for hook in self.hooks:
-                await hook.enter_session(self, item, reason)
+                await hook.enter_session(self, reason)
 
     async def open_session(self) -> Session:
         """The one object that writes to the current session."""

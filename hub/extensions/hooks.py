@@ -105,10 +105,10 @@ class ExtensionHooks(TurnHooks, MoveHooks, Hooks):
                     text = _("Extension {name} cancelled this.", name=hook.host.extension.name)
                     raise TauError(f"{text} {result.get('reason', '')}".strip())
 
-    async def leave_session(self, conversation: Conversation, item: Accepted, why: str) -> None:
+    async def leave_session(self, conversation: Conversation, why: str) -> None:
         await announce(self._hosts_of(conversation), "session_shutdown", why)
 
-    async def enter_session(self, conversation: Conversation, item: Accepted, why: str) -> None:
+    async def enter_session(self, conversation: Conversation, why: str) -> None:
         await announce(self._hosts_of(conversation), "session_start", why)
 
     def _hosts_of(self, conversation: Conversation) -> list[Host]:

@@ -22,7 +22,6 @@ from tau_core.sessions.store import is_unsaved
 if TYPE_CHECKING:
     from hub.extensions.roster import Roster
 
-
 log = get_logger(__name__)
 
 

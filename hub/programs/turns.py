@@ -181,21 +181,18 @@ class ProgramTurns:
         return ProgramTurn(self._trail, self._conversations, item, feed or self._feeds.get(item.id))
 
     def _record(self, event: Event) -> None:
-        if (
-            isinstance(event.body, MessageAccepted)
-            and event.address
-            and event.address.channel == CHANNEL
-        ):
+        body, window = event.body, event.address
+        if isinstance(body, MessageAccepted) and window and window.channel == CHANNEL:
             via_and_name = event.conversation.removeprefix(GUESTS).split(":")[:2]
             self._feeds[event.turn] = _Feed(":".join(via_and_name), event.conversation)
             self._any_open.set()
-        about = event.body.messages if isinstance(event.body, Waiting | Done) else [event.turn]
+        about = body.messages if isinstance(body, Waiting | Done) else [event.turn]
         for message_id in about:
             if feed := self._feeds.get(message_id):
-                if len(feed.events) < MAX_KEPT_EVENTS or isinstance(event.body, Done):
+                if len(feed.events) < MAX_KEPT_EVENTS or isinstance(body, Done):
                     feed.events.append(event)
                 feed.news.set()
-                if isinstance(event.body, Done):
+                if isinstance(body, Done):
                     feed.is_over = True
                     del self._feeds[message_id]
 

@@ -6,8 +6,8 @@ from urllib.parse import quote
 import pytest
 from aiohttp.test_utils import make_mocked_request
 
-from hub.control_api.bodies import MAX_BODY_BYTES
 from hub.control_api.event_stream import MAX_BACKLOG, MAX_BACKLOG_BYTES, _Watcher
+from hub.control_api.messages import MAX_BODY_BYTES
 from hub.programs.json_values import MAX_FREE_VALUES
 
 
