@@ -89,27 +89,19 @@ def _add_action(name: str, description: str) -> None:
     def act(as_json: bool) -> None:
         from hub.supervision import control, installing
 
-        actions: dict[str, Action] = {
-            "start": control.start,
-            "stop": control.stop,
-            "restart": control.restart,
-            "reload": control.reload,
-            "install": installing.install,
-            "uninstall": installing.uninstall,
-        }
-        _report(actions[name], as_json)
+        module = installing if name in ("install", "uninstall") else control
+        _report(getattr(module, name), as_json)
 
 
-_add_action(
-    "start", "Start the hub in the background, through the service manager if it is installed."
-)
-_add_action("stop", "Stop the hub. What it has accepted is taken up at its next start.")
-_add_action("restart", "Stop the hub and start it again.")
-_add_action("reload", "Put tau.toml and .env in force, unless one of them is broken.")
-_add_action(
-    "install", "Start the hub now, at every login and after a crash, with systemd or launchd."
-)
-_add_action("uninstall", "Stop the service and remove it. The home stays as it is.")
+for _name, _description in {
+    "start": "Start the hub in the background, through the service manager if it is installed.",
+    "stop": "Stop the hub. What it has accepted is taken up at its next start.",
+    "restart": "Stop the hub and start it again.",
+    "reload": "Put tau.toml and .env in force, unless one of them is broken.",
+    "install": "Start the hub now, at every login and after a crash, with systemd or launchd.",
+    "uninstall": "Stop the service and remove it. The home stays as it is.",
+}.items():
+    _add_action(_name, _description)
 
 
 @hub.command()

@@ -17,7 +17,7 @@ from hub.journal import Journal
 from hub.spending.days import Day
 from hub.spending.holds import Hold, plan_hold
 from hub.spending.ledger import Ledger
-from hub.spending.metered_call import MeteredCall
+from hub.spending.metered_call import MeteredCall, prompt_tokens
 from hub.spending.report import summarise
 from hub.wording.spending import dollars
 from tau_core.config import Config
@@ -28,7 +28,6 @@ from tau_core.logs import get_logger
 from tau_core.messages import AssistantMessage, Json, Usage
 from tau_core.models.aliases import Aliases
 from tau_core.models.base import ContextOverflow, Model, ModelRequest, OnDelta, RequestRejected
-from tau_core.models.estimates import prompt_tokens
 from tau_core.models.prices import CAUTIOUS, Tariff, may_be_gateway, tariff_of
 from tau_core.sessions.context import BYTES_PER_TOKEN
 

@@ -80,14 +80,13 @@ def _look_for_ollama(env: Mapping[str, str]) -> dict[str, str]:
     """The keys of a role on the Ollama that is running, if one is."""
     from tau_core.cli.ollama import find_ollama
 
-    if not (found := find_ollama(env)):
-        return {}
-    if found.model_id:
-        click.echo(f"Found Ollama at {found.url}, with {found.model_id}.")
-    else:
+    found = find_ollama(env)
+    if found.get("model_id"):
+        click.echo(f"Found Ollama at {found['base_url']}, with {found['model_id']}.")
+    elif found:
         model = PROVIDERS["ollama"].default_model
         click.echo(f"Ollama has no model that can call tools. Get one with `ollama pull {model}`.")
-    return {"base_url": found.url, "model_id": found.model_id}
+    return found
 
 
 def _check_profile(name: str) -> None:

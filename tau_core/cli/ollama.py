@@ -5,7 +5,6 @@ import http.client
 import json
 import urllib.request
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from tau_core.errors import ConfigError
@@ -14,22 +13,17 @@ from tau_core.models.ollama import server_url
 ANSWER_WITHIN_S = 1
 
 
-@dataclass(frozen=True)
-class Ollama:
-    url: str
-    model_id: str  # empty if no installed model can call tools
-
-
-def find_ollama(env: Mapping[str, str]) -> Ollama | None:
-    """It lists its newest model first, which is the likeliest to be wanted."""
+def find_ollama(env: Mapping[str, str]) -> dict[str, str]:
+    """The keys of a role on it, if it runs. ``model_id`` is the newest model that fits, if any."""
     with contextlib.suppress(
         ConfigError, OSError, ValueError, LookupError, TypeError, http.client.HTTPException
     ):
         url = server_url(env)
         models = _ask(f"{url}/api/tags")["models"] or []
         installed = (model["name"] for model in models if "remote_host" not in model)
-        return Ollama(url, next((name for name in installed if _calls_tools(url, name)), ""))
-    return None
+        fitting = (name for name in installed if _calls_tools(url, name))
+        return {"base_url": url, "model_id": next(fitting, "")}
+    return {}
 
 
 def _calls_tools(url: str, name: str) -> bool:

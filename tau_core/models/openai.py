@@ -1,29 +1,19 @@
 """The ``openai`` provider: OpenAI itself, or any server that is compatible with it."""
 
 from collections.abc import Mapping
+from typing import Any
 from urllib.parse import urlsplit
 
 from tau_core.config.schema import RoleConfig
-from tau_core.messages import AssistantMessage
-from tau_core.models.base import ModelRequest, OnDelta
 from tau_core.models.openai_chat import ChatModel
 from tau_core.models.openai_responses import ResponsesModel
 
 
-class OpenAIModel:
-    required_env = ChatModel.required_env
-    default_model = ChatModel.default_model
-    default_url = ChatModel.default_url
+class OpenAIModel(ChatModel):
+    """Builds the adapter for the wire that the role's server speaks."""
 
-    def __init__(self, role: RoleConfig, env: Mapping[str, str]) -> None:
-        wire = ResponsesModel if speaks_responses(role.base_url) else ChatModel
-        self._adapter = wire(role, env)
-
-    async def complete(self, request: ModelRequest, on_delta: OnDelta) -> AssistantMessage:
-        return await self._adapter.complete(request, on_delta)
-
-    async def close(self) -> None:
-        await self._adapter.close()
+    def __new__(cls, role: RoleConfig, env: Mapping[str, str]) -> Any:
+        return (ResponsesModel if speaks_responses(role.base_url) else ChatModel)(role, env)
 
 
 def speaks_responses(base_url: str | None) -> bool:

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import time
 from collections.abc import AsyncIterator, Callable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import aiohttp
@@ -27,22 +28,15 @@ LARGEST_WRITE = 2**19
 _DROPPED = (aiohttp.ServerDisconnectedError, aiohttp.ClientOSError, ConnectionResetError)
 
 
+@dataclass(repr=False)  # the headers hold the key
 class Transport:
-    def __init__(
-        self,
-        url: str,
-        headers: Mapping[str, str],
-        env: Mapping[str, str],
-        reader: Callable[[], Reader],
-        failures: Failures,
-    ) -> None:
-        self._url = url
-        self._headers = {"Content-Type": "application/json", **headers}
-        self._env = env
-        self._reader = reader
-        self._failures = failures
-        self._client: aiohttp.ClientSession | None = None
-        self._pooled_until = 0.0
+    url: str
+    headers: Mapping[str, str]
+    env: Mapping[str, str]
+    reader: Callable[[], Reader]
+    failures: Failures
+    _client: aiohttp.ClientSession | None = None
+    _pooled_until: float = 0
 
     async def exchange(self, body: list[bytes], reply: Reply) -> None:
         """Send ``body`` and fill ``reply``, or raise a ``ModelError``."""
@@ -64,7 +58,7 @@ class Transport:
                 failure.billed = accepted or type(error) is TimeoutError
                 raise failure from None
         if reply.stop_reason is None:
-            raise self._failures.spoilt(_("broke off its answer"))
+            raise self.failures.spoilt(_("broke off its answer"))
 
     async def close(self) -> None:
         client, self._client = self._client, None
@@ -77,7 +71,7 @@ class Transport:
     async def _send(
         self, body: list[bytes], stack: contextlib.AsyncExitStack
     ) -> aiohttp.ClientResponse:
-        self._client = self._client or open_client(self._url, self._env)
+        self._client = self._client or open_client(self.url, self.env)
         may_be_stale = time.monotonic() < self._pooled_until
         try:
             return await self._post(self._client, body)
@@ -85,17 +79,18 @@ class Transport:
             if not may_be_stale or isinstance(error, aiohttp.ClientConnectorError):
                 raise
         # The server had closed the idle connection, and maybe the pool's other ones as well.
-        fresh = await stack.enter_async_context(open_client(self._url, self._env))
+        fresh = await stack.enter_async_context(open_client(self.url, self.env))
         return await self._post(fresh, body)
 
     async def _post(
         self, client: aiohttp.ClientSession, body: list[bytes]
     ) -> aiohttp.ClientResponse:
         size = sum(map(len, body))
+        about_body = {"Content-Type": "application/json", "Content-Length": str(size)}
         return await client.post(
-            self._url,
+            self.url,
             data=b"".join(body) if size <= LARGEST_WRITE else _in_small_writes(body),
-            headers=self._headers | {"Content-Length": str(size)},
+            headers={**self.headers, **about_body},
             allow_redirects=False,  # the key would follow
             timeout=aiohttp.ClientTimeout(connect=CONNECT_S),
         )
@@ -103,10 +98,10 @@ class Transport:
     async def _check(self, response: aiohttp.ClientResponse) -> None:
         if response.status >= 300:
             body = await _error_body(response)
-            raise self._failures.of_response(response.status, body, response.headers)
+            raise self.failures.of_response(response.status, body, response.headers)
         if response.content_type == "text/html":
             raise ModelError(
-                f"{self._failures.host} sent a web page, not a model's answer. "
+                f"{self.failures.host} sent a web page, not a model's answer. "
                 "Check base_url in tau.toml."
             )
 
@@ -115,14 +110,14 @@ class Transport:
     ) -> None:
         """Read to the very end, or the connection could not be used again."""
         is_whole = response.content_type == "application/json"
-        reader = WholeReader() if is_whole else self._reader()
+        reader = WholeReader() if is_whole else self.reader()
         gateways.read_headers(response.headers, is_whole, reply.progress)
         clock = asyncio.get_running_loop().time
         while True:
             data = await response.content.readany()
             if response.content.total_bytes > LARGEST_ANSWER:
                 raise ModelError(
-                    f"{self._failures.host} sent more than {LARGEST_ANSWER >> 20} MiB in one "
+                    f"{self.failures.host} sent more than {LARGEST_ANSWER >> 20} MiB in one "
                     "answer. Set max_output_tokens in tau.toml."
                 )
             written = reply.writes, len(reply.drafts)
@@ -149,19 +144,19 @@ class Transport:
                 reply.take(event)
                 reply.progress.report(reply.usage, is_complete=reply.stop_reason is not None)
         except StreamError as error:
-            raise self._failures.of_event(error.args[0]) from None
+            raise self.failures.of_event(error.args[0]) from None
         except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
             text = document.decode(errors="replace")
-            raise self._failures.spoilt(_("sent an unreadable answer"), text) from error
+            raise self.failures.spoilt(_("sent an unreadable answer"), text) from error
 
     def _explain(self, error: Exception) -> ModelError:
-        unavailable = self._failures.unavailable
+        unavailable = self.failures.unavailable
         if isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
             cause = getattr(error, "os_error", f"no connection within {CONNECT_S} s")
             fix = _("Check the network, base_url, and that the server is running.")
             return unavailable(_("cannot be reached"), cause, fix)
         if isinstance(error, TimeoutError):
-            return self._failures.silent(SILENCE_S)
+            return self.failures.silent(SILENCE_S)
         if isinstance(error, aiohttp.ClientResponseError):
             return unavailable(_("gave no valid HTTP answer"), f"{error.status} {error.message}")
         return unavailable(_("broke off its answer"))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import TypeVar
 
 from tau_core.errors import ConfigError
 from tau_core.home import Home
@@ -16,11 +16,16 @@ SUMMARY_CHARS = 100
 
 
 @dataclass(frozen=True)
-class Template:
+class NamedFile:
     name: str
     description: str
     path: Path
 
+
+Named = TypeVar("Named", bound=NamedFile)
+
+
+class Template(NamedFile):
     def message(self, typed: str) -> str:
         """What the model reads when the owner gives the command. It blocks."""
         from tau_core.skills.arguments import expand
@@ -30,17 +35,13 @@ class Template:
         return message
 
 
-@dataclass(frozen=True)
 class Subcommand(Template):
     def message(self, typed: str) -> str:
         return f"{_preface(self.name, self.path.parents[1])}\n\n{super().message(typed)}"
 
 
 @dataclass(frozen=True)
-class Skill:
-    name: str
-    description: str
-    path: Path
+class Skill(NamedFile):
     offered_to_model: bool
     subcommands: dict[str, Subcommand]
 
@@ -50,17 +51,6 @@ class Skill:
             return subcommand.message(rest)
         preface = _preface(f"skill:{self.name}", self.path.parent)
         return f"{preface}\n\n{_body(self.path)}\n\n{typed}".strip()
-
-
-class _FromFile(Protocol):
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def path(self) -> Path: ...
-
-
-Named = TypeVar("Named", bound=_FromFile)
 
 
 class Library:

@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import partial
-from pathlib import Path
 
 from tau_core.config import Config
 from tau_core.config.source import suggest
 from tau_core.memory.walk import Report
 from tau_core.skills.discovery import template_files
 from tau_core.skills.document import Document
-from tau_core.skills.library import by_name
+from tau_core.skills.library import NamedFile, by_name
 from tau_core.text import clip
 
 KEYS = ("name", "description", "role", "tools")
@@ -20,10 +19,7 @@ MAX_INSTRUCTION_CHARS = 100_000
 
 
 @dataclass(frozen=True)
-class Profile:
-    name: str
-    description: str
-    path: Path
+class Profile(NamedFile):
     role: str  # empty leaves it to the caller
     tools: tuple[str, ...]  # patterns, in lower case
     instructions: str

@@ -45,7 +45,7 @@ def test_the_providers_own_addresses(url, is_sent):
     role, env = RoleConfig(provider="openai", base_url=url), {"OPENAI_API_KEY": KEY}
     assert withheld_key(role, env) == ("" if is_sent else "OPENAI_API_KEY")
     model = PROVIDERS["openai"](role, env)
-    assert (KEY in str(model._adapter._transport._headers)) == is_sent
+    assert (KEY in str(model._transport.headers)) == is_sent
 
 
 @pytest.mark.parametrize("name", ["openai", "anthropic"])

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from tau_core.errors import TauError
 from tau_core.tools.web.decoding import read_text
-from tau_core.tools.web.extract import paginate
+from tau_core.tools.web.fetch import paginate
 from tau_core.tools.web.readable import to_text
 
 ARTICLE = """<title>Boilers</title><style>p {}</style><script>run()</script><!-- note -->

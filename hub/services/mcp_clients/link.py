@@ -13,8 +13,7 @@ from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import ValidationError
 
 from hub.services.mcp_clients.entries import Program, Remote
-from hub.services.mcp_clients.listing import list_tools
-from hub.services.mcp_clients.mending import mend_listing
+from hub.services.mcp_clients.listing import list_tools, mend_listing
 from hub.services.mcp_clients.remote import HTTP_FAILURE, HttpFailure, http_transport
 from hub.services.mcp_clients.results import content_of
 from hub.services.mcp_clients.server import Server

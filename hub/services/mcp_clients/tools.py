@@ -8,7 +8,7 @@ from functools import partial
 
 from mcp import types
 
-from hub.services.mcp_clients.mending import mend_schema
+from hub.services.mcp_clients.listing import mend_schema
 from hub.services.mcp_clients.schemas import (
     TooHard,
     check_arguments,

@@ -1,4 +1,4 @@
-"""Checks of the hub, made from outside through its lock file and ``GET /status``."""
+"""Checks of the hub from outside: its lock file, ``GET /status``, and its way to the network."""
 
 import asyncio
 import os
@@ -10,10 +10,13 @@ import aiohttp
 
 from tau_core.cli.checks.finding import Finding, Status
 from tau_core.components import own_version
-from tau_core.errors import describe
+from tau_core.config import Config
+from tau_core.errors import ConfigError, describe
 from tau_core.home import Home
-from tau_core.http import open_client
+from tau_core.http import open_client, proxy_for
+from tau_core.macos import launchd_obstacles
 from tau_core.presence import running_hub
+from tau_core.tls import tls_context
 from tau_core.unit import NO_LINGER, linger_remedy, lingers, unit_file
 
 STATUS_LIMIT_S = 1
@@ -94,3 +97,15 @@ async def _get_status(url: str) -> Any:
         client.get(f"{url}/status", allow_redirects=False, raise_for_status=True) as response,
     ):
         return await response.json()
+
+
+def check_network(config: Config) -> Iterator[Finding]:
+    try:
+        tls_context(config.env)
+        for scheme in ("http", "https"):
+            proxy_for(f"{scheme}://example.org", config.env)
+    except ConfigError as error:
+        fix = f"Correct it in {config.home.env_file}, or in your shell."
+        yield Finding("network", "failure", str(error), fix)
+    for obstacle, remedy in launchd_obstacles(config):
+        yield Finding("macOS", "warning", obstacle, remedy)

@@ -9,10 +9,12 @@ from tau_core.effects import Effect
 from tau_core.hosts import is_private
 from tau_core.language import _
 from tau_core.models.window import context_window
+from tau_core.tools.files.pdf import is_pdf, pdf_to_text
+from tau_core.tools.files.worker import in_worker
 from tau_core.tools.tool import Reason, ToolContext, ToolError
 from tau_core.tools.web.addresses import host_of, parse_url
-from tau_core.tools.web.download import Downloader
-from tau_core.tools.web.extract import extract_text, paginate
+from tau_core.tools.web.decoding import read_text
+from tau_core.tools.web.download import Download, Downloader, is_text_type
 from tau_core.tools.web.provenance import (
     Source,
     links_of_page,
@@ -20,6 +22,7 @@ from tau_core.tools.web.provenance import (
     refuse_secrets,
     source_of,
 )
+from tau_core.tools.web.readable import MAX_CHARS
 from tau_core.tools.web.settings import web_settings
 from tau_core.tools.web.shelf import Document, Shelf
 
@@ -85,3 +88,29 @@ class Fetch:
         if is_unchecked and await reason_for_fetch(url, Source.MODEL, context):
             raise ToolError(f"It redirects to another site. To go on, call web_fetch with {url}")
         await context.turn.record(context.key, Effect.site(host_of(url)))
+
+
+async def extract_text(download: Download) -> str:
+    if is_pdf(download.body[:1024]):
+        return await in_worker(pdf_to_text, download.body, MAX_CHARS)
+    return await in_worker(
+        read_text,
+        download.body,
+        str(download.url),
+        download.media_type,
+        download.charset or "",
+        is_text_type(download.media_type),
+    )
+
+
+def paginate(text: str, size: int) -> list[str]:
+    """Pages end at a line end or a space where there is one, so that no link is cut."""
+    pages, start = [], 0
+    while start < len(text):
+        end = start + size
+        if end < len(text):
+            gaps = (text.rfind(gap, start + size // 2, end) + 1 for gap in "\n ")
+            end = next(filter(None, gaps), end)
+        pages.append(text[start:end])
+        start = end
+    return pages
