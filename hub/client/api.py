@@ -41,8 +41,8 @@ class EventStream:
         with contextlib.suppress(OSError, ValueError, http.client.HTTPException), self._response:
             for line in self._response:
                 field, _, value = line.partition(b": ")
-                if field == b"data" and (event := Event.from_json(json.loads(value))):
-                    yield event
+                if field == b"data":
+                    yield Event.from_json(json.loads(value))
         raise HubDown("The connection to the hub ended.")
 
     def close(self) -> None:

@@ -15,6 +15,7 @@ Reader = Callable[[HubTurn, Accepted, Outbox, Services], Awaitable[Inbound | Non
 
 # By kind. A reader is no service, so it can also say why the service that it needs is absent.
 READERS = Group("tau.attachment_readers", "attachment reader", lambda reader: reader)
+VOICE = "voice"  # the service that reads answers aloud
 
 
 class AttachmentReaders(TurnHooks):
@@ -30,3 +31,12 @@ class AttachmentReaders(TurnHooks):
         if not (in_words := await read(turn, item, self._outbox, self._services)):
             turn.unreadable.add(item.id)
         return in_words
+
+    async def after_answer(self, turn: HubTurn, entry_id: str, text: str) -> None:
+        """A recovered turn may be ahead of the service that answers a recording in kind."""
+        if getattr(self._outbox.channels.get(turn.address.channel), "speaks", False):
+            in_time = turn.hooks
+            await self._services.wait(VOICE)
+            for hook in turn.hooks:
+                if hook not in in_time:
+                    await hook.after_answer(turn, entry_id, text)

@@ -102,12 +102,19 @@ class Problem(NamedTuple):
     type: Literal["problem"] = "problem"
 
 
+class Unknown(NamedTuple):
+    """Of a type that only a newer hub has."""
+
+    type: str = ""
+
+
 _OfTurn = MessageAccepted | TurnStart | Joined | Replied | Waiting | Done
 _OfHub = ApprovalAsked | ApprovalEnded | Moved | ServiceChanged | CommandsChanged
-_OfLink = Connected | Disconnected | Problem  # a client's link gives these, and no hub does
+_OfLink = Connected | Disconnected | Problem | Unknown  # only a client makes these
 Body = AgentEvent | _OfTurn | _OfHub | _OfLink
 
 _KINDS: dict[str, Any] = {kind._field_defaults["type"]: kind for kind in get_args(Body)}
+_HEAD = ("conversation", "turn", "channel", "window")
 
 B = TypeVar("B", bound=Body)
 
@@ -122,6 +129,7 @@ class Event(NamedTuple):
     conversation: str = ""
     turn: str = ""  # the id of the message that began the turn
     address: Address | None = None  # the window that the turn answers
+    extra: Json | None = None  # fields that only a newer hub has
 
     @property
     def type(self) -> str:
@@ -135,8 +143,9 @@ class Event(NamedTuple):
     def data(self) -> Json:
         """The body's fields, less the optional ones that are not set."""
         optional = self.body._field_defaults
-        fields = self.body._asdict().items()
-        return {k: v for k, v in fields if k not in optional or v != optional[k]}
+        fields = self.body._asdict() | (self.extra or {})
+        del fields["type"]
+        return {k: v for k, v in fields.items() if k not in optional or v != optional[k]}
 
     def to_json(self) -> Json:
         head = {"type": self.type, "conversation": self.conversation, "turn": self.turn}
@@ -145,12 +154,13 @@ class Event(NamedTuple):
         return head | self.data
 
     @classmethod
-    def from_json(cls, data: Json) -> "Event | None":
-        """``None`` for a type that only a newer hub knows."""
-        if not (kind := _KINDS.get(data["type"])):
-            return None
+    def from_json(cls, data: Json) -> "Event":
+        kind = _KINDS.get(data["type"], Unknown)
+        extra = {k: v for k, v in data.items() if k not in _HEAD and k not in kind._fields}
         address = Address(data["channel"], data["window"]) if "window" in data else None
-        return cls(read_body(kind, data), data["conversation"], data["turn"], address)
+        return cls(
+            read_body(kind, data), data["conversation"], data["turn"], address, extra or None
+        )
 
 
 Listener = Callable[[Event], None]
