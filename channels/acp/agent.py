@@ -145,10 +145,8 @@ class TauAgent:
     async def _offer_commands(self, sessions: Sequence[str]) -> None:
         with contextlib.suppress(TauError, ConnectionError):  # the next hub will announce its own
             found = await asyncio.to_thread(lambda: HubClient(self._home).get(f"/{NAME}/commands"))
-            update = schema.AvailableCommandsUpdate(
-                session_update="available_commands_update",
-                available_commands=[schema.AvailableCommand(**command) for command in found],
-            )
+            commands = [schema.AvailableCommand(**command) for command in found]
+            update = schema.AvailableCommandsUpdate(available_commands=commands)
             for session in sessions:
                 await self._editor.session_update(session_id=session, update=update)
 

@@ -11,17 +11,9 @@ from pydantic import ValidationError
 from channels.acp import updates
 from channels.acp.link import EditorLink
 from channels.acp.turn_updates import TurnUpdates, joined
+from hub import events
 from hub.client.link import Message
-from hub.events import (
-    ApprovalAsked,
-    ApprovalEnded,
-    Connected,
-    Disconnected,
-    Done,
-    Event,
-    Moved,
-    Waiting,
-)
+from hub.events import ApprovalAsked, ApprovalEnded, Done, Event
 from hub.wording.reports import format_answers
 from tau_core.concurrency import cancel_all, uninterrupted
 from tau_core.errors import TauError
@@ -29,7 +21,7 @@ from tau_core.home import Home
 from tau_core.language import _
 
 APPROVE, DENY = "approve", "deny"
-_CLOSED = Event(Disconnected())  # for good
+_CLOSED = Event(events.Disconnected())  # for good
 
 
 class _Question(NamedTuple):
@@ -56,7 +48,7 @@ class Prompt:
 
     def cancel(self) -> None:
         self._is_cancelled = True
-        self._events.put_nowait(Event(Connected()))  # as on any new hub, it is withdrawn
+        self._events.put_nowait(Event(events.Connected()))  # as on any new hub, it is withdrawn
 
     async def run(self) -> schema.StopReason:
         try:
@@ -93,7 +85,7 @@ class Prompt:
 
     async def _take(self, event: Event) -> None:
         body = event.body
-        if isinstance(body, Connected) and self._is_cancelled:
+        if isinstance(body, events.Connected) and self._is_cancelled:
             await self._withdraw()
         elif event.conversation != self._link.conversation:
             return  # above all, an approval that is not this session's
@@ -103,7 +95,7 @@ class Prompt:
             asked = self._questions.pop(body.id)
             asked.task.cancel()  # if another window was first, this takes the request back
             await self._show(updates.call_news(asked.call, asked.status_after(body), body.text))
-        elif event.turn == self._message.id or isinstance(body, Waiting | Moved):
+        elif event.turn == self._message.id or isinstance(body, events.Waiting | events.Moved):
             for update in self._updates.show(event):
                 await self._show(update)
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from acp import schema
+from acp.schema import TextContentBlock
 
 from channels.acp.content import fenced
 from hub.channel import Json
@@ -36,11 +37,11 @@ _KINDS: dict[str, schema.ToolKind] = {
 
 
 def words(text: str) -> Update:
-    return schema.AgentMessageChunk(session_update="agent_message_chunk", content=_block(text))
+    return schema.AgentMessageChunk(content=TextContentBlock(text=text))
 
 
 def thought(text: str) -> Update:
-    return schema.AgentThoughtChunk(session_update="agent_thought_chunk", content=_block(text))
+    return schema.AgentThoughtChunk(content=TextContentBlock(text=text))
 
 
 def notice(text: str) -> Update:
@@ -49,13 +50,12 @@ def notice(text: str) -> Update:
 
 
 def file(path: str, name: str) -> Update:
-    link = schema.ResourceContentBlock(type="resource_link", name=name, uri=Path(path).as_uri())
-    return schema.AgentMessageChunk(session_update="agent_message_chunk", content=link)
+    link = schema.ResourceContentBlock(name=name, uri=Path(path).as_uri())
+    return schema.AgentMessageChunk(content=link)
 
 
 def call_start(call: str, tool: str, arguments: object) -> Update:
     return schema.ToolCallStart(
-        session_update="tool_call",
         tool_call_id=call,
         title=_title(tool, arguments),
         kind=_KINDS.get(tool, "other"),
@@ -65,12 +65,7 @@ def call_start(call: str, tool: str, arguments: object) -> Update:
 
 
 def call_news(call: str, status: schema.ToolCallStatus, text: str) -> Update:
-    return schema.ToolCallProgress(
-        session_update="tool_call_update",
-        tool_call_id=call,
-        status=status,
-        content=[_literally(text)],
-    )
+    return schema.ToolCallProgress(tool_call_id=call, status=status, content=[_literally(text)])
 
 
 def call_to_approve(call: str, approval: ApprovalAsked) -> schema.ToolCallUpdate:
@@ -89,8 +84,8 @@ def replay(items: Iterable[Json]) -> Iterator[Update]:
         match item["type"]:
             case "message":
                 marks = (f"[{each['kind']}]" for each in item.get("attachments", ()))
-                said = _block(" ".join([*marks, item["text"]]))
-                yield schema.UserMessageChunk(session_update="user_message_chunk", content=said)
+                said = TextContentBlock(text=" ".join([*marks, item["text"]]))
+                yield schema.UserMessageChunk(content=said)
             case "reply":
                 yield words(item["text"])
             case "tool":
@@ -102,12 +97,8 @@ def replay(items: Iterable[Json]) -> Iterator[Update]:
                 yield notice(item["text"])
 
 
-def _block(text: str) -> schema.TextContentBlock:
-    return schema.TextContentBlock(type="text", text=text)
-
-
 def _literally(text: str) -> schema.ContentToolCallContent:
-    return schema.ContentToolCallContent(type="content", content=_block(fenced(text)))
+    return schema.ContentToolCallContent(content=TextContentBlock(text=fenced(text)))
 
 
 def _title(tool: str, arguments: object) -> str:

@@ -10,7 +10,6 @@ from functools import partial
 import click
 
 from channels.terminal import DELEGATE
-from channels.terminal.language import adopt_language
 from channels.terminal.tty_question import TtyQuestion, has_terminal
 from hub import events
 from hub.client.link import Link, Message
@@ -39,7 +38,7 @@ class OneShot:
         signal.signal(signal.SIGINT, lambda *_: self._interrupt(message))
         self._link.send(message)
         self._stop_if_interrupted(message)
-        adopt_language(self._link.home)  # only now, so that the answer does not wait for it
+        self._link.adopt_language()  # only now, so that the answer does not wait for it
         try:
             ending = self._follow(message)
         finally:

@@ -16,7 +16,6 @@ from prompt_toolkit.keys import Keys
 
 from channels.terminal.consent import read_answer
 from channels.terminal.history import PrivateHistory
-from channels.terminal.language import adopt_language
 from channels.terminal.mentions import attach_mentioned, mentions_in
 from channels.terminal.menus import menu_for
 from channels.terminal.own_command import SHOWN_CHARS, OwnCommand
@@ -43,7 +42,7 @@ class Window:
     def __init__(self, link: Link) -> None:
         if not os.isatty(1):
             raise TauError("The output is not a terminal. Use `tau chat -p TEXT` for one answer.")
-        adopt_language(link.home)
+        link.adopt_language()
         self._link = link
         self._view = ChatView(link.window)
         self._questions = ApprovalQueue(self._view, link.conversation)
@@ -90,13 +89,12 @@ class Window:
         try:
             for event in self._link.events():
                 self._hand_over(self._show, event)
+                body = event.body
                 if event.conversation != self._link.conversation:
                     continue
-                if isinstance(event.body, events.MessageAccepted) and _FAR_MOVE.match(
-                    event.body.text
-                ):
-                    far_moves.add(event.body.id)
-                elif isinstance(event.body, events.Moved) and event.turn in far_moves:
+                if isinstance(body, events.MessageAccepted) and _FAR_MOVE.match(body.text):
+                    far_moves.add(body.id)
+                elif isinstance(body, events.Moved) and event.turn in far_moves:
                     self._hand_over(self._view.resume, self._link.recent(RECALLED_AFTER_MOVE))
         except Exception as error:
             self._hand_over(self._leave, error)

@@ -16,13 +16,6 @@ class SpeechUnavailable(TauError):
     """A model, a voice or a library is missing, or a worker died."""
 
 
-def switched_off() -> str:
-    return _(
-        "Voice is switched off. Add 'voice' to [components.hub] services in tau.toml, "
-        "then run `tau hub reload`."
-    )
-
-
 def not_installed() -> str:
     return needs_extra(_("Voice"), "voice", "piper")
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import PurePath
 from typing import TYPE_CHECKING, cast
 
-from channels.voice import NAME, switched_off
+from channels.voice import NAME
 from hub.channel import Inbound, Reply, Undeliverable
 from hub.conversations.turn import HubTurn
 from hub.delivery import attachments
@@ -123,4 +123,8 @@ async def _running_voice(services: Services, message: Inbound) -> "VoiceService"
         return cast("VoiceService", voice)
     if not message.sender.may("see_faults"):
         raise TauError(_("Voice is not set up here."))
-    raise TauError(services.reason(NAME) or switched_off())
+    off = _(
+        "Voice is switched off. Add 'voice' to [components.hub] services in tau.toml, "
+        "then run `tau hub reload`."
+    )
+    raise TauError(services.reason(NAME) or off)

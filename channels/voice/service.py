@@ -2,15 +2,20 @@
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from dataclasses import asdict
 from functools import cached_property, partial
 from itertools import takewhile
 from typing import TYPE_CHECKING
 
+from aiohttp import web
+
 from channels.voice import NAME, SpeechUnavailable, require_installed
-from channels.voice.routes import VoiceRoutes
 from hub.channel import Address, VoiceNote
+from hub.control_api.routes import Route
+from hub.control_api.schemas import BYTES, NUMBER, TEXT, or_null, record
 from hub.control_api.service import CONTROL_API
+from hub.control_api.shapes import Shape, parse
 from hub.conversations.turn import HubTurn, TurnHooks
 from hub.slash import Invocation, SlashCommand
 from tau_core.config import Config
@@ -18,6 +23,7 @@ from tau_core.errors import TauError
 from tau_core.language import _
 from tau_core.logs import get_logger
 from tau_core.messages import AssistantMessage, UserMessage
+from tau_core.secrets import scrub
 from tau_core.service import NotConfigured
 
 if TYPE_CHECKING:
@@ -27,7 +33,17 @@ if TYPE_CHECKING:
 
 USUAL_MODE = "auto"
 
+_WORKER = record(state=TEXT, detail=TEXT, progress=or_null(NUMBER))
+_STATE = record(hearing=_WORKER, speaking=_WORKER)
+_LANGUAGE = record({"language": TEXT})
+_HEARD = record(text=TEXT, language=TEXT, seconds=NUMBER)
+
 log = get_logger(__name__)
+
+
+class _Utterance(Shape):
+    text: str
+    language: str | None = None
 
 
 class VoiceService(TurnHooks):
@@ -55,8 +71,7 @@ class VoiceService(TurnHooks):
     async def start(self, hub: "HubHandle") -> None:
         self._hub = hub
         hub.add_turn_hooks(self)
-        routes = VoiceRoutes(lambda: self.speech, self._in_background)
-        hub.require_service(CONTROL_API).add_routes(routes)
+        hub.require_service(CONTROL_API).add_routes(self)
         hub.add_command(
             SlashCommand(NAME, _("Answer with voice notes: on, off, auto"), self._switch)
         )
@@ -89,6 +104,42 @@ class VoiceService(TurnHooks):
         if mode == "on" or (mode == "auto" and _was_asked_aloud(turn, entry_id)):
             note = VoiceNote(text, await self._hub.state.get(_key("language", address)) or "")
             await self._hub.post(f"{entry_id}:voice", address, note, turn.id)
+
+    @Route("GET", "/voice", "The state of the speech models", _STATE)
+    async def _state(self, request: web.Request) -> web.Response:
+        with self._speech_or_503() as speech:
+            return web.json_response(speech.state())
+
+    @Route("POST", "/voice/warm", "Load the speech models", _STATE, 202, query=_LANGUAGE)
+    async def _warm(self, request: web.Request) -> web.Response:
+        from channels.voice.speech import checked_language
+
+        language = checked_language(request.query.get("language", ""))
+        with self._speech_or_503() as speech:
+            self._in_background(partial(speech.warm_up, language))
+            return web.json_response(speech.state(), status=202)
+
+    @Route(
+        "POST", "/voice/transcribe", "Turn audio into text", _HEARD, takes=BYTES, query=_LANGUAGE
+    )
+    async def _transcribe(self, request: web.Request) -> web.Response:
+        with self._speech_or_503() as speech:
+            heard = await speech.transcribe(await request.read(), request.query.get("language"))
+        return web.json_response(asdict(heard))
+
+    @Route("POST", "/voice/synthesize", "Turn text into audio", gives="audio/wav", body=_Utterance)
+    async def _synthesize(self, request: web.Request) -> web.Response:
+        asked = parse(_Utterance, await request.read())
+        with self._speech_or_503() as speech:
+            sound = await speech.synthesize(asked.text, asked.language)
+        return web.Response(body=sound, content_type="audio/wav")
+
+    @contextlib.contextmanager
+    def _speech_or_503(self) -> Iterator["Speech"]:
+        try:
+            yield self.speech
+        except SpeechUnavailable as error:
+            raise web.HTTPServiceUnavailable(text=scrub(str(error))) from None
 
     async def _mode(self, address: Address) -> str:
         return await self._hub.state.get(_key("mode", address)) or USUAL_MODE

@@ -75,9 +75,8 @@ class Approvals:
 
         questions = self._questions
         subject, caller, seen = _subject_of(request), turn.caller, None
-        asker = Asker(
-            caller.conversation, turn.address, caller.may("approve"), owner_wrote, caller.unattended
-        )
+        may_answer = caller.may("approve")
+        asker = Asker(caller.conversation, turn.address, may_answer, owner_wrote, caller.unattended)
         async with contextlib.AsyncExitStack() as waiting:
             if not (approval := await questions.find(subject)):
                 seen = await self._journal.read(table.last_message)

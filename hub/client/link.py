@@ -12,18 +12,10 @@ from hub.channel import MAX_TEXT_CHARS, Json
 from hub.client.api import ApiError, EventStream, HubClient, HubDown
 from hub.client.finder import HubFinder
 from hub.client.seen import Seen
-from hub.events import (
-    ApprovalAsked,
-    Body,
-    Connected,
-    Disconnected,
-    Done,
-    Event,
-    MessageAccepted,
-    Replied,
-)
+from hub.events import Body, Connected, Disconnected, Done, Event
 from tau_core.errors import TauError
 from tau_core.home import Home
+from tau_core.language import use_language
 
 UNSAVED = "unsaved:"  # as in tau_core.sessions, which is too slow for a client to import
 SUCCESSOR_WAIT_S = 1.0  # for the hub that takes over, before a temporary one is started
@@ -114,7 +106,7 @@ class Link:
             except (HubDown, ApiError) as error:
                 if isinstance(error, ApiError) and error.status == 409:
                     return  # another window was first, and an event says so
-                self._seen.told.discard((ApprovalAsked, approval))
+                self._seen.forget_approval(approval)
                 self._hang_up()
                 if isinstance(error, ApiError):
                     raise
@@ -130,6 +122,11 @@ class Link:
             if error.status != 409:  # it is finished, and an event says so
                 raise
 
+    def adopt_language(self) -> None:
+        """A window speaks its hub's language, and so need not read the settings itself."""
+        with contextlib.suppress(HubDown):
+            use_language(self.get("/status")["language"])
+
     def commands(self) -> dict[str, str]:
         offered = self.get("/commands", window=self.window)
         return {each["name"]: each["description"] for each in offered}
@@ -143,8 +140,7 @@ class Link:
         name = quote(self.conversation, safe="", errors="replace")
         with contextlib.suppress(HubDown):
             entries = self._client.find(f"/conversations/{name}?limit={limit}").get("entries", [])
-            for entry in entries:
-                self._seen.told |= {(MessageAccepted, entry["turn"]), (Replied, entry["id"])}
+            self._seen.add_entries(entries)
             last = self._client.find("/messages/last")
             if last.get("state") == "open" and last["conversation"] == self.conversation:
                 self._seen.open[last["id"]] = None

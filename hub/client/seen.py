@@ -10,28 +10,34 @@ from tau_core.events import ModelStart, TextDelta, ThinkingDelta, ToolProgress, 
 from tau_core.language import _
 
 _UNDER_WAY = events.TurnStart | ModelStart | TextDelta | ThinkingDelta | ToolStart | ToolProgress
+_TOLD_ONCE = MessageAccepted | Replied | ApprovalAsked | ApprovalEnded | events.Problem
 _GONE: Json = {"turn": "", "replies": [], "state": "failed", "reason": "The hub has no record."}
 
 
 class Seen:
     def __init__(self, conversation: str) -> None:
         self.open: dict[str, None] = {}  # ids of the conversation's open messages, in order
-        self.told: set[tuple[type[Body], str]] = set()  # each event's class and id
+        self._told: set[tuple[type[Body], str]] = set()  # each event's class and id
         self.made_up: set[str] = set()  # turns whose end was read from the records
         self._conversation = conversation
         self._approvals: dict[str, str] = {}  # the turn of each that is pending
+
+    def add_entries(self, entries: list[Json]) -> None:
+        for entry in entries:
+            self._told |= {(MessageAccepted, entry["turn"]), (Replied, entry["id"])}
+
+    def forget_approval(self, approval: str) -> None:
+        self._told.discard((ApprovalAsked, approval))
 
     def is_news(self, event: Event) -> bool:
         """Keep track of what is open, and tell whether ``event`` should be passed on."""
         body = event.body
         if event.turn in self.made_up:
             return False
-        if isinstance(
-            body, MessageAccepted | Replied | ApprovalAsked | ApprovalEnded | events.Problem
-        ):
-            if (type(body), body.id) in self.told:
+        if isinstance(body, _TOLD_ONCE):
+            if (type(body), body.id) in self._told:
                 return False
-            self.told.add((type(body), body.id))
+            self._told.add((type(body), body.id))
         if isinstance(body, ApprovalAsked):
             self._approvals[body.id] = event.turn
         elif isinstance(body, ApprovalEnded):
@@ -60,9 +66,8 @@ class Seen:
                 ended = ApprovalEnded(name, "closed", _("No longer pending."))
                 yield Event(ended, self._conversation, turn)
         for found in pending.values():
-            yield Event(
-                events.read_body(ApprovalAsked, found), found["conversation"], found["turn"]
-            )
+            asked = events.read_body(ApprovalAsked, found)
+            yield Event(asked, found["conversation"], found["turn"])
 
 
 def _retell(story: Json, message_id: str, turn: str) -> Iterator[Body]:

@@ -10,7 +10,7 @@ HOLD_THE_IMPORT = """
 import os, sys, time
 
 def hold(event, arguments):
-    if event == "import" and arguments[0] == "channels.voice.routes":
+    if event == "exec" and "voice/service.py" in repr(arguments[0]):
         while not os.path.exists(os.environ["GO_ON"]):
             time.sleep(0.01)
 

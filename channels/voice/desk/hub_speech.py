@@ -3,7 +3,7 @@
 import asyncio
 import json
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -32,7 +32,7 @@ class HubSpeech:
         await self._wait_for_service()
         trial = asyncio.gather(self.transcribe(np.zeros(RATE, np.int16)), self.synthesize("1", ""))
         while not (await asyncio.wait([trial], timeout=POLL_S))[0]:
-            workers = (await self._get("/voice")).values()
+            workers = (await self._request(lambda client: client.get("/voice"))).values()
             on_progress(" · ".join(filter(None, (worker["detail"] for worker in workers))))
         await trial
 
@@ -51,9 +51,6 @@ class HubSpeech:
 
     async def _wait_for_service(self) -> None:
         await call_foreign(wait_for_service, self._home, NAME, _("Voice"), temporary_ok=True)
-
-    async def _get(self, path: str) -> Any:
-        return await self._request(lambda client: client.get(path))
 
     async def _post(self, path: str, body: bytes) -> bytes:
         return await self._request(lambda client: client.exchange(path, body))

@@ -7,14 +7,17 @@ from dataclasses import replace
 from pathlib import Path
 
 from hub.conversations.turn import HubTurn
+from hub.journal.state import StateStore
 from hub.services.delegation.orders import TOOL, Job
-from hub.services.delegation.record import Record
 from tau_core.agent.gate import Gate
 from tau_core.agent.turn import Input, Turn
 from tau_core.errors import TauError
 from tau_core.events import AgentEvent, ToolEnd, ToolStart
 from tau_core.messages import AssistantMessage, Text, ToolResult, UserMessage
 from tau_core.secrets import scrub
+from tau_core.sessions.entries import ENTRY_CODEC, Body
+from tau_core.sessions.memory import MemoryStore
+from tau_core.sessions.tree import Session
 from tau_core.text import gist
 from tau_core.trace import Trace
 
@@ -27,6 +30,31 @@ BRIEFING = (
 LAST_STEP = "[This is your last step. Call no tool; report what you have, and what is missing.]"
 
 Watcher = Callable[["Subtask", AgentEvent], None]
+
+
+class Record(MemoryStore):
+    """A subtask's session, kept in ``state``, if any, until the turn above it has ended."""
+
+    session: Session
+
+    def __init__(self, state: StateStore | None) -> None:
+        super().__init__()
+        self.bodies: list[Body] = []  # also those that have left the path
+        self._state = state
+
+    async def open(self, name: str) -> None:
+        stored = await self._state.items(f"{name}/") if self._state else {}
+        await self._hold(name, [record for key in sorted(stored) for record in stored[key]])
+        self.session = await Session.open(self, name)
+
+    async def append(self, session: str, records: Sequence[str]) -> None:
+        if self._state:
+            await self._state.set(f"{session}/{len(self.bodies):06}", list(records))
+        await self._hold(session, records)
+
+    async def _hold(self, name: str, records: Sequence[str]) -> None:
+        self.bodies += [ENTRY_CODEC.decode(r, f"A record of subtask {name}").body for r in records]
+        await super().append(name, records)
 
 
 class Subtask(Turn):

@@ -6,26 +6,27 @@ from collections.abc import Sequence
 from typing import Literal
 
 from hub.approvals.approver import Approvals
+from hub.delivery.trail import LINE_CHARS, line_for
 from hub.handle import HubHandle
-from hub.services.delegation.board import Board
-from hub.services.delegation.orders import Job
-from hub.services.delegation.record import Record
+from hub.services.delegation.orders import TOOL, Job
 from hub.services.delegation.settings import Settings
-from hub.services.delegation.subtask import Subtask
+from hub.services.delegation.subtask import Record, Subtask
 from hub.wording.spending import dollars
 from tau_core.agent.gate import MAX_RESULT_CHARS
 from tau_core.codec import well_formed
 from tau_core.concurrency import cancel_all
 from tau_core.errors import TauError, describe
+from tau_core.events import AgentEvent, ToolProgress, ToolStart
 from tau_core.language import _
 from tau_core.logs import get_logger
 from tau_core.models.window import context_window
 from tau_core.secrets import scrub
 from tau_core.sessions.entries import State
 from tau_core.sessions.store import is_unsaved
-from tau_core.text import cut_off
+from tau_core.text import clip, cut_off
 from tau_core.tools.tool import ToolContext
 
+STATE_CHARS = 50
 REPORT_CHARS = 12_000
 FRAME_CHARS = 150  # around a report: its heading, and the note that it was cut
 LOOKS_PER_STALL = 20
@@ -38,6 +39,30 @@ log = get_logger(__name__)
 
 class Stalled(TauError):
     pass
+
+
+class Board:
+    """What the subtasks of one call are doing, for the windows and for ``tau why``."""
+
+    def __init__(self, context: ToolContext) -> None:
+        self._turn = context.turn
+        self._call = context.call.id if context.call else ""
+        self._lines: dict[int, str] = {}
+
+    def watch(self, subtask: Subtask, event: AgentEvent) -> None:
+        if step := line_for(event):
+            using = isinstance(event, ToolStart) and _("using {tool}", tool=event.tool)
+            self.show(subtask, using or _("thinking"), step)
+
+    def set(self, subtask: Subtask, state: str) -> None:
+        state = clip(" ".join(scrub(well_formed(state)).split()), STATE_CHARS)
+        self._lines[subtask.number] = f"{subtask.title}: {state}"
+
+    def show(self, subtask: Subtask, state: str, step: str) -> None:
+        self.set(subtask, state)
+        step = _("subtask {number}: {step}", number=subtask.number, step=step)
+        step = clip(scrub(well_formed(step)), LINE_CHARS)
+        self._turn.emit(ToolProgress(self._call, TOOL, "\n".join(self._lines.values()), step))
 
 
 class Team:
@@ -98,9 +123,8 @@ class Team:
             write = log.warning if isinstance(error, TauError) else log.exception
             write("A subtask failed", turn=subtask.id, reason=reason)
             # The cause may speak of the owner's accounts or machine.
-            return "failed", reason if subtask.caller.may(
-                "see_faults"
-            ) else "The owner's log says why."
+            may_know = subtask.caller.may("see_faults")
+            return "failed", reason if may_know else "The owner's log says why."
         return "done", ""
 
     async def _run_watched(self, subtask: Subtask) -> None:

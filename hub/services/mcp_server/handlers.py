@@ -69,10 +69,9 @@ class Handlers:
         key = (_program(context).name, session, str(context.request_id))
         task = self.calls[key] = asyncio.ensure_future(work)
         try:
-            for beat in itertools.count():
-                if task.done():
-                    break
-                await context.session.report_progress(beat, message="Waiting for an answer")
+            beats = itertools.count()
+            while not task.done():
+                await context.session.report_progress(next(beats), message="Waiting for an answer")
                 await asyncio.wait([task], timeout=PROGRESS_EVERY_S)
             if task.cancelled():
                 raise TauError("The request was cancelled.")
@@ -106,12 +105,9 @@ class Handlers:
         self, context: Context, params: types.GetPromptRequestParams
     ) -> types.GetPromptResult:
         with _as_protocol_errors():
-            text = await self._reading.prompt(
-                _program(context), params.name, params.arguments or {}
-            )
-        return types.GetPromptResult(
-            messages=[types.PromptMessage(role="user", content=_text(text))]
-        )
+            text = await self._reading.prompt(_program(context), params)
+        message = types.PromptMessage(role="user", content=_text(text))
+        return types.GetPromptResult(messages=[message])
 
 
 def _program(context: Context) -> Program:

@@ -53,7 +53,8 @@ class Reading:
             for name, template in (await self._templates(program)).items()
         ]
 
-    async def prompt(self, program: Program, name: str, arguments: dict[str, str]) -> str:
+    async def prompt(self, program: Program, asked: types.GetPromptRequestParams) -> str:
+        name, arguments = asked.name, asked.arguments or {}
         if not (template := (await self._templates(program)).get(name)):
             raise NotFoundError(f"There is no prompt '{name[:64]}' for this token.")
         return scrub(await asyncio.to_thread(template.message, arguments.get(_TYPED.name, "")))
