@@ -10,7 +10,6 @@ from tau_core.presence import running_hub
 
 POLL_S = 0.02
 LISTENS_WITHIN_S = 15
-LISTED_WITHIN_S = 10  # of a hub's start; a service that is not listed by then is switched off
 
 
 def wait_for_service(
@@ -41,12 +40,14 @@ def _is_running(client: HubClient, name: str, title: str) -> bool:
             raise HubDown("The hub is stopping.")
         case {"state": state, "reason": reason} if state != "starting":
             raise TauError(_("{title} is not running. {reason}", title=title, reason=reason))
-        case None if status["uptime_s"] > LISTED_WITHIN_S:
+        case None if status["storage_fault"]:
+            raise TauError(status["storage_fault"])
+        case None if status.get("services_listed", True):  # an older hub does not say
             off = _(
                 "{title} is switched off. Add '{name}' to [components.hub] services in tau.toml, "
                 "then run `tau hub reload`.",
                 title=title,
                 name=name,
             )
-            raise TauError(status["storage_fault"] or off)
+            raise TauError(off)
     return False

@@ -8,7 +8,7 @@ from tau_core.errors import TauError
 from tau_core.home import Home
 
 
-async def test_the_wait_ends_with_the_service_or_with_why_it_does_not_run(hub, home, monkeypatch):
+async def test_the_wait_ends_with_the_service_or_with_why_it_does_not_run(hub, home):
     def wait(name):
         return asyncio.to_thread(services.wait_for_service, Home(home), name, "It")
 
@@ -16,6 +16,5 @@ async def test_the_wait_ends_with_the_service_or_with_why_it_does_not_run(hub, h
         await wait("scheduler")
     await hub.start()
     assert (await wait("scheduler")).get("/schedule")["entries"] == []
-    monkeypatch.setattr(services, "LISTED_WITHIN_S", 0)
     with pytest.raises(TauError, match=r"It is switched off\. Add 'lamp' to"):
         await wait("lamp")

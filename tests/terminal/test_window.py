@@ -12,7 +12,12 @@ PROMPT = "›"
 
 async def leave(window):
     """Wait for the turn's end, and return what stays on the screen under the greeting."""
-    await until(lambda: window.lines[-1] == PROMPT and "Ctrl+C stops" not in window.lines[-2])
+
+    def is_idle():
+        *above, prompt = window.lines  # read once: a redraw may erase the status in between
+        return prompt == PROMPT and "Ctrl+C stops" not in above[-1]
+
+    await until(is_idle)
     window.type(CTRL_D)
     assert await window.status() == 0
     return window.lines[1:]
