@@ -1,6 +1,5 @@
 """tau as a library. Each name is imported on first use, so commands start fast."""
 
-from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -48,22 +47,44 @@ if TYPE_CHECKING:
     from tau_core.tools.tool import ToolContext as ToolContext
     from tau_core.tools.tool import ToolError as ToolError
 
+_NAMES_BY_MODULE = {
+    "agent.build": ["build_agent"],
+    "agent.context": ["ContextSource"],
+    "agent.gate": ["ApprovalRequest", "Approver", "Verdict"],
+    "agent.hooks": ["Blocked", "Hooks"],
+    "agent.persona": ["PersonaLoader"],
+    "agent.turn": ["Caller"],
+    "config": ["Config"],
+    "config.schema": ["RoleConfig"],
+    "errors": ["ConfigError", "NotFoundError"],
+    "logs": ["configure_logging", "reset_logging"],
+    "messages": ["AssistantMessage", "Text", "ToolCall", "Usage"],
+    "models": ["PROVIDERS", "register_provider", "resolve_model"],
+    "models.base": [
+        "ConstraintViolation",
+        "Model",
+        "ModelError",
+        "ModelRequest",
+        "ModelUnavailable",
+    ],
+    "registry": ["EntityRef", "Registry"],
+    "service": ["HubService", "NotConfigured", "NotReady"],
+    "sessions": ["SESSION_BACKENDS", "open_session_store", "register_session_backend"],
+    "sessions.store": ["SessionStore"],
+    "tools.catalog": ["ToolCatalog", "discover_tools"],
+    "tools.decorator": ["tau_tool"],
+    "tools.tool": ["Tier", "ToolContext", "ToolError"],
+}
+_MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
 
-@cache
-def _modules_by_name() -> dict[str, str]:
-    """Read from the imports above, which never run."""
-    with open(__file__, encoding="utf-8") as source:  # noqa: PTH123 (pathlib is slow to import)
-        imports = [line.split() for line in source if line.startswith("    from tau_core.")]
-    return {words[-1]: words[1] for words in imports}
+__all__ = sorted(_MODULE_OF)
 
 
 def __getattr__(name: str) -> Any:
-    if name == "__all__":
-        return __dir__()
-    if module := _modules_by_name().get(name):
-        return getattr(import_module(module), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
 
 
 def __dir__() -> list[str]:
-    return sorted(_modules_by_name())
+    return __all__
