@@ -13,7 +13,6 @@ import time
 from pathlib import Path
 
 from tau_core import Config, build_agent
-from tau_core.agent.turn import Caller, Turn
 from tau_core.memory.section import MemorySection
 from tau_core.messages import AssistantMessage, Text, UserMessage
 from tau_core.sessions.entries import ENTRY_CODEC, Entry, new_id
@@ -21,6 +20,7 @@ from tau_core.sessions.tree import Session
 from tau_core.skills.library import Library
 from tau_core.tools.memory import recall
 from tau_core.tools.tool import ToolContext
+from tau_core.turn import Caller, Turn
 
 SESSION_MESSAGES = 200
 VOCABULARY = 30_000

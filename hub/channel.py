@@ -7,7 +7,7 @@ from typing import Any, Literal, Protocol
 
 from hub.traits import traits_of
 from tau_core.errors import TauError
-from tau_core.people import Person, Role
+from tau_core.people import Person, PersonKind
 from tau_core.trace import Trace
 
 Json = dict[str, Any]  # not imported, since clients load this module and start without pydantic
@@ -50,7 +50,7 @@ NO_WINDOW = Address("program", "")
 @dataclass(frozen=True, slots=True)
 class Sender(Person):
     id: str
-    role: Role  # in a group, the owner is a guest too
+    role: PersonKind  # in a group, the owner is a guest too
     name: str = ""
 
 

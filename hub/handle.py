@@ -18,13 +18,13 @@ from hub.programs.notifying import Notifier
 from hub.programs.turns import ProgramTurns
 from hub.slash import CommandTable, SlashCommand
 from tau_core.agent.prompt import SectionSource
-from tau_core.agent.turn import Caller, Grant
 from tau_core.concurrency import cancel_all
 from tau_core.effects import Reverter
 from tau_core.messages import Json
 from tau_core.service import HubService, NotReady, ServiceKey
 from tau_core.sessions.tree import Session
 from tau_core.tools.tool import Tool
+from tau_core.turn import Caller, Grant
 
 TASK_GRACE_S = 0.3
 

@@ -12,7 +12,6 @@ if TYPE_CHECKING:
     from tau_core.agent.hooks import Blocked as Blocked
     from tau_core.agent.hooks import Hooks as Hooks
     from tau_core.agent.persona import PersonaLoader as PersonaLoader
-    from tau_core.agent.turn import Caller as Caller
     from tau_core.config import Config as Config
     from tau_core.config.schema import RoleConfig as RoleConfig
     from tau_core.errors import ConfigError as ConfigError
@@ -46,6 +45,7 @@ if TYPE_CHECKING:
     from tau_core.tools.tool import Tier as Tier
     from tau_core.tools.tool import ToolContext as ToolContext
     from tau_core.tools.tool import ToolError as ToolError
+    from tau_core.turn import Caller as Caller
 
 _NAMES_BY_MODULE = {
     "agent.build": ["build_agent"],

@@ -1,8 +1,8 @@
-"""Who someone is to tau, and what follows from that. Code asks for a right, not for a role."""
+"""Who someone is to tau, and what follows from that. Code asks for a right, not for a kind."""
 
 from typing import Literal, get_args
 
-Role = Literal["owner", "guest", "program"]
+PersonKind = Literal["owner", "guest", "program"]
 Right = Literal[
     "approve",  # answer questions, hold standing permissions, and use the control API
     "instruct",  # their words are not outside content
@@ -12,7 +12,7 @@ Right = Literal[
     "use_private_data",  # user.md, memory, history, skills and files
 ]
 
-_RIGHTS: dict[Role, frozenset[Right]] = {
+_RIGHTS: dict[PersonKind, frozenset[Right]] = {
     "owner": frozenset(get_args(Right)),
     "guest": frozenset(),
     "program": frozenset(),
@@ -22,7 +22,7 @@ _RIGHTS: dict[Role, frozenset[Right]] = {
 class Person:
     __slots__ = ()
 
-    role: Role
+    role: PersonKind
 
     @property
     def is_owner(self) -> bool:

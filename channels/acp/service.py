@@ -16,12 +16,12 @@ from hub.control_api.shapes import Shape, json_response, parse
 from hub.control_api.status import COMMAND_LIST, command_list
 from hub.handle import HubHandle
 from hub.programs import Program
-from tau_core.agent.turn import Caller
 from tau_core.config import Config
 from tau_core.config.schema import Name, Table
 from tau_core.errors import NotFoundError, TauError
 from tau_core.sessions.entries import new_id
 from tau_core.tools.files.settings import Folder
+from tau_core.turn import Caller
 
 SENDER = Sender(f"{NAME}:{EDITOR}", "program", EDITOR)
 

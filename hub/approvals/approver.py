@@ -13,12 +13,12 @@ from hub.channel import Address
 from hub.journal import Journal, retry_on_storage_error
 from hub.journal import approvals as table
 from tau_core.agent.gate import ApprovalRequest, Covered, Verdict
-from tau_core.agent.turn import Turn
 from tau_core.codec import well_formed
 from tau_core.concurrency import uninterrupted
 from tau_core.errors import StorageError, TauError
 from tau_core.language import _
 from tau_core.secrets import scrub
+from tau_core.turn import Turn
 
 MAX_QUESTION_CHARS = 20_000
 

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 
 from hub.channel import Address
 from hub.journal.inbox import Accepted
-from tau_core.agent.turn import Turn
+from tau_core.turn import Turn
 
 
 class AskingTurn(Turn, ABC):

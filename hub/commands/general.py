@@ -14,7 +14,6 @@ from hub.slash import CommandTable, Invocation, SlashCommand
 from hub.wording.reports import shorten
 from hub.wording.results import CommandList, ListedCommand, Option, Options, Status, Story
 from tau_core.agent.loop import Agent
-from tau_core.agent.turn import Turn
 from tau_core.concurrency import call_foreign
 from tau_core.config.schema import ThinkingLevel
 from tau_core.config.source import suggest
@@ -22,6 +21,7 @@ from tau_core.errors import TauError, describe
 from tau_core.language import _
 from tau_core.logs import get_logger
 from tau_core.messages import Json
+from tau_core.turn import Turn
 
 THINKING_LEVELS = (*get_args(ThinkingLevel), "default")
 SEARCHED_FOR_WHY = 50

@@ -15,7 +15,6 @@ from hub.slash import Invocation
 from hub.trees.outline import Outline, gist_of
 from hub.trees.places import EntryIndex, Exchange
 from hub.wording.reports import quote
-from tau_core.agent.turn import Turn
 from tau_core.errors import TauError
 from tau_core.language import _
 from tau_core.messages import UserMessage
@@ -23,6 +22,7 @@ from tau_core.sessions.entries import Entry
 from tau_core.sessions.moves import Summarise, go_to, move_of
 from tau_core.sessions.tree import Session
 from tau_core.text import format_time
+from tau_core.turn import Turn
 
 NAMED = 5  # of the messages that were answered together
 

@@ -23,7 +23,6 @@ from hub.journal import Journal
 from hub.journal.inbox import Accepted
 from tau_core.agent.context import describe_now
 from tau_core.agent.loop import Agent
-from tau_core.agent.turn import Caller, Grant, Input
 from tau_core.codec import well_formed
 from tau_core.concurrency import wait_for_event
 from tau_core.config import Config
@@ -33,6 +32,7 @@ from tau_core.messages import AssistantMessage, Content, Text, UserMessage
 from tau_core.secrets import scrub
 from tau_core.sessions.tree import Session
 from tau_core.trace import Trace
+from tau_core.turn import Caller, Grant, Input
 
 NOT_READ = "[A message whose turn ended before it was read.]"
 BE_BRIEF = (

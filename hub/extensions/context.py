@@ -17,7 +17,6 @@ from hub.extensions.state import Draft, Drafts
 from hub.extensions.threads import OnLoop
 from hub.handle import ServiceParts
 from hub.journal.inbox import Accepted
-from tau_core.agent.turn import Turn
 from tau_core.codec import well_formed
 from tau_core.config import Config
 from tau_core.errors import TauError
@@ -28,6 +27,7 @@ from tau_core.secrets import scrub
 from tau_core.sessions.entries import new_id
 from tau_core.sessions.moves import copy_path, go_to
 from tau_core.sessions.tree import Session
+from tau_core.turn import Turn
 
 Move = Callable[[Conversation, Session], Awaitable[object]]
 

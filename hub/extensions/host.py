@@ -18,7 +18,6 @@ from hub.extensions.tools import wrapped
 from hub.handle import ServiceParts
 from hub.journal.inbox import Accepted
 from hub.slash import Invocation, SlashCommand
-from tau_core.agent.turn import Caller
 from tau_core.codec import well_formed
 from tau_core.concurrency import cancel_all
 from tau_core.config.source import suggest
@@ -27,6 +26,7 @@ from tau_core.messages import Content, Json
 from tau_core.sessions.entries import new_id
 from tau_core.sessions.tree import Session
 from tau_core.tools.tool import Tool, ToolContext
+from tau_core.turn import Caller
 
 END_WITHIN_S = 0.2
 

@@ -6,7 +6,6 @@ from functools import partial
 
 from hub.handle import HubHandle
 from hub.slash import Invocation, SlashCommand
-from tau_core.agent.turn import Caller
 from tau_core.config import Config
 from tau_core.errors import TauError
 from tau_core.language import _
@@ -15,6 +14,7 @@ from tau_core.models.window import context_window
 from tau_core.service import not_loaded
 from tau_core.skills.library import SUMMARY_CHARS, Library, Skill, Template
 from tau_core.text import clip
+from tau_core.turn import Caller
 
 SHOWN_NAMES_CHARS = 600
 

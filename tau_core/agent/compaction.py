@@ -4,7 +4,6 @@ import copy
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from tau_core.agent.turn import Turn
 from tau_core.config import Config
 from tau_core.events import AgentEvent, Summarising, TextDelta, ThinkingDelta
 from tau_core.messages import (
@@ -22,6 +21,7 @@ from tau_core.models.summary import SUMMARY_PROMPT, SummaryFailed
 from tau_core.models.window import context_window, most_carried
 from tau_core.sessions.context import BYTES_PER_TOKEN, Context, estimate_tokens
 from tau_core.sessions.entries import Compaction
+from tau_core.turn import Turn
 
 REPLY_TOKENS = 16_000
 KEPT_TOKENS = 20_000

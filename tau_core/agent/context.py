@@ -5,7 +5,6 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Protocol, runtime_checkable
 
-from tau_core.agent.turn import Caller
 from tau_core.codec import well_formed
 from tau_core.components import CONTEXT_SOURCES, ComponentError
 from tau_core.concurrency import call_foreign
@@ -14,6 +13,7 @@ from tau_core.errors import TauError, describe
 from tau_core.logs import get_logger
 from tau_core.secrets import scrub
 from tau_core.text import format_time
+from tau_core.turn import Caller
 
 SOURCE_TIMEOUT_S = 1.0
 

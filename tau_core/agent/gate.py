@@ -10,8 +10,6 @@ from enum import Enum
 from typing import Protocol
 
 from tau_core.agent.hooks import Hooks
-from tau_core.agent.request import allow, is_allowed
-from tau_core.agent.turn import Caller, Turn
 from tau_core.codec import well_formed
 from tau_core.concurrency import call_foreign, cancel_all
 from tau_core.config import Config
@@ -20,10 +18,12 @@ from tau_core.events import ToolEnd, ToolProgress, ToolStart
 from tau_core.logs import get_logger
 from tau_core.messages import Content, Json, Text, ToolCall, ToolResult
 from tau_core.models.window import context_window
+from tau_core.request import allow, is_allowed
 from tau_core.secrets import scrub
 from tau_core.text import cut_off
 from tau_core.tools.catalog import ToolCatalog
 from tau_core.tools.tool import Reason, Tier, Tool, ToolContext, ToolError
+from tau_core.turn import Caller, Turn
 
 MAX_RESULT_CHARS = 100_000
 SHOWN_RESULT_CHARS = 2_000

@@ -12,7 +12,6 @@ from pydantic_core import to_json
 from tau_core.agent.compaction import Compactor
 from tau_core.agent.gate import Gate
 from tau_core.agent.prompt import Prompt
-from tau_core.agent.turn import Input, Turn
 from tau_core.concurrency import cancel_all
 from tau_core.config import BRAIN, Config
 from tau_core.errors import TauError
@@ -27,6 +26,7 @@ from tau_core.sessions.entries import HIDDEN, Note, new_id, replies_in
 from tau_core.sessions.tree import Session
 from tau_core.tools.catalog import ToolCatalog
 from tau_core.trace import Trace
+from tau_core.turn import Input, Turn
 
 QUOTED_CHARS = 500
 CALLS_AT_ONCE = 8

@@ -4,8 +4,8 @@ import asyncio
 import os
 from pathlib import Path
 
-from tau_core.agent.turn import Caller
 from tau_core.home import Home, read_text, version_of
+from tau_core.turn import Caller
 
 DEFAULT_PERSONA = Path(__file__).parents[1] / "templates" / "persona.md"
 

@@ -11,13 +11,13 @@ from weakref import WeakKeyDictionary
 from pydantic_core import to_json
 
 from tau_core.agent.context import ContextSource, describe_now
-from tau_core.agent.turn import Caller, Input, Turn
 from tau_core.config import Config
 from tau_core.messages import UserMessage
 from tau_core.models.base import ToolSpec
 from tau_core.secrets import scrub
 from tau_core.sessions.context import Context
 from tau_core.sessions.entries import Body, Prefix, Revision
+from tau_core.turn import Caller, Input, Turn
 
 SectionSource = Callable[[Caller], Awaitable[Mapping[str, str]]]
 

@@ -3,13 +3,13 @@
 import contextlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from tau_core.agent.turn import Caller
 from tau_core.components import TOOL_GROUP, ComponentError, Group, normalize_distribution
 from tau_core.config import Config
 from tau_core.errors import NotFoundError
 from tau_core.logs import get_logger
 from tau_core.registry import EntityRef, Registry
 from tau_core.tools.tool import Tool, as_tools
+from tau_core.turn import Caller
 
 TOOLS = Group(TOOL_GROUP, "tool", as_tools)
 

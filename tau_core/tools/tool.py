@@ -8,12 +8,12 @@ from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
-from tau_core.agent.turn import Caller, Turn
 from tau_core.config import Config
 from tau_core.errors import TauError
 from tau_core.messages import Content, Json, ToolCall
 from tau_core.models.base import ToolSpec
 from tau_core.trace import Trace
+from tau_core.turn import Caller, Turn
 
 
 class Tier(IntEnum):

@@ -5,8 +5,8 @@ import threading
 import pytest
 
 from tau_core import Blocked, Hooks, Tier, ToolCatalog, ToolContext, Verdict, tau_tool
-from tau_core.agent.turn import Caller
 from tau_core.messages import Text, ToolCall, ToolResult
+from tau_core.turn import Caller
 from tests.support.scripted import ScriptedModel, agent_for, call, turn_for
 from tests.support.waiting import until
 

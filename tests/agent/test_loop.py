@@ -5,10 +5,10 @@ import pytest
 
 from tau_core import Config, build_agent, tau_tool
 from tau_core.agent.loop import StepLimitReached
-from tau_core.agent.turn import Caller, Input
 from tau_core.messages import Text, Thinking
 from tau_core.models.base import ModelError, ModelUnavailable, RequestRejected
 from tau_core.sessions.memory import MemoryStore
+from tau_core.turn import Caller, Input
 from tests.support.scripted import ScriptedModel, agent_for, call, turn_for
 
 pytestmark = pytest.mark.usefixtures("no_task_left_behind")

@@ -4,7 +4,7 @@ from hub.extensions.loading import MAX_FILE_BYTES
 from hub.extensions.runs import MAX_FILES
 from hub.extensions.sending import MAX_A_MINUTE
 from hub.extensions.state import MAX_STATE_BYTES
-from tau_core.agent.turn import MAX_TOOL_MESSAGES
+from tau_core.turn import MAX_TOOL_MESSAGES
 from tests.support.model_server import Call
 
 EMPTY = "def register(api): pass\n"

@@ -1,10 +1,10 @@
 import pytest
 
-from tau_core.agent.turn import Caller, Input, Turn
 from tau_core.messages import Text
 from tau_core.sessions.entries import new_id
 from tau_core.sessions.tree import Session
 from tau_core.tools.memory import TOOLS
+from tau_core.turn import Caller, Input, Turn
 from tests.support.scripted import ScriptedModel, agent_for, call
 
 

@@ -3,11 +3,11 @@
 import itertools
 
 from tau_core import Config, build_agent
-from tau_core.agent.turn import Input, Turn
 from tau_core.messages import AssistantMessage, Text, ToolCall, ToolResult
 from tau_core.sessions.entries import new_id
 from tau_core.sessions.memory import MemoryStore
 from tau_core.sessions.tree import Session
+from tau_core.turn import Input, Turn
 
 _numbers = itertools.count()
 

@@ -3,13 +3,13 @@ import tomli_w
 
 from tau_core import Config
 from tau_core.agent.gate import Gate
-from tau_core.agent.turn import Caller, Turn
 from tau_core.messages import ToolCall
 from tau_core.sessions.memory import MemoryStore
 from tau_core.sessions.tree import Session
 from tau_core.tools.catalog import ToolCatalog
 from tau_core.tools.files.tools import FILE_TOOLS
 from tau_core.tools.shell import bash
+from tau_core.turn import Caller, Turn
 
 
 class Tools:

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from tau_core.agent.turn import Caller
+from tau_core.turn import Caller
 
 PRIVATE = (".env", "user.md", "data/control.token", "extensions/x.py", "memory/a.md", "mcp.json")
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tau_core.agent.turn import Caller
 from tau_core.tools.shell_ruled import RuledCommand, Unfit
+from tau_core.turn import Caller
 
 
 async def test_files_and_commands_start_in_the_callers_folder(tools, outside, workspace):

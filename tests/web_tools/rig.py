@@ -7,13 +7,13 @@ import tomli_w
 from aiohttp import web
 
 from tau_core import Config, build_agent
-from tau_core.agent.turn import Turn
 from tau_core.messages import Text, ToolCall, UserMessage
 from tau_core.sessions.entries import new_id
 from tau_core.sessions.memory import MemoryStore
 from tau_core.sessions.tree import Session
 from tau_core.tools.web.tools import web_tools
 from tau_core.trace import Trace
+from tau_core.turn import Turn
 
 PUBLIC = "93.184.216.34"  # only ever named to the test's proxy, which forwards nothing
 

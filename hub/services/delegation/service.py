@@ -7,7 +7,6 @@ from hub.events import Done, Event
 from hub.handle import HubHandle
 from hub.services.delegation.orders import SCHEMA, TOOL, assign, read_orders
 from hub.services.delegation.settings import Settings
-from tau_core.agent.turn import Caller
 from tau_core.config import Config
 from tau_core.errors import NotFoundError, StorageError
 from tau_core.language import _
@@ -16,6 +15,7 @@ from tau_core.messages import Json, Text
 from tau_core.service import not_loaded
 from tau_core.skills.profiles import Profile, read_profiles
 from tau_core.tools.tool import Tier, Tool, ToolContext
+from tau_core.turn import Caller
 
 DESCRIPTION = "Run big, independent subtasks side by side. Each sees only its task, and reports."
 

@@ -10,7 +10,6 @@ from hub.conversations.turn import HubTurn
 from hub.journal.state import StateStore
 from hub.services.delegation.orders import TOOL, Job
 from tau_core.agent.gate import Gate
-from tau_core.agent.turn import Input, Turn
 from tau_core.errors import TauError
 from tau_core.events import AgentEvent, ToolEnd, ToolStart
 from tau_core.messages import AssistantMessage, Text, ToolResult, UserMessage
@@ -20,6 +19,7 @@ from tau_core.sessions.memory import MemoryStore
 from tau_core.sessions.tree import Session
 from tau_core.text import gist
 from tau_core.trace import Trace
+from tau_core.turn import Input, Turn
 
 LONGEST_TIMEOUT_S = 3600
 BRIEFING = (

@@ -9,12 +9,12 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from tau_core.agent.turn import Caller
 from tau_core.memory.words import query_terms, terms_of
 from tau_core.messages import Json
 from tau_core.text import as_many_as_fit, clip
 from tau_core.tools.decorator import tau_tool
 from tau_core.tools.tool import Tool, ToolContext, ToolError
+from tau_core.turn import Caller
 
 DESCRIBED = 5
 NAMED_CHARS = 3_000

@@ -13,13 +13,13 @@ from hub.services.mcp_clients.entries import Program, Remote, Unused, read_entri
 from hub.services.mcp_clients.finder import finder_tools
 from hub.services.mcp_clients.server import MAX_LISTED_TOOLS, Server
 from hub.services.mcp_clients.settings import Settings
-from tau_core.agent.turn import Caller
 from tau_core.concurrency import call_foreign, cancel_all, wait_for_event
 from tau_core.errors import ConfigError, TauError
 from tau_core.messages import Json
 from tau_core.models.window import context_window
 from tau_core.sessions.entries import OUTSIDE_SECTION
 from tau_core.tools.tool import Tool
+from tau_core.turn import Caller
 
 MAX_LISTED_BYTES = 20_000
 MAX_LISTINGS = 2  # a server that changes its tools more often stays out of the prompt

@@ -13,12 +13,12 @@ from hub.programs import CHANNEL, Program
 from hub.programs.turns import ProgramTurn
 from hub.services.mcp_server import NAME
 from hub.services.mcp_server.questions import ProgramQuestions
-from tau_core.agent.turn import Caller
 from tau_core.concurrency import uninterrupted
 from tau_core.errors import NotFoundError, TauError
 from tau_core.logs import get_logger
 from tau_core.messages import Json
 from tau_core.tools.tool import Tool
+from tau_core.turn import Caller
 
 MAX_OPEN_TURNS = 20  # for each program
 

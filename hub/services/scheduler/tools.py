@@ -10,13 +10,13 @@ from hub.services.scheduler import changes, runs, wording
 from hub.services.scheduler.entries import Origin, inherit, task_id_in
 from hub.services.scheduler.store import MAX_TEXT_CHARS, ScheduleStore
 from hub.services.scheduler.timing import Timing, choose_zone
-from tau_core.agent.turn import Caller
 from tau_core.codec import well_formed
 from tau_core.language import _
 from tau_core.messages import Json
 from tau_core.secrets import scrub
 from tau_core.tools.decorator import tau_tool
 from tau_core.tools.tool import Tier, Tool, ToolContext, ToolError
+from tau_core.turn import Caller
 
 
 def schedule_tool(hub: HubHandle, store: ScheduleStore) -> Tool:

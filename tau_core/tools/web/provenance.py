@@ -7,8 +7,7 @@ from urllib.parse import unquote
 
 from yarl import URL
 
-from tau_core.agent import request
-from tau_core.agent.turn import Turn
+from tau_core import request
 from tau_core.codes import digits_in, gives_away
 from tau_core.hosts import is_private_url
 from tau_core.language import _
@@ -18,6 +17,7 @@ from tau_core.sessions.entries import Branch, Note, replies_in
 from tau_core.tools.tool import Reason, ToolContext, ToolError
 from tau_core.tools.web.addresses import as_url
 from tau_core.trace import Trace, links_in, urls_in
+from tau_core.turn import Turn
 
 ESCAPE_DEPTH = 4
 SHORTEST_ECHO = 3  # anything shorter turns up in addresses by chance

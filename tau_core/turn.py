@@ -10,7 +10,7 @@ from tau_core.effects import Effect
 from tau_core.errors import TauError
 from tau_core.events import AgentEvent
 from tau_core.messages import AssistantMessage, Content
-from tau_core.people import Person, Role
+from tau_core.people import Person, PersonKind
 from tau_core.sessions.entries import new_id
 from tau_core.sessions.tree import Session
 from tau_core.trace import Trace
@@ -30,7 +30,7 @@ class Grant:
 class Caller(Person):
     """Who asks, and from where."""
 
-    role: Role = "owner"
+    role: PersonKind = "owner"
     name: str = ""
     conversation: str = "main"
     channel: str = "library"

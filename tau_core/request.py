@@ -1,7 +1,7 @@
 """What a request has used up or been allowed, for the turn and all its subtasks together."""
 
-from tau_core.agent.turn import Turn
 from tau_core.sessions.entries import State
+from tau_core.turn import Turn
 
 ALLOWED = "request.allowed"
 
