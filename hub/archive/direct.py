@@ -1,13 +1,13 @@
 """The sessions of a home on which no hub runs."""
 
 import asyncio
-import json
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import asdict
 
 from hub.archive.archive import Archive
 from hub.channel import Json
+from hub.conversations.choices import CHOICES, read_choices
 from hub.journal import Journal, state
 from hub.trees.listing import Listing
 from tau_core.codec import well_formed
@@ -25,7 +25,8 @@ def open_directly(home: Home) -> Iterator["Direct"]:
     store, journal = open_searchable(Config.load(home)), Journal(home)
     with asyncio.Runner() as runner:
         try:
-            current = runner.run(_current_sessions(journal))
+            stored = runner.run(journal.read(state.records, CHOICES))
+            current = {name: read_choices(name, record).session for name, record in stored.items()}
             yield Direct(Archive(home, store, journal, lambda n: current.get(n, n)), runner)
         finally:
             runner.run(store.close())
@@ -59,12 +60,3 @@ class Direct:
         conversation = conversation_of(session)
         is_current = session == self._archive.current_of(conversation)
         return {"session": session, "conversation": conversation, "current": is_current}
-
-
-async def _current_sessions(journal: Journal) -> dict[str, str]:
-    """By conversation. It does not import the hub's own reader, which would bring the whole hub."""
-    found = {}
-    for name, record in (await journal.read(state.records, "conversations")).items():
-        with suppress(ValueError, LookupError, TypeError):  # the hub reports the damage
-            found[name] = json.loads(record)["session"]
-    return found

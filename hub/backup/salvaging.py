@@ -75,7 +75,8 @@ def salvage(damaged: Path, db: sqlite3.Connection, migrations: Sequence[str]) ->
             raise TauError(f"{damaged.name} was written by a newer tau. Upgrade tau.")
         version = pages.version or len(migrations)
         db.executescript(";".join(migrations[:version]))
-        tables, count = [Table(db, name) for (name,) in db.execute(_TABLES).fetchall()], 0
+        tables = [Table(db, name) for (name,) in db.execute(_TABLES).fetchall()]
+        count = 0
         for rowid, values in pages.rows():
             if table := next((table for table in tables if table.fits(values)), None):
                 count += table.add(rowid, values)

@@ -11,9 +11,8 @@ import tarfile
 import time
 import zlib
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 from hub.backup import FORMAT, JOURNAL, MANIFEST, SESSIONS
 from hub.backup.contents import TOKENS, is_archive, is_secret_file, walk
@@ -35,10 +34,9 @@ from tau_core.sessions.file import lost_files
 COMPRESSION = 1  # higher levels take much longer, for a few percent
 
 
-@dataclass(frozen=True)
-class Remarks:
-    gaps: list[str] = field(default_factory=list)  # what is missing from the archive
-    warnings: list[str] = field(default_factory=list)  # about what is in it
+class Remarks(NamedTuple):
+    gaps: list[str]  # what is missing from the archive
+    warnings: list[str]  # about what is in it
 
 
 def back_up(home: Home, archive: Path, with_secrets: bool) -> Remarks:

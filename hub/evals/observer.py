@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Collection
+from dataclasses import dataclass, field
 
 from hub.client.api import ApiError, HubClient
 from hub.evals.outcome import Call, Cause, Outcome, RunFailed
@@ -23,17 +24,15 @@ _CUT_OFF: dict[str, tuple[Cause, str]] = {
 }
 
 
+@dataclass
 class EvalObserver:
-    def __init__(
-        self, client: HubClient, outcome: Outcome, allowed: Collection[str], cap_usd: float
-    ) -> None:
-        self._client = client
-        self._outcome = outcome
-        self._allowed = allowed
-        self._left_usd = cap_usd
-        self._open: set[str] = set()  # the messages that the hub has yet to finish
-        self._stop_reason = ""
-        self._notice = ""  # the latest
+    _client: HubClient
+    _outcome: Outcome
+    _allowed: Collection[str]
+    _left_usd: float
+    _open: set[str] = field(default_factory=set)  # the messages that the hub has yet to finish
+    _stop_reason: str = ""
+    _notice: str = ""  # the latest
 
     def ask(self, role: str, prompt: str) -> None:
         """Return once the hub is idle again, since an extension may add turns of its own."""

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from hub.channel import Address, Inbound, Sender, command_in
 from hub.client.api import ApiError, HubDown
-from hub.evals.booking import days_of, left_today
 from hub.evals.observer import EvalObserver
 from hub.evals.outcome import Outcome, RunFailed
 from hub.evals.scoring import score
 from hub.evals.scratch import ScratchHub
+from hub.evals.shared_ledger import days_of, left_today
 from hub.evals.signals import time_limit, undisturbed
 from hub.evals.tasks import Task
 from tau_core.config import Config

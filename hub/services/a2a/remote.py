@@ -59,9 +59,8 @@ async def ask(
         exchange = _Exchange(progress)
         try:
             async with asyncio.timeout(agent.timeout_s):
-                await exchange.run(
-                    await create_client(url.removesuffix(CARD_ROUTE), config), message
-                )
+                client = await create_client(url.removesuffix(CARD_ROUTE), config)
+                await exchange.run(client, message)
         except TimeoutError:
             raise ToolError(f"The agent did not finish within {agent.timeout_s:g} s.") from None
         except Exception as error:  # the SDK raises many kinds for what a server may send

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from nats.errors import MaxPayloadError
 from nats.js.errors import APIError
@@ -18,14 +19,14 @@ HEADER_BYTES = 1024  # the server counts them, and hangs up on a message that is
 TOO_LONG_FOR_STREAM = 10054
 
 
+@dataclass(eq=False)
 class Answers:
+    _hub: HubHandle
+    _settings: Settings
+    _connection: Connection
     name = NAME
     owner_address = None
-
-    def __init__(self, hub: HubHandle, settings: Settings, connection: Connection) -> None:
-        self._hub = hub
-        self._settings = settings
-        self._connection = connection
+    speaks = False
 
     async def post(self, ticket: Ticket, state: str, text: str) -> None:
         head = json.dumps({"key": ticket.key, "id": ticket.id, "state": state})
