@@ -5,6 +5,7 @@ import re
 import zlib
 from collections.abc import Callable
 from dataclasses import asdict, replace
+from typing import Any
 
 from tau_core.messages import (
     AssistantMessage,
@@ -128,16 +129,20 @@ def _block(block: object, report: Report) -> Block:
     """Further fields, such as signatures, are kept. The next turn's prefix sends none of them."""
     match block:
         case {"type": "text", "text": str(text), **rest}:
-            return Text(text, rest or None)
+            return Text(text, _native(rest))
         case {"type": "thinking", "thinking": str(text), **rest}:
-            return Thinking(text, rest or None)
+            return Thinking(text, _native(rest))
         case {"type": "toolCall", "id": str(call), "name": str(name), **rest}:
             if (_call_id(call), _tool_name(name)) != (call, name):
                 report("Tool ids or names that some providers refuse, respelled")
             arguments = rest.pop("arguments", None) or {}
             arguments = arguments if isinstance(arguments, dict | str) else json.dumps(arguments)
-            return ToolCall(_call_id(call), _tool_name(name), arguments, rest or None)
+            return ToolCall(_call_id(call), _tool_name(name), arguments, _native(rest))
     return _as_text(block, report)
+
+
+def _native(fields: dict[Any, Any]) -> Json | None:
+    return fields or None
 
 
 def _as_text(block: object, report: Report) -> Text:
