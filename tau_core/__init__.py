@@ -53,7 +53,6 @@ _NAMES_BY_MODULE = {
     "agent.gate": ["ApprovalRequest", "Approver", "Verdict"],
     "agent.hooks": ["Blocked", "Hooks"],
     "agent.persona": ["PersonaLoader"],
-    "agent.turn": ["Caller"],
     "config": ["Config"],
     "config.schema": ["RoleConfig"],
     "errors": ["ConfigError", "NotFoundError"],
@@ -74,6 +73,7 @@ _NAMES_BY_MODULE = {
     "tools.catalog": ["ToolCatalog", "discover_tools"],
     "tools.decorator": ["tau_tool"],
     "tools.tool": ["Tier", "ToolContext", "ToolError"],
+    "turn": ["Caller"],
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
 
