@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from contextlib import AsyncExitStack
 
 from hub.approvals.approver import Approvals, CallLedger
@@ -65,6 +66,7 @@ class Hub:
         self.config = config
         self.lock = lock
         self.last_crash: Json | None = None
+        self.on_reload: Callable[[], None] = lambda: None  # only a daemon can start anew
         self._started = time.monotonic()
         self._ending = asyncio.Event()
         self._error: TauError | None = None
@@ -144,6 +146,9 @@ class Hub:
             commands=self.commands,
             program_turns=ProgramTurns(journal, events, trail, conversations),
             notifier=notifier,
+            status=self.status,
+            spending=self.budget.summary,
+            reload=lambda: self.on_reload(),
         )
         self.routes = RouteTable()
         self.routes.mount(

@@ -101,6 +101,7 @@ class Daemon:
 
         reloader = Reloader(config.home, lock, hub.events, hub.questions, start_anew)
         hub.routes.mount(reloader)
+        hub.on_reload = reloader.request
         unsubscribe = hub.events.subscribe(await_control_api)
         for number in self._stop_signals():
             loop.add_signal_handler(number, hub.end)  # wakes the loop, whichever thread is hit

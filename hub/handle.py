@@ -12,16 +12,20 @@ from hub.channel import MAIN, NO_WINDOW, Address, Channel, File, Inbound, Outgoi
 from hub.conversations.intake import Conversations
 from hub.conversations.turn import TurnHooks, TurnParts
 from hub.events import Listener
+from hub.journal import inbox
+from hub.journal.inbox import Accepted
 from hub.journal.state import StateStore
 from hub.lifecycle import Services, Slot
 from hub.programs.notifying import Notifier
 from hub.programs.turns import ProgramTurns
 from hub.slash import CommandTable, SlashCommand
+from hub.wording.spending import Spending
 from tau_core.agent.prompt import SectionSource
 from tau_core.concurrency import cancel_all
 from tau_core.effects import Reverter
 from tau_core.messages import Json
 from tau_core.service import HubService, NotReady, ServiceKey
+from tau_core.sessions.store import is_unsaved
 from tau_core.sessions.tree import Session
 from tau_core.tools.tool import Tool
 from tau_core.turn import Caller, Grant
@@ -49,6 +53,9 @@ class ServiceParts(TurnParts):
     commands: CommandTable
     program_turns: ProgramTurns
     notifier: Notifier
+    status: Callable[[], Json]
+    spending: Callable[[], Spending]
+    reload: Callable[[], None]
 
 
 class HubHandle:
@@ -61,6 +68,9 @@ class HubHandle:
         self.program_turns = parts.program_turns
         self.notifier = parts.notifier
         self.questions = parts.questions
+        self.status = parts.status  # as in ``GET /status``
+        self.spending = parts.spending
+        self.reload = parts.reload  # start anew with the settings as they are saved
         self._parts = parts
         self._slot = slot
         self._added: list[Callable[[], object]] = []  # how to undo each addition
@@ -198,6 +208,11 @@ class HubHandle:
     async def story(self, message_id: str) -> Json:
         """What became of a message, as ``GET /messages/{id}`` tells it."""
         return await self._parts.trail.story(message_id)
+
+    async def recent_messages(self, count: int) -> list[Accepted]:
+        """The newest first, of all conversations that are kept."""
+        found = await self._parts.journal.read(inbox.newest, count)
+        return [item for item in found if not is_unsaved(item.message.conversation)]
 
     async def read_session(self, conversation: str) -> Session:
         """The conversation's current session as it is stored now. Do not write to it."""

@@ -11,7 +11,7 @@ from tau_core.cli.options import as_json_option
 from tau_core.errors import ConfigError, TauError
 from tau_core.home import Home, write_atomically
 from tau_core.presence import running_hub
-from tau_core.secrets import is_secret_name, scrub
+from tau_core.secrets import scrub
 
 if TYPE_CHECKING:
     from tau_core.config.editing import Saved
@@ -27,9 +27,8 @@ def config() -> None:
 @as_json_option
 def get(key: str | None, as_json: bool) -> None:
     """Print the value in force for KEY, or every setting."""
-    import tomli_w
-
     from tau_core.config import Config
+    from tau_core.config.editing import format_settings
     from tau_core.config.outline import parse_key
     from tau_core.config.rewriting import format_key, format_value
     from tau_core.config.source import suggest
@@ -45,7 +44,7 @@ def get(key: str | None, as_json: bool) -> None:
     if as_json:
         text = json.dumps(value)
     elif isinstance(value, dict):
-        text = tomli_w.dumps(_without_unset(value)).rstrip()
+        text = format_settings(value)
     else:
         text = value or "" if isinstance(value, str | None) else format_value(value)
     click.echo(scrub(text))
@@ -56,23 +55,11 @@ def get(key: str | None, as_json: bool) -> None:
 @click.argument("value")
 def set_(key: str, value: str) -> None:
     """Set KEY to VALUE, such as 2.5, true, some text or '[1, 2]'. A running hub reloads."""
-    from tau_core.config.editing import set_value
+    from tau_core.config.editing import set_typed
 
-    home, errors = Home.locate(), []
-    if key.isidentifier() and is_secret_name(key):
-        raise ConfigError(
-            f"Secrets are not settings. Put a line {key.upper()}=... in {home.env_file}, "
-            "and run `tau hub reload` if the hub is running."
-        )
-    for reading in _readings(value):
-        try:
-            saved = set_value(home, key, reading)
-        except ConfigError as error:
-            errors.append(error)
-        else:
-            _warn_of_leftovers(saved, key)
-            return _put_in_force(saved)
-    raise errors[0]
+    saved = set_typed(Home.locate(), key, value)
+    _warn_of_leftovers(saved, key)
+    _put_in_force(saved)
 
 
 @config.command()
@@ -103,22 +90,6 @@ def edit() -> None:
         else:
             draft.unlink()
             return _put_in_force(saved)
-
-
-def _readings(text: str) -> list[object]:
-    """As a TOML value if it is one, and as plain text, which is how a model named 4 is meant."""
-    import tomllib
-
-    try:
-        [value] = tomllib.loads(f"value = {text}").values()
-    except (ValueError, RecursionError):
-        return [text]
-    return [value] if isinstance(value, str | list | dict) else [value, text]
-
-
-def _without_unset(table: dict[str, Any]) -> dict[str, Any]:
-    kept = ((key, value) for key, value in table.items() if value is not None)
-    return {key: _without_unset(value) if isinstance(value, dict) else value for key, value in kept}
 
 
 def _warn_of_leftovers(saved: "Saved", key: str) -> None:

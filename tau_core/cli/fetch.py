@@ -1,0 +1,29 @@
+"""``tau fetch``."""
+
+import os
+
+import click
+
+from tau_core.home import Home
+from tau_core.programs import PACKAGES, fetch_program, find_program
+
+
+@click.command()
+@click.argument("program", type=click.Choice(list(PACKAGES)))
+@click.option("--check", is_flag=True, help="Fetch nothing, and exit with 1 if it is missing.")
+def fetch(program: str, check: bool) -> None:
+    """Get a program that tau needs, without root, unless it is there already."""
+    home = Home.locate()
+    if not (path := find_program(home, program)):
+        if check:
+            raise SystemExit(1)
+        import asyncio
+
+        from tau_core.config import Config
+        from tau_core.sdk_network import network_variables
+
+        os.environ.update(network_variables(Config.load().env))
+        home.prepare()
+        click.echo(f"Fetching {program} ...", err=True)
+        path = asyncio.run(fetch_program(home, program))
+    click.echo(path)
