@@ -47,10 +47,11 @@ def test_a_command_imports_only_what_it_needs(site, command, needed):
     assert set(done.stdout.splitlines()[-1].split()) & HEAVY == needed
 
 
-def test_the_wheel_holds_the_templates(tmp_path):
+def test_the_wheel_holds_the_templates_and_the_manual(tmp_path):
     build = [sys.executable, "-m", "hatchling", "build", "--target=wheel", "-d", tmp_path]
     subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         for name in ("tau.toml", "persona.md", "user.example.md", "env.example"):
             path = f"tau_core/templates/{name}"
             assert wheel.read(path) == (ROOT / path).read_bytes()
+        assert wheel.read("tau_core/manual/models.md") == (ROOT / "docs/models.md").read_bytes()

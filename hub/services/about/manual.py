@@ -7,14 +7,18 @@ from contextlib import closing
 from pathlib import Path
 
 import tau_core
+from tau_core.memory.words import query_terms
 from tau_core.text import as_many_as_fit, clip
 
 SECTIONS = 6
 SECTION_CHARS = 2_500
 ANSWER_CHARS = 7_000
-MAX_WORDS = 30
-REFERENCE_WEIGHT = 0.6  # an owner's question is more often answered by a task's page
 
+# An owner's question is more often answered by a task's page than by the reference.
+_BEST = """
+    SELECT page, title, text FROM manual WHERE manual MATCH ?
+    ORDER BY bm25(manual, 4, 4, 1) * CASE WHEN page GLOB 'reference/*' THEN 0.6 ELSE 1 END LIMIT ?
+"""
 _PACKAGE = Path(tau_core.__file__).parent
 # A line that starts with "#" is a heading unless it stands in a block of code.
 _HEADING_OR_CODE = re.compile(r"^```.*?^```|^#+ ([^\n]*)", re.MULTILINE | re.DOTALL)
@@ -23,15 +27,14 @@ _HEADING_OR_CODE = re.compile(r"^```.*?^```|^#+ ([^\n]*)", re.MULTILINE | re.DOT
 def search_manual(query: str) -> str:
     """The best sections. Without a match, the pages' names and titles."""
     sections = list(_sections())
-    words = " OR ".join(f'"{word}"' for word in re.findall(r"\w+", query)[:MAX_WORDS])
+    terms = [f'"{term}"' for term, weight in query_terms(query).items() if weight == 1]
+    words = " OR ".join(terms) or '""'
     with closing(sqlite3.connect(":memory:")) as db:
         db.execute("CREATE VIRTUAL TABLE manual USING fts5(page, title, text, tokenize=porter)")
         db.executemany("INSERT INTO manual VALUES (?, ?, ?)", sections)
-        found = db.execute(
-            "SELECT page, title, text FROM manual WHERE manual MATCH ?"
-            " ORDER BY bm25(manual, 4, 4, 1) * iif(page GLOB 'reference/*', ?, 1) LIMIT ?",
-            (words or '""', REFERENCE_WEIGHT, SECTIONS),
-        ).fetchall()
+        # A word such as "model" is on most pages, and so counts for nothing unless it names one.
+        on_its_page = db.execute(_BEST, (f"page: ({words})", SECTIONS // 2)).fetchall()
+        found = dict.fromkeys([*on_its_page, *db.execute(_BEST, (words, SECTIONS))])
     if not found:
         pages = dict.fromkeys(page for page, _title, _text in sections)
         return f"Nothing matches. The manual's pages: {', '.join(pages)}."
