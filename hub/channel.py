@@ -17,6 +17,9 @@ MAIN = "main"  # the owner's one conversation
 GUESTS = "guest:"  # starts the name of every conversation that is not the owner's alone
 SENT_BY = "sent by the extension: "  # the stamp in ``## Now``, followed by its name
 
+# How far a yes reaches: this call, the rest of the request, or until it is revoked.
+SCOPES = ONCE, REQUEST, ALWAYS = "once", "request", "always"
+
 COMMAND_NAME = r"[a-z][a-z0-9_:-]*"
 _COMMAND = re.compile(rf"\s*/({COMMAND_NAME})(?:\s+(.*))?", re.IGNORECASE | re.DOTALL)
 
@@ -105,10 +108,11 @@ class Reply:
     quiet: bool = False  # a receipt: shown, but neither the answer, nor spoken, nor worth a ring
     code: str = ""  # of the failure that it tells of
     data: Json | None = None  # a command's result, which ``text`` words: see hub.wording.results
+    undo: str = ""  # gives a receipt a button, which sends ``/undo`` with this id
     type: Literal["reply"] = "reply"
 
     def to_json(self) -> Json:
-        optional = {"quiet": self.quiet, "code": self.code, "data": self.data}
+        optional = {"quiet": self.quiet, "code": self.code, "data": self.data, "undo": self.undo}
         set_only = {name: value for name, value in optional.items() if value}
         return {"text": self.text, "markdown": self.markdown, "file": None, **set_only}
 
@@ -144,6 +148,7 @@ class Question:
     approval: str
     text: str
     choices: tuple[str, ...] = ()
+    scopes: tuple[str, ...] = (ONCE,)  # each gets a button that approves
     type: Literal["question"] = "question"
 
 

@@ -22,7 +22,7 @@ def ask_in(db: Connection, approval: Approval, windows: Sequence[Address]) -> li
     """In those windows that lack it, unless the answer has come."""
     if not approvals.is_pending(db, approval.id):
         return []
-    question, deliveries = Question(approval.id, approval.text, approval.choices), []
+    question, deliveries = _question(approval), []
     for window in windows:
         key = question_key(approval.id, window)
         deliveries += outbox.add(db, key, window, question, approval.turn)
@@ -35,10 +35,11 @@ def settle(
     """``None`` if another answer came first."""
     if not approvals.settle(db, approval.id, verdict.value, forget):
         return None
+    approvals.keep_scope(db, approval.id, approval.scope)
     if answer:
         approvals.keep_answer(db, approval.id, answer)
     _keep_notice(db, approval, text)
-    outcome, deliveries = Outcome(Question(approval.id, approval.text, approval.choices), text), []
+    outcome, deliveries = Outcome(_question(approval), text), []
     for asked in outbox.of_turn(db, approval.turn):
         if asked.key == question_key(approval.id, asked.address):
             key = f"outcome:{asked.key}"
@@ -53,6 +54,10 @@ def notice(approval: Approval, ending: str = "") -> tuple[str, Reply]:
     return f"ended:{approval.id}", Reply(
         _("Question {id}: {ending}", id=approval.id, ending=ending)
     )
+
+
+def _question(approval: Approval) -> Question:
+    return Question(approval.id, approval.text, approval.choices, approval.scopes)
 
 
 def _keep_notice(db: Connection, approval: Approval, ending: str = "") -> None:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 from hub.approvals import posts
-from hub.channel import GUESTS, MAIN, NO_WINDOW, Address, Sender, command_in
+from hub.channel import GUESTS, MAIN, NO_WINDOW, ONCE, Address, Sender, command_in
 from hub.delivery.flood_waits import CLOCK_CHECK_S
 from hub.delivery.outbox import Outbox
 from hub.events import ApprovalAsked, ApprovalEnded, Event, MessageAccepted, Replied, ServiceChanged
@@ -20,14 +20,19 @@ from hub.journal import Journal, inbox, retry_on_storage_error
 from hub.journal import approvals as table
 from hub.journal.approvals import Approval
 from hub.wording.reports import format_state
+from hub.wording.scopes import format_yes
 from tau_core.agent.gate import Verdict
 from tau_core.concurrency import uninterrupted, wait_for_event
-from tau_core.errors import NotFoundError, StorageError
+from tau_core.errors import NotFoundError, StorageError, TauError
 from tau_core.language import _
 from tau_core.sessions.entries import new_id
 
 COME_BACK_WITHIN_S = 2  # for the asker of a question from before a restart
 SEARCHED_FOR_TEXT = 20
+
+
+class NotOffered(TauError):
+    """The answer names a scope that its approval lacks, which stays open."""
 
 
 @dataclass(frozen=True)
@@ -92,18 +97,24 @@ class Questions:
 
         return Asker(conversation, window, not conversation.startswith(GUESTS), owner_wrote)
 
-    async def answer(self, approval_id: str, approve: bool, by: Sender, window: str) -> Answer:
+    async def answer(
+        self, approval_id: str, approve: bool, by: Sender, window: str, scope: str = ONCE
+    ) -> Answer:
         if not by.may("approve"):
             return Answer(False, "pending", _("Only the owner can answer this."))
         if approval := self.pending.get(approval_id):
+            if approve and scope not in approval.scopes:
+                offered = ", ".join(approval.scopes)
+                raise NotOffered(_("This approval offers only: {scopes}.", scopes=offered))
             verdict = Verdict.APPROVED if approve else Verdict.DENIED
-            text = f"{format_state(verdict.value).capitalize()} ({window})."
+            said = format_yes(scope) if approve else format_state(verdict.value).capitalize()
             if not approval.tool:
                 said = _("You said yes") if approve else _("You said no")
-                text = f"{said} ({window})."
+            text = f"{said} ({window})."
+            chosen = replace(approval, scope=scope if approve else ONCE)
             if time.time() >= approval.expires_at:
                 await self._expire(approval)
-            elif await self.settle(approval, verdict, text):
+            elif await self.settle(chosen, verdict, text):
                 return Answer(True, verdict.value, text)
         if (known := await self.by_id(approval_id)) and not known.choices:
             if known.state == "pending":  # the hub has yet to recover it
@@ -148,13 +159,29 @@ class Questions:
                         await self.retract(turn, approval.call)
             yield
 
-    async def ask(self, subject: Subject, text: str, asker: Asker, name: str = "") -> Approval:
+    async def ask(
+        self,
+        subject: Subject,
+        text: str,
+        asker: Asker,
+        name: str = "",
+        scopes: Sequence[str] = (ONCE,),
+    ) -> Approval:
         """Store a question and show it. ``name`` is its id, if its text has to hold that."""
         turn, call, tool, arguments = subject
         now = time.time()
         until = now + (asker.timeout_s or self._timeout_s)
         approval = Approval(
-            name or new_id(), call, turn, asker.conversation, tool, arguments, text, now, until
+            name or new_id(),
+            call,
+            turn,
+            asker.conversation,
+            tool,
+            arguments,
+            text,
+            now,
+            until,
+            scopes=tuple(scopes),
         )
 
         async def commit() -> None:
@@ -164,7 +191,9 @@ class Questions:
             if approval.choices:
                 self._show_notice(approval)
             else:
-                asked = ApprovalAsked(approval.id, tool, json.loads(arguments), text, until)
+                asked = ApprovalAsked(
+                    approval.id, tool, json.loads(arguments), text, until, approval.scopes
+                )
                 window = None if asker.unattended else asker.window
                 self._events.publish(Event(asked, asker.conversation, turn, window))
 

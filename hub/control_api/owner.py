@@ -1,11 +1,11 @@
 """What tau and programs put to the owner: approvals and notices."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from aiohttp import web
 from pydantic import Field, StrictBool
 
-from hub.approvals.questions import Questions
+from hub.approvals.questions import NotOffered, Questions
 from hub.control_api.messages import OWNER, Label
 from hub.control_api.routes import Route
 from hub.control_api.schemas import FLAG, OBJECT, TEXT, TIME, list_of, record
@@ -18,12 +18,20 @@ from hub.traits import API
 from tau_core.sessions.entries import new_id
 
 _APPROVAL = record(
-    id=TEXT, conversation=TEXT, turn=TEXT, tool=TEXT, arguments=OBJECT, text=TEXT, expires_at=TIME
+    id=TEXT,
+    conversation=TEXT,
+    turn=TEXT,
+    tool=TEXT,
+    arguments=OBJECT,
+    text=TEXT,
+    expires_at=TIME,
+    scopes=list_of(TEXT),
 )
 
 
 class _Answer(Shape):
     approve: StrictBool
+    scope: Literal["once", "request", "always"] = "once"
     channel: Annotated[str, channel_that(lambda t: t.is_window or t.answers_approvals)] = API
 
 
@@ -52,7 +60,12 @@ class OwnerRoutes:
     )
     async def answer(self, request: web.Request) -> web.Response:
         given, name = parse(_Answer, await request.read()), request.match_info["id"]
-        answer = await self._questions.answer(name, given.approve, OWNER, given.channel)
+        try:
+            answer = await self._questions.answer(
+                name, given.approve, OWNER, given.channel, given.scope
+            )
+        except NotOffered as error:
+            raise web.HTTPBadRequest(text=str(error)) from None
         if not answer.counted:
             raise web.HTTPConflict(text=answer.text)
         return json_response({"state": answer.state, "text": answer.text})

@@ -1,9 +1,9 @@
 """Live events, for every window. They are not stored: the journal and the session are."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple, TypeVar, get_args
 
-from hub.channel import Address, Json
+from hub.channel import ONCE, Address, Json
 from tau_core.events import AgentEvent
 
 
@@ -35,6 +35,7 @@ class Replied(NamedTuple):
     quiet: bool = False
     code: str = ""  # of the failure that it tells of
     data: Json | None = None  # a command's result, which ``text`` words
+    undo: str = ""  # the id that ``/undo`` takes, on a receipt
     type: Literal["reply"] = "reply"
 
 
@@ -44,6 +45,7 @@ class ApprovalAsked(NamedTuple):
     arguments: Json
     text: str
     expires_at: float
+    scopes: Sequence[str] = (ONCE,)  # that a yes can have
     type: Literal["approval"] = "approval"
 
 

@@ -3,10 +3,10 @@
 import json
 import math
 import time
-from dataclasses import astuple, dataclass, fields
+from dataclasses import astuple, dataclass, fields, replace
 from sqlite3 import Connection
 
-from hub.channel import Json
+from hub.channel import ONCE, Json
 
 
 @dataclass(eq=False, slots=True)
@@ -23,6 +23,8 @@ class Approval:
     asked_at: float
     expires_at: float
     state: str = "pending"  # or a verdict
+    scope: str = ONCE  # of the yes
+    scopes: tuple[str, ...] = (ONCE,)  # that it offers
 
     @property
     def choices(self) -> tuple[str, ...]:
@@ -42,6 +44,7 @@ class Approval:
             "arguments": json.loads(self.arguments),
             "text": self.text,
             "expires_at": self.expires_at,
+            "scopes": self.scopes,
         }
 
 
@@ -49,7 +52,7 @@ _COLUMNS = ", ".join(field.name for field in fields(Approval))
 
 
 def add(db: Connection, approval: Approval) -> None:
-    values = astuple(approval)
+    values = (*astuple(approval)[:-1], " ".join(approval.scopes))
     db.execute(f"INSERT INTO approvals ({_COLUMNS}) VALUES ({','.join('?' * len(values))})", values)
 
 
@@ -75,6 +78,10 @@ def settle(db: Connection, name: str, state: str, consumed: bool = False) -> boo
     """Whether this was the first answer."""
     query = "UPDATE approvals SET state = ?, consumed = ? WHERE id = ? AND state = 'pending'"
     return db.execute(query, (state, consumed, name)).rowcount == 1
+
+
+def keep_scope(db: Connection, name: str, scope: str) -> None:
+    db.execute("UPDATE approvals SET scope = ? WHERE id = ?", (scope, name))
 
 
 def keep_answer(db: Connection, name: str, answer: str) -> None:
@@ -125,4 +132,4 @@ def last_message(db: Connection, until: float = math.inf) -> int:
 
 def _select(db: Connection, condition: str, *values: object) -> list[Approval]:
     rows = db.execute(f"SELECT {_COLUMNS} FROM approvals WHERE {condition}", values)
-    return [Approval(*row) for row in rows]
+    return [replace(Approval(*row), scopes=tuple(scopes.split())) for *row, scopes in rows]

@@ -94,4 +94,8 @@ MIGRATIONS = [
     CREATE INDEX effects_by_turn ON effects (turn, call)
     """,
     "ALTER TABLE holds ADD COLUMN seconds REAL NOT NULL DEFAULT 3600",
+    """
+    ALTER TABLE approvals ADD COLUMN scope TEXT NOT NULL DEFAULT 'once';
+    ALTER TABLE approvals ADD COLUMN scopes TEXT NOT NULL DEFAULT 'once'
+    """,
 ]
