@@ -39,6 +39,8 @@ class Trace:
     # These two are about one message, and are not absorbed.
     typed: bool = False  # its last text is its sender's own
     free_links: int = 0  # how many links the model may follow for it unasked
+    # Absorbed. Only a clean caller can be without private material, so only its trace tells.
+    private: bool = False
 
     @classmethod
     def of_owner(cls, text: str, quoted: str = "", outside: bool = False) -> "Trace":
@@ -58,6 +60,7 @@ class Trace:
     def absorb(self, other: "Trace | None") -> None:
         if other:
             self.outside |= other.outside
+            self.private |= other.private
             self.files_read |= other.files_read
             self.files_changed |= other.files_changed
             if other.urls:

@@ -44,9 +44,9 @@ async def describe_now(config: Config, caller: Caller, sources: Sequence[Context
         "time": format_time(moment, "minutes"),
         "channel": caller.channel,
     }
-    if not caller.may("use_private_data"):
+    if not caller.is_owner:
         lines["from"] = f"{caller.name or 'someone'} (a {caller.role})"
-    elif sources:
+    elif sources and caller.may("use_private_data"):
         for extra in await asyncio.gather(*map(_consult, sources)):
             lines |= {label: value for label, value in extra.items() if label not in lines}
     flat = (" ".join(f"{label}: {value}".split()) for label, value in lines.items())
