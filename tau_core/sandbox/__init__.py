@@ -1,0 +1,1 @@
+"""Where a command can do no lasting harm. Nothing here is imported before the first one runs."""
