@@ -89,6 +89,7 @@ class Inbound:
     call: tuple[str, Json] | None = None
     extension: str = ""  # the one that sent it. Its words are not the owner's, and never a command
     steers: bool = False  # an extension's message joins the running turn, whoever began that
+    clean: bool = False  # its turn gets none of the owner's private material, and its own folder
 
 
 def command_in(message: Inbound) -> tuple[str, str] | None:

@@ -41,12 +41,12 @@ MESSAGE = {
     "state": one_of("open", *get_args(inbox.Ending)),
     "delivery": one_of("", "sending", "undelivered"),
 }
-_RESULT = record(kind=one_of("commands", "options", "status", "story", "spending")) | {
+_RESULT = record(kind=one_of("commands", "options", "status", "story", "spending", "diff")) | {
     "description": "A command's result, which `text` words.",
     "additionalProperties": True,
 }
 _REPLY = record(
-    {"name": TEXT, "quiet": FLAG, "code": TEXT, "data": _RESULT},
+    {"name": TEXT, "quiet": FLAG, "code": TEXT, "data": _RESULT, "undo": TEXT},
     id=TEXT,
     text=TEXT,
     markdown=FLAG,

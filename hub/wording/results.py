@@ -52,7 +52,12 @@ class Story(TypedDict):
     trail: list[Json]  # each step's ``at`` and ``text``
 
 
-Result = CommandList | Options | Status | Story | Spending
+class Diff(TypedDict):
+    kind: Literal["diff"]
+    text: str  # unified, perhaps among lines of plain words
+
+
+Result = CommandList | Options | Status | Story | Spending | Diff
 
 
 def format_result(result: Result, local_time: LocalTime) -> str:
@@ -67,6 +72,8 @@ def format_result(result: Result, local_time: LocalTime) -> str:
             return format_story(result, local_time)
         case "spending":
             return format_spending(result)
+        case "diff":
+            return result["text"]
 
 
 def format_commands(commands: Iterable[ListedCommand]) -> str:
