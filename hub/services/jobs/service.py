@@ -1,0 +1,103 @@
+"""Jobs as a hub service: the model's tool, the owner's command, and the routes."""
+
+from typing import Literal, get_args
+
+from aiohttp import web
+
+from hub.control_api.routes import Route
+from hub.control_api.schemas import COUNT, NUMBER, TEXT, list_of, one_of, or_null, record
+from hub.control_api.service import CONTROL_API
+from hub.handle import HubHandle
+from hub.services.jobs.job import NAME, State
+from hub.services.jobs.jobs import Jobs
+from hub.slash import Invocation, SlashCommand
+from tau_core.config import Config
+from tau_core.errors import TauError
+from tau_core.language import _
+from tau_core.tools.decorator import tau_tool
+from tau_core.tools.tool import Tool
+from tau_core.turn import Caller
+
+_LISTED = {
+    "id": COUNT,
+    "command": TEXT,
+    "conversation": TEXT,
+    "state": one_of(*get_args(State)),
+    "started_at": NUMBER,
+    "ended_at": or_null(NUMBER),
+}
+_JOB = record(**_LISTED, output=TEXT)
+
+
+class JobsService:
+    name = NAME
+    in_temporary_hub = True
+
+    def __init__(self, config: Config) -> None:
+        self._jobs: Jobs | None = None
+
+    async def start(self, hub: HubHandle) -> None:
+        jobs = self._jobs = Jobs(hub)
+        hub.require_service(CONTROL_API).add_routes(_Routes(jobs))
+        await jobs.recover()
+        hub.add_turn_hooks(jobs)
+        hub.add_tool(_tool(jobs))
+        hub.add_command(_command(jobs))
+
+    async def stop(self) -> None:
+        if self._jobs:
+            await self._jobs.close()
+
+
+def _tool(known: Jobs) -> Tool:
+    def is_of_use(caller: Caller) -> bool:
+        return bool(known.all) and caller.may("approve") and not caller.unattended
+
+    @tau_tool(tier=0, offered_to=is_of_use)
+    async def jobs(action: Literal["list", "read", "stop"], id: int | None = None) -> str:
+        """List background jobs, or read the output of one, or stop it."""
+        if action == "list":
+            return "\n".join(job.describe() for job in known.all.values())
+        if id is None:
+            raise TauError("Give the job's id.")
+        job = known.named(str(id))
+        if action == "stop":
+            await known.stop(job)
+        return f"{job.describe()}\n{await known.output_of(job) or '[No output]'}"
+
+    return jobs
+
+
+def _command(jobs: Jobs) -> SlashCommand:
+    async def run(call: Invocation) -> str:
+        match call.argument.lower().split():
+            case []:
+                return "\n".join(job.format() for job in jobs.all.values()) or _("No jobs.")
+            case ["stop", name]:
+                await jobs.stop(job := jobs.named(name))
+                return job.format()
+            case [name] if name != "stop":
+                job = jobs.named(name)
+                return f"{job.format()}\n{await jobs.output_of(job)}".rstrip()
+        raise TauError(_("Use /jobs, /jobs NUMBER or /jobs stop NUMBER."))
+
+    return SlashCommand(NAME, _("List background jobs, read one, or stop it"), run, owner_only=True)
+
+
+class _Routes:
+    def __init__(self, jobs: Jobs) -> None:
+        self._jobs = jobs
+
+    @Route("GET", "/jobs", "The background jobs", record(jobs=list_of(record(**_LISTED))))
+    async def index(self, request: web.Request) -> web.Response:
+        return web.json_response({"jobs": [job.to_json() for job in self._jobs.all.values()]})
+
+    @Route("GET", "/jobs/{id}", "A job, with its output so far", _JOB)
+    async def show(self, request: web.Request) -> web.Response:
+        job = self._jobs.named(request.match_info["id"])
+        return web.json_response(job.to_json() | {"output": await self._jobs.output_of(job)})
+
+    @Route("POST", "/jobs/{id}/stop", "Stop a job", _JOB)
+    async def stop(self, request: web.Request) -> web.Response:
+        await self._jobs.stop(self._jobs.named(request.match_info["id"]))
+        return await self.show(request)
