@@ -6,10 +6,10 @@ from collections.abc import Callable
 from contextlib import AsyncExitStack
 
 from hub.approvals.approver import Approvals, CallLedger
+from hub.approvals.grants import Grants
 from hub.approvals.questions import Questions
-from hub.approvals.rules import Rules
 from hub.commands.general import general_commands
-from hub.commands.rules import rule_commands
+from hub.commands.grants import grant_commands
 from hub.commands.sessions import session_commands
 from hub.commands.spending import spending_commands
 from hub.control_api.archive import ArchiveRoutes
@@ -43,6 +43,7 @@ from hub.programs.turns import ProgramTurns
 from hub.programs.unnamed import forget_unnamed
 from hub.slash import CommandTable
 from hub.spending.budget import Budget
+from hub.spending.report import overview
 from hub.supervision.lock import HomeLock
 from tau_core.agent.build import build_agent
 from tau_core.agent.loop import Agent
@@ -87,13 +88,14 @@ class Hub:
         self.faults = StorageFaults(journal, outbox)
         receipts = Receipts(journal, messenger, config.guests.commands)
         receipts.add_reverter(MEMORY, FactReverter(config.home))
-        self.rules = Rules(config, journal, trail, lambda name: self.agent.catalog.get(name))
+        self.grants = Grants(config, journal, lambda name: self.agent.catalog.get(name))
         self.questions = Questions(journal, outbox, events, config.hub.approval_timeout_s)
-        self.approvals = Approvals(journal, self.questions, self.rules)
+        self.approvals = Approvals(journal, self.questions, self.grants)
         self.budget = Budget(config, journal)
         self.agent: Agent = build_agent(
             config, approver=self.approvals, ledger=CallLedger(journal), meter=self.budget
         )
+        self.agent.prompt.section_sources.append(self.grants.prompt_section)
         self.turns = TurnParts(
             config=config,
             agent=self.agent,
@@ -107,7 +109,8 @@ class Hub:
             questions=self.questions,
             quarantine=Quarantine(journal),
             hooks=[AttachmentReaders(outbox, self.services)],
-            grants={},
+            grants=self.grants,
+            program_access={},
         )
         self.commands = CommandTable(config, events)
         self.conversations = Conversations(self.turns, self.commands)
@@ -127,7 +130,7 @@ class Hub:
         for command in (
             *general,
             *session_commands(self.turns),
-            *rule_commands(self.rules, self.questions),
+            *grant_commands(self.grants, self.questions),
             *spending_commands(self.config, self.budget),
         ):
             self.commands.add(command)
@@ -147,7 +150,7 @@ class Hub:
             program_turns=ProgramTurns(journal, events, trail, conversations),
             notifier=notifier,
             status=self.status,
-            spending=self.budget.summary,
+            spending=lambda: overview(self.budget.summary()),
             reload=lambda: self.on_reload(),
         )
         self.routes = RouteTable()

@@ -28,7 +28,7 @@ from tau_core.service import HubService, NotReady, ServiceKey
 from tau_core.sessions.store import is_unsaved
 from tau_core.sessions.tree import Session
 from tau_core.tools.tool import Tool
-from tau_core.turn import Caller, Grant
+from tau_core.turn import Caller, ProgramAccess
 
 TASK_GRACE_S = 0.3
 
@@ -68,6 +68,9 @@ class HubHandle:
         self.program_turns = parts.program_turns
         self.notifier = parts.notifier
         self.questions = parts.questions
+        self.approvals = parts.approvals
+        self.grants = parts.grants
+        self.receipts = parts.receipts
         self.status = parts.status  # as in ``GET /status``
         self.spending = parts.spending
         self.reload = parts.reload  # start anew with the settings as they are saved
@@ -130,8 +133,8 @@ class HubHandle:
 
     def grant(self, sender_id: str, tools: Sequence[str], folders: Sequence[str] = ()) -> None:
         """Let one program, ``VIA:NAME`` as in ``program_turns``, use more than guests may."""
-        self._parts.grants[sender_id] = Grant(tuple(tools), tuple(folders))
-        self.on_withdrawal(lambda: self._parts.grants.pop(sender_id, None))
+        self._parts.program_access[sender_id] = ProgramAccess(tuple(tools), tuple(folders))
+        self.on_withdrawal(lambda: self._parts.program_access.pop(sender_id, None))
 
     def add_prompt_sections(self, source: SectionSource) -> None:
         """``await source(caller)`` gives named sections of the system prompt, before each turn."""

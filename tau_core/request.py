@@ -1,9 +1,10 @@
 """What a request has used up or been allowed, for the turn and all its subtasks together."""
 
+from tau_core.grants import Grant, Subject
 from tau_core.sessions.entries import State
 from tau_core.turn import Turn
 
-ALLOWED = "request.allowed"
+GRANTED = "request.allowed"
 
 
 def logged(turn: Turn, name: str) -> list[str]:
@@ -19,9 +20,14 @@ async def log(turn: Turn, name: str, value: str) -> int:
     return logged(turn, name).index(value)
 
 
-def is_allowed(turn: Turn, subject: str) -> bool:
-    return subject in logged(turn, ALLOWED)
+async def grant_for(turn: Turn, key: str, subject: Subject) -> Grant | None:
+    """The grant that the call ``key`` holds for ``subject``. Guests and programs hold none."""
+    if not turn.caller.may("approve"):
+        return None
+    is_for_request = str(subject) in logged(turn, GRANTED)
+    return await turn.root.find_grant(key, subject, is_for_request)
 
 
-async def allow(turn: Turn, subject: str) -> None:
-    await log(turn, ALLOWED, subject)
+async def grant(turn: Turn, subject: Subject) -> None:
+    """Until the request ends."""
+    await log(turn, GRANTED, str(subject))

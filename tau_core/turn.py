@@ -9,17 +9,19 @@ from tau_core.config.schema import ThinkingLevel
 from tau_core.effects import Effect
 from tau_core.errors import TauError
 from tau_core.events import AgentEvent
+from tau_core.grants import REQUEST, Grant, Subject
 from tau_core.messages import AssistantMessage, Content
-from tau_core.people import Person, PersonKind
+from tau_core.people import Person, PersonKind, Right
 from tau_core.sessions.entries import new_id
 from tau_core.sessions.tree import Session
+from tau_core.skill_access import SkillAccessSource
 from tau_core.trace import Trace
 
 MAX_TOOL_MESSAGES = 20  # in one turn, with its subtasks
 
 
 @dataclass(frozen=True, slots=True)
-class Grant:
+class ProgramAccess:
     """What the owner lets one program use, beyond what every guest may."""
 
     tools: tuple[str, ...] = ()
@@ -42,6 +44,10 @@ class Caller(Person):
     granted_folders: tuple[str, ...] = ()  # where its file tools reach, beyond ``folder``
     only: tuple[str, ...] | None = None  # if given, it gets no other tools than these
     folder: Path | None = None  # the conversation's, where tools start; None means the workspace
+    clean: bool = False  # it is given nothing private, so its requests can carry none out
+
+    def may(self, right: Right) -> bool:
+        return not (self.clean and right == "use_private_data") and Person.may(self, right)
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +72,7 @@ class Turn:
     parent: "Turn | None" = None  # of a subtask
     title: str = ""  # of a subtask, for the owner
     told: set[str] = field(default_factory=set)  # keys of the messages that its tools have sent
+    skill_access: SkillAccessSource | None = None  # set by the skills service
 
     @property
     def root(self) -> "Turn":
@@ -79,6 +86,13 @@ class Turn:
 
     def emit(self, event: AgentEvent) -> None:
         """Show what is happening."""
+
+    def note(self, text: str) -> None:
+        """Add a line to what ``/why`` tells."""
+
+    async def find_grant(self, key: str, subject: Subject, for_request: bool) -> Grant | None:
+        """The grant that the call ``key`` can use, given whether the request has one."""
+        return Grant(REQUEST, subject) if for_request else None
 
     def call_ended(self, key: str) -> None:
         """A tool call of this turn, or of one of its subtasks, is over."""

@@ -6,21 +6,26 @@ import json
 from functools import partial
 
 from hub.approvals.asking import AskingTurn
+from hub.approvals.grants import Grants, lasting_scope
 from hub.approvals.questions import Asker, Questions, Subject
-from hub.approvals.rules import Rules
 from hub.approvals.wording import format_request, printable
-from hub.channel import Address
+from hub.channel import ONCE, Address
 from hub.journal import Journal, retry_on_storage_error
 from hub.journal import approvals as table
-from tau_core.agent.gate import ApprovalRequest, Covered, Verdict
+from hub.journal import grants as grants_table
+from hub.journal.approvals import Approval
+from tau_core.agent.gate import ApprovalRequest, Granted, Verdict
 from tau_core.codec import well_formed
 from tau_core.concurrency import uninterrupted
 from tau_core.errors import StorageError, TauError
+from tau_core.grants import Grant
 from tau_core.language import _
 from tau_core.secrets import scrub
+from tau_core.sessions.entries import new_id
 from tau_core.turn import Turn
 
 MAX_QUESTION_CHARS = 20_000
+MIDWAY = ":midway:"  # between a running call's key and what it asks for
 
 
 class Approvals:
@@ -28,10 +33,10 @@ class Approvals:
 
     keeps_deadline = True  # which runs only once a call is first in line
 
-    def __init__(self, journal: Journal, questions: Questions, rules: Rules) -> None:
+    def __init__(self, journal: Journal, questions: Questions, grants: Grants) -> None:
         self._journal = journal
         self._questions = questions
-        self._rules = rules
+        self._grants = grants
         self._asking: list[Turn] = []
 
     async def approve(self, request: ApprovalRequest) -> Verdict:
@@ -43,6 +48,11 @@ class Approvals:
             return await retry_on_storage_error(
                 lambda: self._decide(request, turn), turn.session.on_fault
             )
+        except asyncio.CancelledError:
+            if request.midway:  # no restart comes back to it
+                with contextlib.suppress(StorageError):
+                    await uninterrupted(self._questions.retract(turn.id, _subject_of(request).call))
+            raise
         finally:
             self._asking.remove(request.context.turn)
 
@@ -83,23 +93,39 @@ class Approvals:
                 await questions.retract(
                     turn.id, subject.call, _("Withdrawn: the call has changed.")
                 )
-                if await self._rules.allow(request):
-                    return Verdict.APPROVED
-                newest_rule = self._rules.newest
                 await waiting.enter_async_context(questions.in_line(subject))
                 if await owner_wrote(seen):
                     return Verdict.WITHDRAWN
-                if request.is_covered:
-                    raise Covered
-                if self._rules.newest != newest_rule and await self._rules.allow(request):
-                    return Verdict.APPROVED
-                approval = await questions.ask(subject, format_request(request, turn), asker)
+                if await request.is_granted():
+                    raise Granted
+                approval = await self._ask(request, turn, asker)
             if approval.id in questions.pending:
                 await turn.made_progress()
-            verdict = Verdict((await questions.wait(approval, asker, seen)).state)
-            if verdict is Verdict.APPROVED:
-                await request.cover()  # before the next in line looks
+            approval = await questions.wait(approval, asker, seen)
+            if (verdict := Verdict(approval.state)) is Verdict.APPROVED:
+                await request.accept(approval.scope == "request")  # before the next in line looks
             return verdict
+
+    async def _ask(self, request: ApprovalRequest, turn: AskingTurn, asker: Asker) -> Approval:
+        name, lasting = new_id(), lasting_scope(turn.caller)
+        scopes = await self._scopes_for(request)
+        if "always" in scopes:
+            offered = [Grant(lasting, subject) for subject in request.subjects]
+            await self._journal.write(grants_table.offer, name, offered)
+        text = format_request(request, turn, scopes)
+        return await self._questions.ask(_subject_of(request), text, asker, name, scopes)
+
+    async def _scopes_for(self, request: ApprovalRequest) -> list[str]:
+        subjects, caller, scopes = request.subjects, request.context.caller, [ONCE]
+        objections = [await self._grants.objection_to(each, caller.folder) for each in subjects]
+        if not subjects or any(objections):
+            return scopes
+        if not all(reason.for_request for reason in request.reasons):
+            scopes.append("request")
+        can_last = all(subject.kind != "links" for subject in subjects)
+        if can_last and await self._grants.has_room(lasting_scope(caller), subjects):
+            scopes.append("always")
+        return scopes
 
     async def _confirm(self, subject: Subject, text: str, asker: Asker) -> Verdict:
         questions = self._questions
@@ -122,6 +148,9 @@ class CallLedger:
     async def was_started(self, key: str) -> bool:
         return await self._journal.read(table.was_started, key)
 
+    async def was_asked(self, request: ApprovalRequest) -> bool:
+        return await self._journal.read(table.for_call, *_subject_of(request)) is not None
+
     async def is_complete_since(self, at: float) -> bool:
         return await self._journal.read(table.is_complete_since, at)
 
@@ -137,4 +166,5 @@ class CallLedger:
 
 def _subject_of(request: ApprovalRequest) -> Subject:
     arguments = json.dumps(request.arguments, sort_keys=True)
-    return Subject(request.context.turn.root.id, request.context.key, request.tool, arguments)
+    call = request.context.key + (f"{MIDWAY}{request.midway.subject}" if request.midway else "")
+    return Subject(request.context.turn.root.id, call, request.tool, arguments)

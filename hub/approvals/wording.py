@@ -1,23 +1,31 @@
 """An approval as every window shows it: who asks, what will run, and why it needs asking."""
 
 import json
+from collections.abc import Iterator, Sequence
 
 from hub.approvals.asking import AskingTurn
+from hub.approvals.grants import lasting_scope
 from tau_core.agent.gate import ApprovalRequest
 from tau_core.language import _
+from tau_core.secrets import scrub
 from tau_core.text import gist
 
 
-def format_request(request: ApprovalRequest, root: AskingTurn) -> str:
+def format_request(request: ApprovalRequest, root: AskingTurn, scopes: Sequence[str]) -> str:
     """Every argument in full. Nothing in one can hide, or pass for another."""
     turn, message = request.context.turn, root.head.message
     question = _("Run {tool}?", tool=request.tool)
-    why = " ".join(reason.text for reason in request.context.reasons)
+    why = " ".join(reason.text for reason in request.reasons)
     why = why or _("This tool can act outside tau.")
     if not turn.caller.is_owner:
         name = repr(turn.caller.name)
         role = _("guest") if turn.caller.role == "guest" else _("program")
         question = _("Run {tool} for {name}, a {role}?", tool=request.tool, name=name, role=role)
+    if request.midway and request.midway.subject:
+        what = request.midway.subject.label
+        question = _("Let the running {tool} use {what}?", tool=request.tool, what=what)
+        if not turn.caller.is_owner:
+            question += " " + _("It runs for {name}, a {role}.", name=name, role=role)
     if turn.parent:
         question = _("Subtask {title} asks: {question}", title=turn.title, question=question)
     if turn.caller.unattended:
@@ -28,8 +36,24 @@ def format_request(request: ApprovalRequest, root: AskingTurn) -> str:
     elif turn.caller.is_owner:
         why = _("Asked in your chat. {why}", why=why)
     arguments = (f"{name}: {_format(value)}" for name, value in request.arguments.items())
-    lines = (line.replace("\n", "\n    ") for line in (question, *arguments, why))
-    return printable("\n".join(lines))
+    diffs = (_("Changes:") + f"\n{scrub(r.diff).rstrip()}" for r in request.reasons if r.diff)
+    parts = (question, *arguments, *diffs, why, *_what_a_yes_grants(request, scopes))
+    return printable("\n".join(part.replace("\n", "\n    ") for part in parts))
+
+
+def _what_a_yes_grants(request: ApprovalRequest, scopes: Sequence[str]) -> Iterator[str]:
+    subjects = request.subjects
+    for reason in request.reasons:
+        if reason.for_request and reason.subject in subjects:
+            yield _("A yes covers {what} for this request.", what=reason.subject.label)
+    if "always" in scopes:
+        what = ", ".join(subject.label for subject in subjects)
+        if (scope := lasting_scope(request.context.caller)).kind == "task":
+            yield _("“Always” grants {what} to task {name} only.", what=what, name=scope.name)
+        else:
+            yield _("“Always” grants {what} until you /revoke it.", what=what)
+    if len(scopes) > 1 and any(subject.kind == "command" for subject in subjects):
+        yield _("Under a grant it runs in an empty folder and without your dotfiles.")
 
 
 def printable(text: str) -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hub.approvals.asking import AskingTurn
+from hub.approvals.grants import Grants
 from hub.approvals.questions import Questions
 from hub.channel import SENT_BY, Attachment, File, Inbound, Reply, Undeliverable
 from hub.conversations.conversation import Conversation
@@ -27,12 +28,13 @@ from tau_core.codec import well_formed
 from tau_core.concurrency import wait_for_event
 from tau_core.config import Config
 from tau_core.effects import Effect
+from tau_core.grants import Grant, Subject
 from tau_core.language import _
 from tau_core.messages import AssistantMessage, Content, Text, UserMessage
 from tau_core.secrets import scrub
 from tau_core.sessions.tree import Session
 from tau_core.trace import Trace
-from tau_core.turn import Caller, Grant, Input
+from tau_core.turn import Caller, Input, ProgramAccess
 
 NOT_READ = "[A message whose turn ended before it was read.]"
 BE_BRIEF = (
@@ -81,7 +83,8 @@ class TurnParts:
     questions: Questions
     quarantine: Quarantine
     hooks: list[TurnHooks]
-    grants: dict[str, Grant]  # by the id of a program as a sender
+    grants: Grants
+    program_access: dict[str, ProgramAccess]  # by the id of a program as a sender
 
 
 class HubTurn(AskingTurn):
@@ -92,10 +95,11 @@ class HubTurn(AskingTurn):
         sender, at = head.message.sender, head.message.address
         place = (conversation.name, at.channel, at.chat, at.thread)
         unattended = head.message.kind == "task"
-        grant = parts.grants.get(sender.id, Grant()) if sender.role == "program" else Grant()
-        tools = grant.tools + (head.message.call[:1] if head.message.call else ())
+        access = parts.program_access.get(sender.id) if sender.role == "program" else None
+        access = access or ProgramAccess()
+        tools = access.tools + (head.message.call[:1] if head.message.call else ())
         who = (sender.role, sender.name, *place, unattended, sender.id)
-        caller = Caller(*who, tools, grant.folders, folder=conversation.folder)
+        caller = Caller(*who, tools, access.folders, folder=conversation.folder)
         super().__init__(session, head.id, caller, choices.role, choices.thinking)
         self.address = at
         self.expansion: str | None = None  # what the model reads in place of a command
@@ -139,6 +143,22 @@ class HubTurn(AskingTurn):
 
     def acting(self, key: str) -> None:
         self.conversation.acting.add(key)
+
+    def note(self, text: str) -> None:
+        self._parts.trail.note(self.id, text)
+
+    async def find_grant(self, key: str, subject: Subject, for_request: bool) -> Grant | None:
+        grants = self._parts.grants
+        grant = await super().find_grant(key, subject, for_request)
+        grant = grant or await grants.find(self.caller, subject)
+        if grant and (objection := await grants.objection_to(subject, self.caller.folder)):
+            said = _(
+                "Rule {rule} does not apply, since {objection}.", rule=grant.id, objection=objection
+            )
+            self.note(f"rule {grant.id} does not apply: {objection}")
+            await self.tell(key, said)
+            return None
+        return grant
 
     def call_ended(self, key: str) -> None:
         self.conversation.acting.discard(key)

@@ -4,8 +4,8 @@ import asyncio
 import contextlib
 import copy
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import Protocol
 
@@ -15,10 +15,11 @@ from tau_core.concurrency import call_foreign, cancel_all
 from tau_core.config import Config
 from tau_core.errors import TauError, describe
 from tau_core.events import ToolEnd, ToolProgress, ToolStart
+from tau_core.grants import Subject
 from tau_core.logs import get_logger
 from tau_core.messages import Content, Json, Text, ToolCall, ToolResult
 from tau_core.models.window import context_window
-from tau_core.request import allow, is_allowed
+from tau_core.request import grant
 from tau_core.secrets import scrub
 from tau_core.text import cut_off
 from tau_core.tools.catalog import ToolCatalog
@@ -34,6 +35,8 @@ OUTCOME_UNKNOWN = (
     "The call was interrupted and not run again: outcome unknown. It may have taken effect, so "
     "check before you repeat it."
 )
+
+_WHOLE_CALL = ("command", "tool")
 
 log = get_logger(__name__)
 
@@ -57,22 +60,31 @@ class ApprovalRequest:
     tool: str
     arguments: Json  # exactly those that will run
     context: ToolContext
+    midway: Reason | None = None  # what the call asks for, if it is already running
 
     @property
-    def is_covered(self) -> bool:
-        """Whether a yes to another call has answered each reason to ask about this one."""
-        turn, reasons = self.context.turn, self.context.reasons
-        return bool(reasons) and all(is_allowed(turn, reason.covers) for reason in reasons)
+    def reasons(self) -> list[Reason]:
+        return [self.midway] if self.midway else self.context.reasons
 
-    async def cover(self) -> None:
-        """After a yes, allow what it covers."""
-        for reason in self.context.reasons:
-            if reason.covers:
-                await allow(self.context.turn, reason.covers)
+    @property
+    def subjects(self) -> list[Subject]:
+        """What grants would have to cover to stand in for a yes; none if they cannot."""
+        named = [reason.subject for reason in self.reasons if reason.subject]
+        is_whole = len(named) == len(self.reasons) and self.context.caller.may("approve")
+        return list(dict.fromkeys(named)) if is_whole else []
+
+    async def is_granted(self) -> bool:
+        return bool(self.subjects) and await self.context.holds(*self.subjects)
+
+    async def accept(self, for_request: bool = False) -> None:
+        """After a yes, make the grants for this request that come with it."""
+        for reason in self.reasons:
+            if reason.subject in self.subjects and (for_request or reason.for_request):
+                await grant(self.context.turn, reason.subject)
 
 
-class Covered(Exception):
-    """From an approver: while the call waited in line, a yes to another came to cover it."""
+class Granted(Exception):
+    """From an approver: while the call waited in line, the owner granted what it needs."""
 
 
 class Approver(Protocol):
@@ -81,9 +93,11 @@ class Approver(Protocol):
 
 
 class RunLedger(Protocol):
-    """Remembers, across a crash, which calls above tier 0 have been started."""
+    """Remembers, across a crash, which calls above tier 0 have been asked about or started."""
 
     async def was_started(self, key: str) -> bool: ...
+
+    async def was_asked(self, request: ApprovalRequest) -> bool: ...
 
     async def is_complete_since(self, at: float) -> bool: ...
 
@@ -92,6 +106,27 @@ class RunLedger(Protocol):
 
 class _Refused(TauError):
     pass
+
+
+@dataclass
+class _Midway:
+    """The questions of a running call: one at a time, and each subject once."""
+
+    request: ApprovalRequest
+    get_approval: Callable[[ApprovalRequest], Awaitable[bool]]
+    is_over: bool = False  # what the call left running can ask nothing
+    answers: dict[Subject | None, bool] = field(default_factory=dict)
+    line: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    async def ask(self, reason: Reason) -> bool:
+        async with self.line:
+            if reason.subject not in self.answers and not self.is_over:
+                try:
+                    await self.get_approval(replace(self.request, midway=reason))
+                    self.answers[reason.subject] = True
+                except _Refused:
+                    self.answers[reason.subject] = False
+            return self.answers.get(reason.subject, False)
 
 
 @dataclass(frozen=True)
@@ -176,12 +211,17 @@ class Gate:
             raise _Refused(f"Tool '{call.name}' is not registered; it was not run.")
         arguments, tier = await self._examine(tool, await self._apply_hooks(call, context), context)
         context = replace(context, call=replace(call, arguments=copy.deepcopy(arguments)))
-        if tier >= Tier.ACT:
-            request = ApprovalRequest(tool.name, copy.deepcopy(arguments), context)
-            with contextlib.suppress(Covered):  # then the owner has not seen these arguments
-                await self._get_approval(request)
-                await request.cover()
-                context = replace(context, approved=True)
+        request = ApprovalRequest(tool.name, copy.deepcopy(arguments), context)
+        # A question from before a restart stands, even if the call would not raise it now.
+        was_asked = tier > Tier.READ and self.ledger and await self.ledger.was_asked(request)
+        if was_asked or tier >= Tier.ACT:
+            is_granted = not was_asked and await request.is_granted()
+            is_approved = not is_granted and await self._get_approval(request)
+            context = replace(context, approved=is_approved, granted=not is_approved)
+            if context.granted:
+                context.turn.ruled_calls.add(context.key)
+        midway = _Midway(request, self._get_approval)
+        context = replace(context, ask_owner=midway.ask)
         if tier > Tier.READ and self.ledger:
             await self.ledger.record_start(ApprovalRequest(tool.name, arguments, context))
         context.trace.outside |= tool.brings_outside_content
@@ -191,6 +231,8 @@ class Gate:
             if not isinstance(error, TauError):
                 log.exception("A tool failed", tool=tool.name)
             result = ToolResult.error(call, describe(error))
+        finally:
+            midway.is_over = True
         return await self._review(result, context)
 
     async def _apply_hooks(self, call: ToolCall, context: ToolContext) -> Json:
@@ -216,13 +258,17 @@ class Gate:
             return arguments, tool.tier
         try:
             raised = await tool.raise_tier(copy.deepcopy(arguments), context)
-            if tool.tier is Tier.ACT:  # no yes to another call stands for this one
-                context.reasons[:] = [Reason(reason.text) for reason in context.reasons]
+            if tool.tier is Tier.ACT:  # a grant for a host, say, does not stand for such a tool
+                context.reasons[:] = [
+                    r if r.subject and r.subject.kind in _WHOLE_CALL else replace(r, subject=None)
+                    for r in context.reasons
+                ]
             return arguments, max(tool.tier, raised)
         except Exception as error:
             raise _Refused(f"It was not run: {describe(error)}") from None
 
-    async def _get_approval(self, request: ApprovalRequest) -> None:
+    async def _get_approval(self, request: ApprovalRequest) -> bool:
+        """Whether the owner saw this call, as against a grant coming first. A no is raised."""
         if self.approver is None:
             raise _Refused("This call needs approval and nobody can give it; it was not run.")
         try:
@@ -230,13 +276,15 @@ class Gate:
                 verdict = await call_foreign(self.approver.approve, request)
         except TimeoutError:
             verdict = Verdict.EXPIRED
-        except Covered:
-            raise
+        except Granted:
+            return False
         except Exception as error:
             log.exception("The approver failed", tool=request.tool)
             raise _Refused(f"Asking the owner failed; it was not run. {describe(error)}") from None
         if verdict is not True and verdict is not Verdict.APPROVED:
             raise _Refused(_REFUSALS[verdict if isinstance(verdict, Verdict) else Verdict.DENIED])
+        await request.accept()
+        return True
 
     def _patience_s(self) -> float | None:
         """An approver that puts calls in line starts each one's clock when it asks."""

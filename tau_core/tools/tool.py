@@ -10,8 +10,11 @@ from typing import Any
 
 from tau_core.config import Config
 from tau_core.errors import TauError
+from tau_core.grants import Grant, Subject
+from tau_core.language import _
 from tau_core.messages import Content, Json, ToolCall
 from tau_core.models.base import ToolSpec
+from tau_core.request import grant_for
 from tau_core.trace import Trace
 from tau_core.turn import Caller, Turn
 
@@ -31,7 +34,9 @@ class Reason:
     """Why a call needs approval."""
 
     text: str  # for the owner
-    covers: str = ""  # names what else a yes allows, until the request ends
+    subject: Subject | None = None  # a grant for this answers it
+    for_request: bool = False  # whether a plain yes grants the subject until the request ends
+    diff: str = ""  # of the file that the call changes
 
 
 @dataclass(frozen=True)
@@ -42,12 +47,15 @@ class ToolContext:
     turn: Turn
     key: str  # names this call, and stays the same if a crash makes the turn resume
     approved: bool = False  # whether the owner approved these very arguments
+    granted: bool = False  # whether grants stood in for that approval
     cancelled: threading.Event = field(default_factory=threading.Event)  # for plain functions
     progress: Callable[[str], None] = lambda _: None  # may be called from any thread
     trace: Trace = field(default_factory=Trace)  # what this call touches; stored with its result
     call: ToolCall | None = None  # with the arguments that run, once the gate has settled them
     extension: Any = None  # the ``ctx`` of the extension that registered the tool
     reasons: list[Reason] = field(default_factory=list)  # those given to ``ask``
+    used_grants: set[Grant] = field(default_factory=set)
+    ask_owner: Callable[[Reason], Awaitable[bool]] | None = None  # the gate's, for ``permit``
 
     @property
     def caller(self) -> Caller:
@@ -67,18 +75,52 @@ class ToolContext:
     def could_leak(self) -> bool:
         """Whether the model holds both private material and words that a stranger may have written.
 
-        Every conversation holds the first, if only as its own history.
+        Every conversation but a clean one holds the first, if only as its own history.
         """
-        return self.trace_so_far.outside
+        return self.trace_so_far.outside and not self.caller.clean
 
-    def ask(self, reason: str, covers: str = "") -> Tier:
+    def ask(
+        self,
+        reason: str,
+        subject: Subject | None = None,
+        *,
+        for_request: bool = False,
+        diff: str = "",
+    ) -> Tier:
         """For ``raise_tier`` to return: the call needs approval, and the owner is told why."""
-        self.reasons.append(Reason(reason, covers))
+        self.reasons.append(Reason(reason, subject, for_request, diff))
         return Tier.ACT
+
+    async def holds(self, *subjects: Subject) -> bool:
+        """Whether the caller has a grant for each, which then count as used. It never asks."""
+        grants = []
+        for subject in subjects:
+            if not (grant := await grant_for(self.turn, self.key, subject)):
+                return False
+            grants.append(grant)
+        for grant in grants:
+            if grant not in self.used_grants:
+                self.used_grants.add(grant)
+                self.turn.root.note(_format_use(grant))
+        return True
+
+    async def permit(self, subject: Subject, why: str) -> bool:
+        """While the call runs: true under a grant, or if the owner says yes for this call."""
+        if await self.holds(subject):
+            return True
+        return self.ask_owner is not None and await self.ask_owner(Reason(why, subject))
 
     async def tell(self, text: str, file: Path | None = None) -> None:
         """Send a message, with a file if given, to the chat that the turn came from."""
         await self.turn.tell(self.key, text, file)
+
+
+def _format_use(grant: Grant) -> str:
+    if grant.is_rule:
+        return f"rule {grant.id} allowed bash: {grant.subject.name}"
+    if grant.scope.kind == "request":
+        return _("a grant allowed {what}", what=grant.label)
+    return _("grant {id} allowed {what}", id=grant.id, what=grant.label)
 
 
 @dataclass(frozen=True)

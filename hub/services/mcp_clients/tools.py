@@ -17,6 +17,8 @@ from hub.services.mcp_clients.schemas import (
 )
 from hub.services.mcp_clients.server import MAX_LISTED_TOOLS
 from hub.services.mcp_clients.settings import Settings
+from tau_core.grants import Subject
+from tau_core.language import _
 from tau_core.logs import get_logger
 from tau_core.messages import Content, Json
 from tau_core.secrets import scrub
@@ -55,14 +57,15 @@ def adopt(
             except (ValueError, RecursionError) as error:
                 problems.append(f"{offered.name} has a schema that cannot be used: {error}.")
                 continue
+            tier = settings.tier_of(server, offered.name)
             tools[name] = Tool(
                 name,
                 clip(scrub(offered.description or offered.title or ""), DESCRIPTION_CHARS),
                 parameters,
-                settings.tier_of(server, offered.name),
+                tier,
                 dict,
                 partial(call, offered.name),
-                partial(_check, parameters),
+                partial(_check, name, tier, parameters),
                 listed=len(listing) <= MAX_LISTED_TOOLS and suits_every_provider(parameters),
             )
     return list(tools.values()), problems[:LISTED_PROBLEMS]
@@ -85,10 +88,14 @@ def tool_name(server: str, tool: str) -> str:
     return f"{valid[: NAME_CHARS - len(digest) - 1]}_{digest}"
 
 
-async def _check(schema: Json, arguments: Json, context: ToolContext) -> Tier:
+async def _check(
+    name: str, tier: Tier, schema: Json, arguments: Json, context: ToolContext
+) -> Tier:
     """As the tool's ``raise_tier``, the only check of the gate's that may wait."""
     try:
         check_quickly(schema, arguments)
     except TooHard:
         await in_worker(check_arguments, schema, arguments)
-    return Tier.READ  # which leaves the tool's own
+    if tier is Tier.ACT:
+        context.ask(_("This tool can act outside tau."), Subject("tool", name))
+    return tier

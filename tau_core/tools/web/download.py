@@ -75,7 +75,7 @@ class Downloader:
         if is_private(host_of(url)):
             return True
         async with reaching(host_of(url), self.settings.timeout_s):
-            return (await self._route(url)).is_private
+            return (await self.route(url)).is_private
 
     async def get(
         self, url: URL, approved: bool, before_request: Callable[[URL], Awaitable[None]]
@@ -85,7 +85,7 @@ class Downloader:
         async with reaching(host_of(url), self.settings.timeout_s):
             for _ in range(MAX_REDIRECTS + 1):
                 await before_request(url)
-                route = await self._route(url)
+                route = await self.route(url)
                 if route.is_private and not approved:
                     raise ToolError(
                         f"This leads to {url}, which may be a private address, so nothing was sent "
@@ -98,7 +98,7 @@ class Downloader:
                 url = answer
         raise ToolError(f"The page redirects more than {MAX_REDIRECTS} times.")
 
-    async def _route(self, url: URL) -> Route:
+    async def route(self, url: URL) -> Route:
         host, proxy = host_of(url), proxy_for(str(url), self.env)
         if proxy and self.settings.trust_proxy and not is_private(host):
             return Route(url, proxy, [], is_private=False)

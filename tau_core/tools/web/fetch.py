@@ -6,6 +6,7 @@ from functools import partial
 from yarl import URL
 
 from tau_core.effects import Effect
+from tau_core.grants import Subject
 from tau_core.hosts import is_private
 from tau_core.language import _
 from tau_core.models.window import context_window
@@ -20,6 +21,7 @@ from tau_core.tools.web.provenance import (
     links_of_page,
     reason_for_fetch,
     refuse_secrets,
+    site_of,
     source_of,
 )
 from tau_core.tools.web.readable import MAX_CHARS
@@ -36,6 +38,7 @@ class Fetch:
         self._shelf = shelf
         self._page = page
         self._url = parse_url(url)
+        self._as_private = Subject("private_address", site_of(self._url))
         self._place = (context.turn.session.name, str(self._url))
         self._kept = shelf.get(self._place) if page > 1 else None
         self._downloader = Downloader(web_settings(context.config), context.config.env)
@@ -44,10 +47,10 @@ class Fetch:
         if self._kept and not may_be_private:
             return None
         source = await source_of(self._url, self._context.trace_so_far)
-        private = Reason(_("The address may be on a private network."))
+        private = Reason(_("The address may be on a private network."), self._as_private)
         if self._context.could_leak and source is Source.MODEL:
             author = _("The model wrote it after reading outside content.")
-            private = Reason(f"{private.text} {author}")
+            private = Reason(f"{private.text} {author}", self._as_private)
         if may_be_private or is_private(host_of(self._url)):
             return private
         # In this order, since the look-up of a name would itself carry data out.
@@ -74,7 +77,8 @@ class Fetch:
             raise ToolError("That page is no longer kept. Call web_fetch again.")
         is_unchecked = context.could_leak and source is Source.MODEL and not context.approved
         before_request = partial(self._before_request, is_unchecked)
-        download = await self._downloader.get(self._url, context.approved, before_request)
+        may_be_private = context.approved or await context.holds(self._as_private)
+        download = await self._downloader.get(self._url, may_be_private, before_request)
         text = await extract_text(download)
         # The gate cuts a result at as many characters as the window has tokens.
         size = min(PAGE_CHARS, context_window(context.config.role(context.turn.role)) // 2)

@@ -9,6 +9,7 @@ from yarl import URL
 
 from tau_core import request
 from tau_core.codes import digits_in, gives_away
+from tau_core.grants import Subject
 from tau_core.hosts import is_private_url
 from tau_core.language import _
 from tau_core.messages import ToolResult, UserMessage, text_of
@@ -24,7 +25,7 @@ SHORTEST_ECHO = 3  # anything shorter turns up in addresses by chance
 
 _FOLLOWED = "request.followed"  # the calls that took a free link
 _SEARCHED = "request.searched"  # a call, and the digits of its query
-_ALL_LINKS = "links"
+_ALL_LINKS = Subject("links")
 
 
 class Source(Enum):
@@ -44,23 +45,26 @@ async def source_of(url: URL, trace: Trace) -> Source:
 
 async def reason_for_fetch(url: URL, source: Source, context: ToolContext) -> Reason | None:
     """Why the owner must be asked. A free link is used up by this, once for each call."""
-    site, turn = f"site {url.host_port_subcomponent}", context.turn
-    if not context.could_leak or source is Source.TRUSTED or request.is_allowed(turn, site):
+    if not context.could_leak or source is Source.TRUSTED:
+        return None
+    site = Subject("host", site_of(url))
+    if await context.holds(site) or await context.holds(Subject("private_address", site.name)):
         return None
     if source is Source.MODEL:
         text = _(
             "The model wrote this address after reading outside content, so it could carry your "
-            "data. A yes covers {site} for this request.",
-            site=url.host_port_subcomponent,
+            "data."
         )
-        return Reason(text, site)
-    if request.is_allowed(turn, _ALL_LINKS) or await _take_free_link(context):
+        return Reason(text, site, for_request=True)
+    if await context.holds(_ALL_LINKS) or await _take_free_link(context):
         return None
-    text = _(
-        "No free link is left, and the choice of links could spell out your data. A yes covers "
-        "all links for this request."
-    )
-    return Reason(text, _ALL_LINKS)
+    text = _("No free link is left, and the choice of links could spell out your data.")
+    return Reason(text, _ALL_LINKS, for_request=True)
+
+
+def site_of(url: URL) -> str:
+    """As a grant names it."""
+    return (url.with_port(None) if url.port in (80, 443) else url).host_port_subcomponent or ""
 
 
 async def reason_for_search(query: str, context: ToolContext) -> Reason | None:

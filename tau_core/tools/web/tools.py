@@ -18,7 +18,9 @@ def web_tools() -> list[Tool]:
 
         fetch = Fetch(context, shelf, arguments["url"], arguments.get("page", 1))
         reason = await fetch.reason_to_ask(arguments.get("private", False))
-        return context.ask(reason.text, reason.covers) if reason else Tier.READ
+        if not reason:
+            return Tier.READ
+        return context.ask(reason.text, reason.subject, for_request=reason.for_request)
 
     async def tier_of_search(arguments: Json, context: ToolContext) -> Tier:
         from tau_core.tools.web.provenance import reason_for_search
