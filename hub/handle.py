@@ -8,7 +8,18 @@ from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar, overload, runtime_checkable
 
 from hub.approvals.approver import Approvals
-from hub.channel import MAIN, NO_WINDOW, Address, Channel, File, Inbound, Outgoing, Reply, Sender
+from hub.channel import (
+    MAIN,
+    NO_WINDOW,
+    ONCE,
+    Address,
+    Channel,
+    File,
+    Inbound,
+    Outgoing,
+    Reply,
+    Sender,
+)
 from hub.conversations.intake import Conversations
 from hub.conversations.turn import TurnHooks, TurnParts
 from hub.events import Listener
@@ -201,6 +212,11 @@ class HubHandle:
         """Where the owner can be reached while away. Waits for channels that are starting."""
         return await self._parts.messenger.owner_address()
 
+    async def window_or_phone(self, address: Address) -> Address:
+        """``address``, or the owner's phone if that window has been closed."""
+        is_closed = address.is_live and address.chat not in self._parts.events.open_windows
+        return (await self.phone() or address) if is_closed else address
+
     def has_open_window(self) -> bool:
         """Whether a chat or page is open in which the owner would see a message."""
         return any(self._parts.events.open_windows)
@@ -222,9 +238,11 @@ class HubHandle:
         name = self._parts.conversations.choices_of(conversation).session
         return await Session.open(self.sessions, name)
 
-    async def answer_approval(self, approval: str, approve: bool, by: Sender, window: str) -> str:
+    async def answer_approval(
+        self, approval: str, approve: bool, by: Sender, window: str, scope: str = ONCE
+    ) -> str:
         """Return a short line on what the answer did. Only the owner's first answer counts."""
-        return (await self._parts.questions.answer(approval, approve, by, window)).text
+        return (await self._parts.questions.answer(approval, approve, by, window, scope)).text
 
     def commands_for(self, sender: Sender) -> Sequence[SlashCommand]:
         return self._parts.commands.offered_to(sender)

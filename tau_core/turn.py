@@ -10,6 +10,7 @@ from tau_core.effects import Effect
 from tau_core.errors import TauError
 from tau_core.events import AgentEvent
 from tau_core.grants import REQUEST, Grant, Subject
+from tau_core.jobs import Command
 from tau_core.messages import AssistantMessage, Content
 from tau_core.people import Person, PersonKind, Right
 from tau_core.sessions.entries import new_id
@@ -73,6 +74,9 @@ class Turn:
     title: str = ""  # of a subtask, for the owner
     told: set[str] = field(default_factory=set)  # keys of the messages that its tools have sent
     skill_access: SkillAccessSource | None = None  # set by the skills service
+    # Runs a command so that it can go on as a job. The service ``jobs`` sets it on the root turn.
+    start_job: "Callable[[Turn, Command], Awaitable[str]] | None" = None
+    job_keys: set[str] = field(default_factory=set)  # of the calls that go on as jobs
 
     @property
     def root(self) -> "Turn":

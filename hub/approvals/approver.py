@@ -9,7 +9,7 @@ from hub.approvals.asking import AskingTurn
 from hub.approvals.grants import Grants, lasting_scope
 from hub.approvals.questions import Asker, Questions, Subject
 from hub.approvals.wording import format_request, printable
-from hub.channel import ONCE, Address
+from hub.channel import ALWAYS, ONCE, REQUEST, Address
 from hub.journal import Journal, retry_on_storage_error
 from hub.journal import approvals as table
 from hub.journal import grants as grants_table
@@ -43,18 +43,20 @@ class Approvals:
         turn = request.context.turn.root
         assert isinstance(turn, AskingTurn)
         assert turn.session.on_fault
-        self._asking.append(request.context.turn)
+        subject, on_fault = _subject_of(request), turn.session.on_fault
+        waiting = [request.context.turn] if subject.turn else []
+        self._asking += waiting
         try:
-            return await retry_on_storage_error(
-                lambda: self._decide(request, turn), turn.session.on_fault
-            )
+            decide = partial(self._decide, request, subject, turn)
+            return await retry_on_storage_error(decide, on_fault)
         except asyncio.CancelledError:
             if request.midway:  # no restart comes back to it
                 with contextlib.suppress(StorageError):
-                    await uninterrupted(self._questions.retract(turn.id, _subject_of(request).call))
+                    await uninterrupted(self._questions.retract(subject.turn, subject.call))
             raise
         finally:
-            self._asking.remove(request.context.turn)
+            for each in waiting:
+                self._asking.remove(each)
 
     def holds_up(self, turn: Turn) -> bool:
         """Whether ``turn`` waits for the owner. A confirmation may be about any open call."""
@@ -79,52 +81,64 @@ class Approvals:
                 await uninterrupted(self._questions.retract(turn_id, subject.call))
             raise
 
-    async def _decide(self, request: ApprovalRequest, turn: AskingTurn) -> Verdict:
+    async def _decide(
+        self, request: ApprovalRequest, subject: Subject, turn: AskingTurn
+    ) -> Verdict:
         async def owner_wrote(seen: int) -> bool:
-            return turn.has_new_owner_text(seen)
+            return bool(subject.turn) and turn.has_new_owner_text(seen)
 
         questions = self._questions
-        subject, caller, seen = _subject_of(request), turn.caller, None
+        caller, seen = turn.caller, None
         may_answer = caller.may("approve")
         asker = Asker(caller.conversation, turn.address, may_answer, owner_wrote, caller.unattended)
         async with contextlib.AsyncExitStack() as waiting:
             if not (approval := await questions.find(subject)):
                 seen = await self._journal.read(table.last_message)
                 await questions.retract(
-                    turn.id, subject.call, _("Withdrawn: the call has changed.")
+                    subject.turn, subject.call, _("Withdrawn: the call has changed.")
                 )
                 await waiting.enter_async_context(questions.in_line(subject))
                 if await owner_wrote(seen):
                     return Verdict.WITHDRAWN
+                await self._recover_grant(request)
                 if await request.is_granted():
                     raise Granted
-                approval = await self._ask(request, turn, asker)
-            if approval.id in questions.pending:
+                approval = await self._ask(request, subject, turn, asker)
+            if subject.turn and approval.id in questions.pending:
                 await turn.made_progress()
             approval = await questions.wait(approval, asker, seen)
             if (verdict := Verdict(approval.state)) is Verdict.APPROVED:
-                await request.accept(approval.scope == "request")  # before the next in line looks
+                await request.accept(approval.scope == REQUEST)  # before the next in line looks
             return verdict
 
-    async def _ask(self, request: ApprovalRequest, turn: AskingTurn, asker: Asker) -> Approval:
+    async def _recover_grant(self, request: ApprovalRequest) -> None:
+        """A call that asked midway is not resumed after a crash, so only its answer may be left."""
+        if request.midway:
+            turn, ending = request.context.turn.root.id, f"{MIDWAY}{request.midway.subject}"
+            if await self._journal.read(grants_table.was_given_for_request, turn, ending):
+                await request.accept(for_request=True)
+
+    async def _ask(
+        self, request: ApprovalRequest, subject: Subject, turn: AskingTurn, asker: Asker
+    ) -> Approval:
         name, lasting = new_id(), lasting_scope(turn.caller)
         scopes = await self._scopes_for(request)
-        if "always" in scopes:
-            offered = [Grant(lasting, subject) for subject in request.subjects]
+        if ALWAYS in scopes:
+            offered = [Grant(lasting, each) for each in request.subjects]
             await self._journal.write(grants_table.offer, name, offered)
         text = format_request(request, turn, scopes)
-        return await self._questions.ask(_subject_of(request), text, asker, name, scopes)
+        return await self._questions.ask(subject, text, asker, name, scopes)
 
     async def _scopes_for(self, request: ApprovalRequest) -> list[str]:
         subjects, caller, scopes = request.subjects, request.context.caller, [ONCE]
         objections = [await self._grants.objection_to(each, caller.folder) for each in subjects]
         if not subjects or any(objections):
             return scopes
-        if not all(reason.for_request for reason in request.reasons):
-            scopes.append("request")
+        if not (request.context.is_job or all(each.for_request for each in request.reasons)):
+            scopes.append(REQUEST)
         can_last = all(subject.kind != "links" for subject in subjects)
         if can_last and await self._grants.has_room(lasting_scope(caller), subjects):
-            scopes.append("always")
+            scopes.append(ALWAYS)
         return scopes
 
     async def _confirm(self, subject: Subject, text: str, asker: Asker) -> Verdict:
@@ -166,5 +180,7 @@ class CallLedger:
 
 def _subject_of(request: ApprovalRequest) -> Subject:
     arguments = json.dumps(request.arguments, sort_keys=True)
-    call = request.context.key + (f"{MIDWAY}{request.midway.subject}" if request.midway else "")
-    return Subject(request.context.turn.root.id, call, request.tool, arguments)
+    context = request.context
+    turn = "" if context.is_job else context.turn.root.id  # whose end would withdraw the question
+    call = context.key + (f"{MIDWAY}{request.midway.subject}" if request.midway else "")
+    return Subject(turn, call, request.tool, arguments)

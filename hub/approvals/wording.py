@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from hub.approvals.asking import AskingTurn
 from hub.approvals.grants import lasting_scope
+from hub.channel import ALWAYS
 from tau_core.agent.gate import ApprovalRequest
 from tau_core.language import _
 from tau_core.secrets import scrub
@@ -26,6 +27,8 @@ def format_request(request: ApprovalRequest, root: AskingTurn, scopes: Sequence[
         question = _("Let the running {tool} use {what}?", tool=request.tool, what=what)
         if not turn.caller.is_owner:
             question += " " + _("It runs for {name}, a {role}.", name=name, role=role)
+    if request.context.is_job:
+        question = _("A background job asks: {question}", question=question)
     if turn.parent:
         question = _("Subtask {title} asks: {question}", title=turn.title, question=question)
     if turn.caller.unattended:
@@ -46,7 +49,7 @@ def _what_a_yes_grants(request: ApprovalRequest, scopes: Sequence[str]) -> Itera
     for reason in request.reasons:
         if reason.for_request and reason.subject in subjects:
             yield _("A yes covers {what} for this request.", what=reason.subject.label)
-    if "always" in scopes:
+    if ALWAYS in scopes:
         what = ", ".join(subject.label for subject in subjects)
         if (scope := lasting_scope(request.context.caller)).kind == "task":
             yield _("“Always” grants {what} to task {name} only.", what=what, name=scope.name)

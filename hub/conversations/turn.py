@@ -24,6 +24,7 @@ from hub.journal import Journal
 from hub.journal.inbox import Accepted
 from tau_core.agent.context import describe_now
 from tau_core.agent.loop import Agent
+from tau_core.clean import own_folder
 from tau_core.codec import well_formed
 from tau_core.concurrency import wait_for_event
 from tau_core.config import Config
@@ -99,7 +100,9 @@ class HubTurn(AskingTurn):
         access = access or ProgramAccess()
         tools = access.tools + (head.message.call[:1] if head.message.call else ())
         who = (sender.role, sender.name, *place, unattended, sender.id)
-        caller = Caller(*who, tools, access.folders, folder=conversation.folder)
+        clean = head.message.clean
+        folder = own_folder(parts.config.home, conversation.name) if clean else conversation.folder
+        caller = Caller(*who, tools, access.folders, folder=folder, clean=clean)
         super().__init__(session, head.id, caller, choices.role, choices.thinking)
         self.address = at
         self.expansion: str | None = None  # what the model reads in place of a command

@@ -55,3 +55,11 @@ def close_offer(db: Connection, approval: str, is_taken: bool) -> None:
     if is_taken and (text := state.records(db, _OFFERS, approval, approval).get(approval)):
         add(db, _OFFER.decode(text, approval))
     db.execute("DELETE FROM state WHERE owner = ? AND key = ?", (_OFFERS, approval))
+
+
+def was_given_for_request(db: Connection, turn: str, call_ending: str) -> bool:
+    query = (
+        "SELECT 1 FROM approvals WHERE turn = ?1 AND state = 'approved' AND scope = 'request'"
+        " AND substr(call, -length(?2)) = ?2"
+    )
+    return db.execute(query, (turn, call_ending)).fetchone() is not None

@@ -10,6 +10,7 @@ from enum import Enum
 from typing import Protocol
 
 from tau_core.agent.hooks import Hooks
+from tau_core.clean import CONTAINED_TOOLS
 from tau_core.codec import well_formed
 from tau_core.concurrency import call_foreign, cancel_all
 from tau_core.config import Config
@@ -114,13 +115,14 @@ class _Midway:
 
     request: ApprovalRequest
     get_approval: Callable[[ApprovalRequest], Awaitable[bool]]
-    is_over: bool = False  # what the call left running can ask nothing
+    is_over: bool = False  # then only a job can still ask
     answers: dict[Subject | None, bool] = field(default_factory=dict)
     line: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     async def ask(self, reason: Reason) -> bool:
         async with self.line:
-            if reason.subject not in self.answers and not self.is_over:
+            may_ask = not self.is_over or self.request.context.is_job
+            if may_ask and reason.subject not in self.answers:
                 try:
                     await self.get_approval(replace(self.request, midway=reason))
                     self.answers[reason.subject] = True
@@ -225,6 +227,8 @@ class Gate:
         if tier > Tier.READ and self.ledger:
             await self.ledger.record_start(ApprovalRequest(tool.name, arguments, context))
         context.trace.outside |= tool.brings_outside_content
+        if context.caller.clean and (tier >= Tier.ACT or tool.name not in CONTAINED_TOOLS):
+            context.trace.private = True
         try:
             result = ToolResult(call.id, call.name, await _run(tool, arguments, context))
         except Exception as error:

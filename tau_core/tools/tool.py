@@ -77,7 +77,13 @@ class ToolContext:
 
         Every conversation but a clean one holds the first, if only as its own history.
         """
-        return self.trace_so_far.outside and not self.caller.clean
+        trace = self.trace_so_far
+        return trace.outside and (trace.private or not self.caller.clean)
+
+    @property
+    def is_job(self) -> bool:
+        """Whether the call goes on in the background, where it may outlast its turn."""
+        return self.key in self.turn.root.job_keys
 
     def ask(
         self,
@@ -106,9 +112,11 @@ class ToolContext:
 
     async def permit(self, subject: Subject, why: str) -> bool:
         """While the call runs: true under a grant, or if the owner says yes for this call."""
-        if await self.holds(subject):
-            return True
-        return self.ask_owner is not None and await self.ask_owner(Reason(why, subject))
+        is_permitted = await self.holds(subject) or (
+            self.ask_owner is not None and await self.ask_owner(Reason(why, subject))
+        )
+        self.trace.private |= is_permitted and self.caller.clean and subject.kind != "host"
+        return is_permitted
 
     async def tell(self, text: str, file: Path | None = None) -> None:
         """Send a message, with a file if given, to the chat that the turn came from."""

@@ -1,11 +1,10 @@
-import asyncio
 import json
 import os
 
 import pytest
 
-from hub.journal import Journal
-from hub.journal.state import StateStore
+from hub.journal import Journal, grants
+from tau_core.grants import ALWAYS, Subject
 from tau_core.home import Home
 from tau_core.tools.shell_ruled import RuledCommand, Unfit
 from tests.support.telegram import GUEST
@@ -112,7 +111,7 @@ async def test_a_rule_is_made_used_kept_and_revoked(hub, workspace):
 
     assert await hub.ask(f"/revoke {rule.upper()}") == "Revoked: ls -A"
     assert "denied" in await is_asked_about(hub, "ls -A")
-    assert "no such rule" in await hub.ask(f"/revoke {rule}")
+    assert "no such grant" in await hub.ask(f"/revoke {rule}")
 
 
 async def test_an_unfit_command_is_refused_and_keeps_waiting(hub):
@@ -148,9 +147,10 @@ async def test_rules_never_serve_guests(hub, telegram):
 
 async def test_the_number_of_rules_is_limited(hub, home):
     journal = Journal(Home(home))
-    store = StateStore(journal, "rules")
-    await asyncio.gather(*(store.set(str(n), f"echo {n}") for n in range(199)))
+    await journal.write(
+        grants.replace, ALWAYS, [Subject("command", f"echo {n}") for n in range(199)]
+    )
     await journal.close()
     await hub.start()
     assert "Always allowed" in await hub.ask("/allow df")
-    assert "200 rules already" in await hub.ask("/allow du")
+    assert "more than 200 grants" in await hub.ask("/allow du")
