@@ -13,7 +13,8 @@ from tau_core.known_files import MARKS
 
 # These belong to the machine, not to the archive: a backup skips them and a restore keeps them.
 OF_THIS_MACHINE = (
-    *("data/logs", "data/cache", "data/models", "data/programs", "data/checkpoints"),
+    *("data/logs", "data/cache", "data/models"),
+    *("data/programs", "data/python", "data/checkpoints"),
     *("data/*.lock", "data/hub.start"),
 )
 TOKENS = "data/tokens"
