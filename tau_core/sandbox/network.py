@@ -79,7 +79,9 @@ async def _share_certificates(context: ToolContext, plan: Plan) -> None:
 def _write_bundle(folder: Path, named: tuple[tuple[str, str], ...], intercepts: bool) -> Path:
     import certifi
 
-    bundle = folder / f"sandbox-{hashlib.sha256(repr((named, intercepts)).encode()).hexdigest()[:8]}.pem"
+    bundle = (
+        folder / f"sandbox-{hashlib.sha256(repr((named, intercepts)).encode()).hexdigest()[:8]}.pem"
+    )
     source = bundle_file(dict(named)) or ssl.get_default_verify_paths().cafile or certifi.where()
     with explaining("copy", source):
         certificates = _CERTIFICATE.findall(Path(source).read_bytes())  # and no key beside them
@@ -88,4 +90,4 @@ def _write_bundle(folder: Path, named: tuple[tuple[str, str], ...], intercepts: 
 
             certificates.append(authority_pem())
         write_atomically(bundle, b"\n".join([*certificates, b""]))
-    return bundle
+    return bundle.resolve()
