@@ -68,6 +68,7 @@ class Access:
         if route.is_private and not is_private(host):
             await self._require(Subject("private_address", name), has_left)
         self._context.trace.outside = True
+        self._context.trace.private |= route.is_private
         if name not in self._reached:
             self._reached.add(name)
             await self._context.turn.record(self._context.key, Effect.site(host))
@@ -82,7 +83,7 @@ class Access:
         """Wait for an open question, and keep a yes for the next command that needs it."""
         await asyncio.gather(*self._answers.values(), return_exceptions=True)
         for subject in self._unused:
-            await request.log(self._context.turn, _KEPT, f"{_label(subject)}{self._context.key}")
+            await request.log(self._context.turn, _KEPT, f"{subject} {self._context.key}")
             self.note(f"The owner allowed {subject.name} after the client gave up. Run it again.")
 
     async def close(self) -> None:
@@ -131,14 +132,10 @@ class Access:
     async def _spend_kept(self, subject: Subject) -> bool:
         turn = self._context.turn
         for kept in set(request.logged(turn, _KEPT)) - set(request.logged(turn, _SPENT)):
-            if kept.startswith(_label(subject)):
+            if kept.startswith(f"{subject} "):
                 await request.log(turn, _SPENT, kept)
                 return True
         return False
-
-
-def _label(subject: Subject) -> str:
-    return f"{subject.kind} {subject.name} "
 
 
 def _why(subject: Subject) -> str:

@@ -84,6 +84,7 @@ def make_repository(folder):
 async def test_pip_and_git_cost_one_tap_once_behind_the_owners_proxy(
     hub, owner, home, tmp_path, monkeypatch
 ):
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
     names = f"{network.HOST},DNS:{INDEX},DNS:{FILES}"
     monkeypatch.setattr(network, "make_certificate", partial(network.make_certificate, host=names))
     repository = make_repository(tmp_path / "repository")

@@ -162,7 +162,9 @@ async def test_the_owners_proxy_cannot_quote_their_password(home, aiohttp_raw_se
     assert "Basic" not in answer
 
 
-async def test_an_intercepted_host_is_read_and_changed_inside_tls(home):
+async def test_an_intercepted_host_is_read_and_changed_inside_tls(home, monkeypatch):
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+
     async def sign(request, send):
         if request.target == "/closed":
             raise TauError("Not that one.")
