@@ -11,7 +11,7 @@ from dataclasses import replace
 from sqlite3 import Connection
 
 from hub.channel import Reply
-from hub.journal import approvals, inbox, outbox, state
+from hub.journal import approvals, grants, inbox, outbox, state
 from hub.services.scheduler.entries import Entry
 from hub.traits import channels_that
 from hub.wording.reports import quote
@@ -45,16 +45,16 @@ def settle_after_damage(db: Connection) -> list[str]:
 
 def keep_later_decisions(db: Connection, replaced: Connection) -> list[str]:
     """What was spent or revoked since the backup stays so, as the ``replaced`` journal tells."""
-    later = {owner: state.records(replaced, owner) for owner in ("budget", "rules")}
     archived = state.records(db, "budget")
-    for day, record in later["budget"].items():
+    for day, record in state.records(replaced, "budget").items():
         if _usd(record) > _usd(archived.get(day, "")):
             state.put(db, "budget", day, json.loads(record))
     paired = replaced.execute("SELECT * FROM state WHERE key = 'owner'")  # on each channel
     db.executemany("REPLACE INTO state VALUES (?, ?, ?)", paired)
-    revoked = {k: rule for k, rule in state.records(db, "rules").items() if k not in later["rules"]}
-    db.executemany("DELETE FROM state WHERE owner = 'rules' AND key = ?", zip(revoked))
-    return [f"Not allowed again, as the home had no such rule: {rule}" for rule in revoked.values()]
+    kept = grants.every(replaced)
+    revoked = [grant for grant in grants.every(db) if grant not in kept]
+    grants.remove(db, revoked)
+    return [f"Not allowed again, as the home had no such grant: {each.label}" for each in revoked]
 
 
 def messages_accepted(db: Connection) -> int:

@@ -380,7 +380,7 @@ async def test_a_restore_undoes_no_spending_and_no_revocation(hub, tau, home, ar
     await hub.stop()
 
     said = tau("restore", archive, "--replace")
-    assert 'no such rule: "uname"' in said
+    assert "no such grant: the command uname" in said
     assert "no such token: revoked" in said
     assert (bool(tokens.verify(kept)), bool(tokens.verify(revoked))) == (True, False)
     await hub.start()
