@@ -9,6 +9,7 @@ from tau_core.secrets import scrub
 from tau_core.text import clip
 
 QUOTED_CHARS = 120
+FILES = "files"  # the kind that stands for all the changes under one checkpoint
 
 _PLAIN_QUOTES = str.maketrans("“”", '""')
 

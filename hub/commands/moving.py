@@ -1,4 +1,4 @@
-"""/undo, /retry and /tree: moves within one session."""
+"""/undo, /retry and /tree: moves within one session. /diff shows what /undo would take back."""
 
 import re
 import time
@@ -15,6 +15,7 @@ from hub.slash import Invocation
 from hub.trees.outline import Outline, gist_of
 from hub.trees.places import EntryIndex, Exchange
 from hub.wording.reports import quote
+from hub.wording.results import Diff
 from tau_core.errors import TauError
 from tau_core.language import _
 from tau_core.messages import UserMessage
@@ -45,6 +46,12 @@ async def undo(parts: TurnParts, call: Invocation) -> str:
     effects, changes = await _take_back(parts, call, exchange)
     said = " ".join(filter(None, [undone, effects, _("/tree leads back to it.")]))
     return f"{said}\n{changes}".strip()
+
+
+async def diff(parts: TurnParts, call: Invocation) -> Diff | str:
+    if text := await parts.receipts.diff(call.argument, call.item):
+        return Diff(kind="diff", text=text)
+    return _("No file was changed.")
 
 
 async def retry(parts: TurnParts, call: Invocation) -> str:

@@ -12,6 +12,7 @@ from tau_core.language import _
 def session_commands(parts: TurnParts) -> list[SlashCommand]:
     described = [
         ("undo", _("Take back the last message and its changes: /undo [RECEIPT]")),
+        ("diff", _("Show what a turn changed in files: /diff [RECEIPT]")),
         (RETRY, _("Answer the last message again")),
         ("tree", _("Show the branches, or go to one: /tree ID [summary]")),
         ("fork", _("Go on in a new session from an earlier point: /fork [ID]")),
@@ -35,9 +36,11 @@ def session_commands(parts: TurnParts) -> list[SlashCommand]:
 
 async def _run(parts: TurnParts, name: str, call: Invocation) -> Result | str:
     from hub.commands.marking import elide, label
-    from hub.commands.moving import retry, tree, undo
+    from hub.commands.moving import diff, retry, tree, undo
     from hub.commands.switching import clone, fork, resume
 
     within = {"undo": undo, RETRY: retry, "tree": tree, "label": label, "elide": elide}
+    if name == "diff":
+        return await diff(parts, call)
     between = {"fork": fork, "clone": clone, "resume": resume}
     return await (within | between)[name](parts, call)

@@ -3,20 +3,27 @@
 A new kind of change needs a ``Reverter``, and a tool that passes its ``Effect`` to ``Turn.record``.
 """
 
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from hub.channel import MAIN, Reply
+from hub.channel import MAIN, Address, Reply
 from hub.delivery.messenger import Messenger, TooOften
 from hub.journal import Journal, inbox
 from hub.journal import effects as table
 from hub.journal.effects import Row
 from hub.journal.inbox import Accepted
 from tau_core.concurrency import uninterrupted
-from tau_core.effects import Effect, Reverter
+from tau_core.config import Config
+from tau_core.effects import FILES, Effect, Reverter
 from tau_core.errors import DamagedRecordError, NotFoundError, StorageError, TauError
 from tau_core.language import _
 from tau_core.logs import get_logger
 from tau_core.text import clip
+
+if TYPE_CHECKING:
+    from hub.delivery.file_changes import Undone
 
 UNASKED = "receipt:unasked:"  # starts the key of one for a task or a program
 NAMED = 3  # subjects of one action; the others are counted
@@ -26,12 +33,10 @@ log = get_logger(__name__)
 
 
 class Receipts:
-    def __init__(
-        self, journal: Journal, messenger: Messenger, guest_commands: Sequence[str]
-    ) -> None:
+    def __init__(self, journal: Journal, messenger: Messenger, config: Config) -> None:
         self._journal = journal
         self._messenger = messenger
-        self._guest_commands = guest_commands
+        self._config = config
         self._reverters: dict[str, Reverter] = {}
         self._owed: set[str] = set()  # turns with a record since the start
         self._under_way: set[int] = set()  # changes that are being made
@@ -68,17 +73,27 @@ class Receipts:
     async def send(self, item: Accepted) -> None:
         """Call this before the turn that ``item`` began is closed. A replay sends nothing more."""
         if item.recovered or item.id in self._owed:
-            if rows := await self._rows_of([item.id]):
-                await self._send(item, [effect for __, effect in rows])
+            rows = await self._rows_of([item.id])
+            if effects := [each for __, effect in rows for each in await self._itemised(effect)]:
+                await self._send(item, effects)
             self._owed.discard(item.id)
+
+    async def send_late(self, turn: str, address: Address) -> None:
+        """A job of that turn has ended, perhaps in a crash: send the receipt if it has grown."""
+        item = await self._journal.read(inbox.by_id, turn)
+        if item and item.state != "open":
+            message = replace(item.message, address=address)
+            await self.send(replace(item, message=message, recovered=True))
+
+    async def prune_checkpoints(self) -> None:
+        if (self._config.home.data / "checkpoints").exists():
+            from hub.delivery.file_changes import prune
+
+            await asyncio.to_thread(prune, self._config)
 
     async def undo_one(self, receipt: str, command: Accepted) -> str:
         """Take back what one receipt lists, and leave the conversation as it is."""
-        asker = command.message
-        item = await self._journal.read(inbox.by_id, receipt.lower())
-        may_undo_any = asker.sender.may("manage_others")
-        if not item or not (may_undo_any or item.message.conversation == asker.conversation):
-            raise NotFoundError(_("There is no receipt '{name}'.", name=receipt[:64]))
+        item = await self._turn_of(receipt, command)
         if item.state == "open":
             raise TauError(_("That turn is still running."))
         return await self.undo([item.id], command) or _("Nothing of it is left to undo.")
@@ -90,12 +105,58 @@ class Receipts:
         for row, effect in reversed(await self._rows_of(turns, since)):
             if effect.change is None or (row.state == "undone" and row.undone_by != command.id):
                 continue
+            if effect.kind == FILES:
+                files = await uninterrupted(self._restore(row, effect, command.id))
+                undone[:0] = files.effects
+                for cause, effects in files.left.items():
+                    left.setdefault(cause, [])[:0] = effects
+                continue
             cause = await uninterrupted(self._revert(row, effect, command.id))
             (left.setdefault(cause, []) if cause else undone).insert(0, effect)
         lines = [_("Undone: {changes}.", changes=_listed(undone))] if undone else []
         for cause, effects in left.items():
             lines += [_("Left alone ({cause}): {changes}.", cause=cause, changes=_listed(effects))]
         return "\n".join(lines)
+
+    async def diff(self, receipt: str, command: Accepted) -> str:
+        """What that turn did to files; with no ``receipt``, the last one here that did anything."""
+        from hub.delivery import file_changes
+
+        if receipt:
+            turns = [(await self._turn_of(receipt, command)).id]
+        else:
+            conversation = command.message.conversation
+            turns = await self._journal.read(table.turns_with, FILES, conversation)
+        for turn in turns:
+            names = [_checkpoint_of(e) for __, e in await self._rows_of([turn]) if e.kind == FILES]
+            if names and (text := await asyncio.to_thread(file_changes.diff, self._config, names)):
+                return text
+        return ""
+
+    async def _turn_of(self, receipt: str, command: Accepted) -> Accepted:
+        asker = command.message
+        item = await self._journal.read(inbox.by_id, receipt.lower())
+        may_undo_any = asker.sender.may("manage_others")
+        if not item or not (may_undo_any or item.message.conversation == asker.conversation):
+            raise NotFoundError(_("There is no receipt '{name}'.", name=receipt[:64]))
+        return item
+
+    async def _itemised(self, effect: Effect) -> list[Effect]:
+        if effect.kind != FILES:
+            return [effect]
+        from hub.delivery.file_changes import effects_of
+
+        return await asyncio.to_thread(effects_of, self._config, _checkpoint_of(effect))
+
+    async def _restore(self, row: Row, effect: Effect, command: str) -> "Undone":
+        """It stays open to another try while any file is left alone."""
+        from hub.delivery.file_changes import Undone, undo
+
+        if row.state == "undone":
+            return Undone(await self._itemised(effect), {})
+        files = await asyncio.to_thread(undo, self._config, _checkpoint_of(effect))
+        await self._journal.write(table.mark, row.seq, "done" if files.left else "undone", command)
+        return files
 
     async def _send(self, item: Accepted, effects: list[Effect]) -> None:
         message, sender = item.message, item.message.sender
@@ -108,10 +169,12 @@ class Receipts:
             text = _("The program {name}: {effects}", name=sender.name, effects=text)
         elif message.kind == "task":
             text = _("A scheduled task: {effects}", effects=text)
-        if has_changes and (sender.role != "guest" or "undo" in self._guest_commands):
+        undo = ""
+        if has_changes and (sender.role != "guest" or "undo" in self._config.guests.commands):
             text += " " + _("To undo: /undo {id}", id=item.id)
+            undo = item.id
         # With the count, since a turn that a crash has reopened can go on to do more.
-        key, reply = f"{item.id}:{len(effects)}", Reply(text, quiet=True)
+        key, reply = f"{item.id}:{len(effects)}", Reply(text, quiet=True, undo=undo)
         if not is_unasked:
             await self._messenger.post(
                 f"receipt:{key}", message.conversation, message.address, reply, item.id
@@ -170,6 +233,10 @@ class Receipts:
             is_undone, cause = False, str(error).rstrip(".")
         await self._journal.write(table.mark, row.seq, "undone" if is_undone else "done", command)
         return "" if is_undone else cause
+
+
+def _checkpoint_of(effect: Effect) -> str:
+    return str((effect.change or {}).get("checkpoint"))
 
 
 def _listed(effects: Iterable[Effect]) -> str:

@@ -55,6 +55,17 @@ def of_turns(db: Connection, turns: Iterable[str], since: float = 0) -> list[Row
     return [Row(*row) for row in sorted(found)]
 
 
+def turns_with(db: Connection, kind: str, conversation: str) -> list[str]:
+    """The newest first."""
+    query = (
+        "SELECT effects.turn FROM effects JOIN inbox ON inbox.id = effects.turn"
+        " WHERE conversation = ?"
+        " AND CASE WHEN json_valid(effect) THEN json_extract(effect, '$.kind') = ? END"
+        " GROUP BY effects.turn ORDER BY max(effects.seq) DESC"
+    )
+    return [turn for (turn,) in db.execute(query, (conversation, kind))]
+
+
 def tools_that_remain(db: Connection, turns: Iterable[str], since: float) -> list[str]:
     """Those above tier 0 that the turns ran, but for the calls that can be taken back."""
     query = (

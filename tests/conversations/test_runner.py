@@ -34,7 +34,7 @@ async def runner(bench, home):
         outbox=bench.outbox,
         messenger=bench.messenger,
         faults=StorageFaults(bench.journal, bench.outbox),
-        receipts=Receipts(bench.journal, bench.messenger, []),
+        receipts=Receipts(bench.journal, bench.messenger, agent.config),
         questions=SimpleNamespace(withdraw=nothing),
         quarantine=Quarantine(bench.journal),
         hooks=[],

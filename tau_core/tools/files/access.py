@@ -9,10 +9,11 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import BinaryIO
 
+from tau_core.checkpoints.disk import parent_of
 from tau_core.errors import TauError, explaining
 from tau_core.home import Home
 
-KEPT = ".tau"  # in the conversation's folder: replaced files and long output
+KEPT = ".tau"  # in the conversation's folder: long output
 MAX_PATH_CHARS = 4096
 SYSTEM_FOLDERS = ("/proc", "/sys", "/dev")  # a process's environment is a file there
 
@@ -59,8 +60,10 @@ class Place:
 
     def open(self) -> BinaryIO:
         checked = self.check_file()  # first, since merely opening a device can have an effect
-        with explaining("open", self.name):
-            file = os.fdopen(os.open(self.path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb")
+        flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+        # Step by step, since a running command may turn a folder on the way into a link.
+        with explaining("open", self.name), parent_of(str(self.path)) as folder:
+            file = os.fdopen(os.open(self.path.name, flags, dir_fd=folder), "rb")
         if not os.path.samestat(checked, os.fstat(file.fileno())):
             file.close()
             raise TauError(f"{self.name} was replaced while it was being opened. Try again.")
@@ -102,7 +105,7 @@ class Access:
         self._zones[identify(self.folder / KEPT)] = (
             Zone.READ_ONLY if may_read_private else Zone.PRIVATE
         )
-        self._mark(Zone.PRIVATE, _private_places(home))
+        self._mark(Zone.PRIVATE, private_places(home))
 
     def locate(self, name: str) -> Place:
         """The place that the model means by ``name``, if it may read there."""
@@ -127,7 +130,17 @@ class Access:
         place = self.locate(name)
         if place.zone not in (Zone.WORKSPACE, Zone.WRITABLE):
             raise TauError(f"{name} is in a read-only folder.")
+        if place.path.is_dir():
+            raise TauError(f"{name} is a folder.")
         return place
+
+    def root_of(self, place: Place) -> Path:
+        """The conversation's folder or the granted one that makes ``place`` writable."""
+        return next(
+            folder
+            for folder in (place.path, *place.path.parents)
+            if identify(folder) in self._zones
+        )
 
     def spell(self, path: str) -> str:
         inside = path.removeprefix(f"{self.folder}/")
@@ -170,7 +183,7 @@ def _is_home(name: str) -> bool:
     return name == "~" or name.startswith("~/")
 
 
-def _private_places(home: Home) -> Iterator[Path]:
+def private_places(home: Home) -> Iterator[Path]:
     """The home, and whatever its symlinks lead to, such as a ``.env`` kept among dotfiles."""
     yield from (home.root, *map(Path, SYSTEM_FOLDERS))
     for folder in (home.root, home.data, home / "extensions", home / "agents"):

@@ -16,8 +16,24 @@ def mark_as_written(home: Home, place: Place) -> None:
 
 
 def may_be_written(home: Home, place: Place) -> bool:
-    """Also in an earlier conversation. Old versions of such files lie in tau's own folder."""
-    return place.name.casefold().startswith(f"{KEPT}/") or _mark_of(home, place).exists()
+    """Also in an earlier conversation, or by a command. A command's output is in tau's folder."""
+    from tau_core.checkpoints.disk import CACHES, MARKED_CACHES
+    from tau_core.checkpoints.store import folder_of, open_store
+    from tau_core.checkpoints.written import list_of, was_written
+
+    if place.name.casefold().startswith(f"{KEPT}/") or _mark_of(home, place).exists():
+        return True
+    if not folder_of(home).exists() and not list_of(home).exists():
+        return False
+    names = {name.casefold() for name in place.path.parent.parts}
+    if not names.isdisjoint({*CACHES, *MARKED_CACHES}):  # nothing notes what changes in these
+        return True
+    # A running command's changes are noted only at its end.
+    with open_store(home) as store:
+        running, changed_at = store.still_open(), place.check_file().st_ctime
+        if any(c.reach.root_of(str(place.path)) and changed_at > c.at - 2 for c in running):
+            return True
+        return was_written(home, str(place.path))
 
 
 def _mark_of(home: Home, place: Place) -> Path:

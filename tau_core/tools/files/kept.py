@@ -1,12 +1,12 @@
-"""What tau keeps in the workspace for the model to read: replaced files and long output."""
+"""What tau keeps in the workspace for the model to read: long output."""
 
 import contextlib
 import os
 import time
 from pathlib import Path
 
+from tau_core.checkpoints.disk import write_file
 from tau_core.errors import TauError
-from tau_core.home import write_atomically
 from tau_core.tools.files.access import KEPT, resolved
 
 MAX_FILES = 200
@@ -19,11 +19,10 @@ def keep(workspace: Path, shelf: str, name: str, content: bytes) -> Path:
     folder = workspace / KEPT / shelf
     if resolved(folder) != folder:
         raise TauError(f"{KEPT}/{shelf} in the workspace must not be a symlink.")
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     if not (ignore := folder / ".gitignore").exists():  # the workspace may be a repository
-        write_atomically(ignore, "*\n")
+        write_file(str(ignore), b"*\n", 0o600)
     file = folder / f"{time.time_ns():x}-{name[-NAME_CHARS:]}"
-    write_atomically(file, content)
+    write_file(str(file), content, 0o600)
     older = sorted((f for f in folder.glob("[!.]*") if f != file), key=os.fspath, reverse=True)
     size = len(content)
     for count, old in enumerate(older, 2):

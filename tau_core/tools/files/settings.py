@@ -1,4 +1,4 @@
-"""``[component.files]``: the folders that the owner grants."""
+"""``[component.files]``: the folders that the owner grants, and the room for checkpoints."""
 
 import os
 from pathlib import Path
@@ -25,6 +25,7 @@ Folder = Annotated[str, AfterValidator(_check_folder)]
 class FileSettings(Table):
     read_only: list[Folder] = Field(default_factory=list)
     writable: list[Folder] = Field(default_factory=list)
+    checkpoints_mb: Annotated[int, Field(ge=1)] = 4000
 
 
 def granted_folders(config: Config) -> tuple[list[Path], list[Path]]:

@@ -1,19 +1,21 @@
-"""The ``write`` and ``edit`` tools. Both keep what they replace."""
+"""The ``write`` and ``edit`` tools. Both work under a checkpoint."""
 
+import asyncio
+import contextlib
+import functools
 import os
 import stat
-import threading
 from collections.abc import Callable
 
-from tau_core.errors import explaining
-from tau_core.home import write_atomically
+from tau_core.checkpoints.disk import write_file
+from tau_core.concurrency import uninterrupted
+from tau_core.errors import TauError, explaining
 from tau_core.language import _
 from tau_core.messages import Json
 from tau_core.secrets import REDACTED
 from tau_core.tools.decorator import tau_tool
-from tau_core.tools.files.access import Place, Zone
+from tau_core.tools.files.access import Access, Place, Zone
 from tau_core.tools.files.authorship import mark_as_written
-from tau_core.tools.files.kept import keep
 from tau_core.tools.files.settings import access_for
 from tau_core.tools.files.text import replace_once
 from tau_core.tools.tool import Tier, ToolContext, ToolError
@@ -21,24 +23,38 @@ from tau_core.tools.tool import Tier, ToolContext, ToolError
 MAX_FILE_BYTES = 10 * 2**20
 NEW_FILE_MODE = 0o600
 
-_changing = threading.Lock()  # two conversations may edit one file
+Make = Callable[[bytes | None], str]  # the new text, from what the file holds
 
 
 def _tier_of(arguments: Json, context: ToolContext) -> Tier:
-    place = access_for(context).locate_for_writing(arguments["path"])
-    if place.zone is Zone.WORKSPACE:
-        return Tier.WRITE
-    return context.ask(_("The file is outside the workspace."))
+    from tau_core.tools.files.changes import checkpoints_of, reach_of_file
+
+    access = access_for(context)
+    place = access.locate_for_writing(arguments["path"])
+    if reason := _reason_to_ask(context, access, place):
+        return context.ask(reason)
+    if place.path.exists():
+        place.check_file()
+    with contextlib.suppress(TauError):
+        if not checkpoints_of(context.config).unkept_in(reach_of_file(access, place)):
+            return Tier.WRITE
+    return context.ask(_("No checkpoint of the file can be kept, so this cannot be undone."))
+
+
+def _reason_to_ask(context: ToolContext, access: Access, place: Place) -> str:
+    if place.zone is not Zone.WORKSPACE and not context.caller.may("use_private_data"):
+        return _("The file is outside the workspace.")
+    return ""
 
 
 @tau_tool(tier=1, raise_tier=_tier_of, brings_outside_content=False)
-def write(context: ToolContext, path: str, content: str) -> str:
+async def write(context: ToolContext, path: str, content: str) -> str:
     """Create or replace a text file, and any missing folders."""
-    return _change(context, path, lambda _old: content)
+    return await _change(context, path, lambda _old: content)
 
 
 @tau_tool(tier=1, raise_tier=_tier_of, brings_outside_content=False)
-def edit(context: ToolContext, path: str, old_text: str, new_text: str) -> str:
+async def edit(context: ToolContext, path: str, old_text: str, new_text: str) -> str:
     """Replace old_text, which must occur exactly once in the file."""
     if not old_text:
         raise ToolError("old_text is empty.")
@@ -53,15 +69,30 @@ def edit(context: ToolContext, path: str, old_text: str, new_text: str) -> str:
         except UnicodeDecodeError:
             raise ToolError(f"{path} is not UTF-8 text, so an edit could damage it.") from None
 
-    return _change(context, path, edited)
+    return await _change(context, path, edited)
 
 
-def _change(context: ToolContext, path: str, make: Callable[[bytes | None], str]) -> str:
-    access = access_for(context)
-    with _changing, explaining("write", path):
-        place = access.locate_for_writing(path)
-        if place.zone is not Zone.WORKSPACE and not context.approved:
-            raise ToolError(f"{path} now leads out of the workspace; nothing was written.")
+async def _change(context: ToolContext, path: str, make: Make) -> str:
+    from tau_core.tools.files.changes import checkpoint, reach_of_file
+
+    access = await asyncio.to_thread(access_for, context)
+    place = await asyncio.to_thread(access.locate_for_writing, path)
+    reason = await asyncio.to_thread(_reason_to_ask, context, access, place)
+    reach = await asyncio.to_thread(reach_of_file, access, place)
+    async with _lock_for(asyncio.get_running_loop()), checkpoint(context, reach) as unkept:
+        if (reason or unkept) and not context.approved:
+            raise ToolError(f"{path} now needs the owner's approval; nothing was written.")
+        return await uninterrupted(asyncio.to_thread(_write, context, path, place, make))
+
+
+@functools.lru_cache(maxsize=1)
+def _lock_for(loop: asyncio.AbstractEventLoop) -> asyncio.Lock:
+    """Two conversations may edit one file."""
+    return asyncio.Lock()
+
+
+def _write(context: ToolContext, path: str, place: Place, make: Make) -> str:
+    with explaining("write", path):
         old, mode = _load(place)
         new = make(old).encode()
         if len(new) > MAX_FILE_BYTES:
@@ -70,16 +101,10 @@ def _change(context: ToolContext, path: str, make: Callable[[bytes | None], str]
             return f"{path} already has this content."
         if context.cancelled.is_set():
             raise ToolError("Stopped; nothing was written.")
-        report = f"Wrote {len(new):,} bytes to {path}."
-        if old:
-            # Under the model's own name for it: a symlink's target is somebody else's words.
-            copy = keep(access.folder, "replaced", path.rpartition("/")[2], old)
-            report += f" The old version is {copy}"
         mark_as_written(context.config.home, place)
-        place.path.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(place.path, new, mode)
+        write_file(str(place.path), new, mode)
     context.trace.files_changed.add(place.name)
-    return report
+    return f"Wrote {len(new):,} bytes to {path}."
 
 
 def _load(place: Place) -> tuple[bytes | None, int]:
@@ -91,5 +116,7 @@ def _load(place: Place) -> tuple[bytes | None, int]:
         if not found.st_mode & stat.S_IWUSR:
             raise ToolError("The file is marked read-only.")
         if found.st_size > MAX_FILE_BYTES:
-            raise ToolError(f"The file is over {MAX_FILE_BYTES // 2**20} MB, too large to back up.")
+            raise ToolError(
+                f"The file is over {MAX_FILE_BYTES // 2**20} MB, too large for this tool."
+            )
         return file.read(), found.st_mode & 0o777

@@ -1,0 +1,117 @@
+"""Begin and end a checkpoint, list its changes, and take them back. Every call here blocks."""
+
+import contextlib
+import fcntl
+import os
+import secrets
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from tau_core.checkpoints.restore import net_changes, restore
+from tau_core.checkpoints.scan import Scan
+from tau_core.checkpoints.store import Change, Checkpoint, Reach, Store, folder_of, open_store
+from tau_core.errors import TauError
+from tau_core.home import Home
+from tau_core.language import _
+
+PULSE_S = 0.5
+
+
+@dataclass(frozen=True)
+class Begun:
+    checkpoint: Checkpoint
+    unkept: list[str]  # a change to these could not be taken back
+    pulse: int  # a locked file, to be touched every ``PULSE_S``; it dates a crash
+
+
+@dataclass(frozen=True)
+class Checkpoints:
+    home: Home
+    max_bytes: int  # half for the folders as they are, and the rest for what they were
+    max_age_s: float
+
+    def begin(self, reach: Reach, stop: threading.Event) -> Begun:
+        with self.opened() as store:
+            unkept = self._scan(store, reach, stop=stop).run()
+            checkpoint = Checkpoint(secrets.token_hex(8), time.time(), True, reach)
+            store.add(checkpoint)
+            store.commit()
+            pulse = os.open(self._pulse_of(checkpoint), os.O_RDWR | os.O_CREAT, 0o600)
+            fcntl.flock(pulse, fcntl.LOCK_EX)
+        return Begun(checkpoint, unkept, pulse)
+
+    def end(self, begun: Begun) -> list[Change]:
+        """If this fails, the next use of the store does it."""
+        try:
+            os.utime(begun.pulse)
+            with self.opened() as store:
+                self._close(store, begun.checkpoint, None)
+                changes = net_changes(store.changes_of(begun.checkpoint))
+                store.prune(self.max_bytes, self.max_age_s)
+                return changes
+        finally:
+            os.close(begun.pulse)
+
+    def unkept_in(self, reach: Reach) -> list[str]:
+        """What a checkpoint that began now could not keep."""
+        with self.opened() as store:
+            unkept = self._scan(store, reach).run()
+            store.add(checkpoint := Checkpoint(secrets.token_hex(8), time.time(), True, reach))
+            store.close(checkpoint)  # so that the copy ages like any other
+            return unkept
+
+    def prune(self) -> None:
+        with self.opened() as store:
+            store.prune(self.max_bytes, self.max_age_s)
+
+    def undo(self, name: str) -> tuple[Reach, list[Change], dict[str, str]]:
+        """Its changes, and the cause for each path that was left alone."""
+        with self.opened() as store:
+            checkpoint = finished(store, name)
+            reach, changes = checkpoint.reach, net_changes(store.changes_of(checkpoint))
+            is_shared = bool(changes and store.still_open())
+            if is_shared:
+                self._scan(store, reach).run()
+            left = restore(store, reach, changes)
+            if is_shared:  # or the undo would count as the work of a job that is running
+                replace(self._scan(store, reach), is_quiet=True).run()
+            return reach, changes, left
+
+    @contextlib.contextmanager
+    def opened(self) -> Iterator[Store]:
+        """The store, in which no checkpoint is open that a crash has left so."""
+        with open_store(self.home) as store:
+            for checkpoint in store.still_open():
+                try:
+                    with self._pulse_of(checkpoint).open("rb") as pulse:
+                        fcntl.flock(pulse, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                        last_ns = os.fstat(pulse.fileno()).st_mtime_ns
+                except BlockingIOError:
+                    continue
+                except FileNotFoundError:
+                    last_ns = int(checkpoint.at * 1e9)
+                self._close(store, checkpoint, last_ns + int(2 * PULSE_S * 1e9))
+            yield store
+
+    def _close(self, store: Store, checkpoint: Checkpoint, ended_ns: int | None) -> None:
+        Scan(store, checkpoint.reach, self.max_bytes // 2, checkpoint, ended_ns).run()
+        store.close(checkpoint)
+        store.commit()
+        self._pulse_of(checkpoint).unlink(missing_ok=True)
+
+    def _scan(self, store: Store, reach: Reach, stop: threading.Event | None = None) -> Scan:
+        return Scan(store, reach, self.max_bytes // 2, stop=stop or threading.Event())
+
+    def _pulse_of(self, checkpoint: Checkpoint) -> Path:
+        return folder_of(self.home) / f"{checkpoint.id}.open"
+
+
+def finished(store: Store, name: str) -> Checkpoint:
+    if not (checkpoint := store.find(name)):
+        raise TauError(_("its checkpoint is no longer kept"))
+    if checkpoint.is_open:
+        raise TauError(_("its job is still running"))
+    return checkpoint
