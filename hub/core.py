@@ -86,7 +86,7 @@ class Hub:
         self.outbox = outbox = Outbox(journal, trail)
         messenger = Messenger(outbox, events, self.services)
         self.faults = StorageFaults(journal, outbox)
-        receipts = Receipts(journal, messenger, config.guests.commands)
+        receipts = Receipts(journal, messenger, config)
         receipts.add_reverter(MEMORY, FactReverter(config.home))
         self.grants = Grants(config, journal, lambda name: self.agent.catalog.get(name))
         self.questions = Questions(journal, outbox, events, config.hub.approval_timeout_s)
@@ -245,6 +245,7 @@ class Hub:
             self.trail.flush_forever(),
             hourly(lambda: prune(self.journal, copies, time.time() - keep_s)),
             hourly(lambda: forget_unnamed(self.journal, self.agent.store, self.conversations)),
+            hourly(self.turns.receipts.prune_checkpoints),
             self._unsaved.run(),
         ]
         if self.lock.record.temporary:
