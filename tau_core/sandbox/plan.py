@@ -1,5 +1,6 @@
 """What one command sees. Other parts add to it before the command starts."""
 
+import os
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
@@ -37,7 +38,7 @@ class Clock:
 
 @dataclass
 class Plan:
-    """Paths have no symlink in them, and are the same inside. The nearest one above a file counts."""
+    """Paths are the same inside. The nearest one above a file counts."""
 
     folder: Path  # the conversation's, which is writable
     read_only: list[Path] = field(default_factory=list)
@@ -56,6 +57,13 @@ class Plan:
     clock: Clock = field(default_factory=Clock)
     background: bool = False
 
+    def show(self, path: Path, is_writable: bool = False) -> None:
+        """Add a path that may have symlinks in it, which those in the lists may not."""
+        real = Path(os.path.realpath(path))
+        (self.writable if is_writable else self.read_only).append(real)
+        if real != path:
+            self.links[path] = real
+
     def modes(self) -> dict[Path, Mode]:
         """Outer places first. Of two modes for one place, the stricter counts."""
         modes: dict[Path, Mode] = dict.fromkeys((self.folder, *self.writable), "write")
@@ -64,6 +72,9 @@ class Plan:
         for path in self.protected:
             if mode_of(path, modes) == "write":
                 modes[path] = "read"
+        # A place that is listed cannot be renamed, so nothing can be swapped in for these.
+        for path in [path for path, mode in modes.items() if mode != "write"]:
+            modes |= {above: "write" for above in path.parents if mode_of(above, modes) == "write"}
         return dict(sorted(modes.items()))
 
 

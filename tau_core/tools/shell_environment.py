@@ -6,8 +6,19 @@ from collections.abc import Iterable
 from tau_core.secrets import child_environment
 
 # These say who and where the user is. None of them leads a program to code or settings.
+LOCALE = (
+    "USER",
+    "LOGNAME",
+    "TZ",
+    "LANG",
+    "LANGUAGE",
+    "LC_ALL",
+    "LC_CTYPE",
+    "LC_MESSAGES",
+    "LC_TIME",
+)
 HARMLESS = (
-    *("USER", "LOGNAME", "TZ", "LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "LC_MESSAGES", "LC_TIME"),
+    *LOCALE,
     *("DISPLAY", "WAYLAND_DISPLAY", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS"),
 )
 OWN_HUB = ("TAU_HOME", "TAU_PROFILE")  # or a `tau` command would act on another home

@@ -4,13 +4,16 @@ import asyncio
 import contextlib
 import os
 import signal
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from subprocess import DEVNULL, STDOUT
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from tau_core.concurrency import uninterrupted, wait_for_event
+from tau_core.concurrency import cancel_all, uninterrupted, wait_for_event
+
+if TYPE_CHECKING:
+    import psutil
 
 MAX_OUTPUT_BYTES = 4 * 2**20
 TAIL_BYTES = 2**16
@@ -28,6 +31,8 @@ class Launch:
     words: Sequence[str]
     folder: Path
     env: Mapping[str, str]
+    descriptors: Sequence[int] = ()  # that it inherits
+    on_start: Callable[[], Awaitable[None]] | None = None  # runs beside it
 
 
 def format_failure(status: int) -> str:
@@ -39,6 +44,7 @@ class Output(asyncio.Protocol):
 
     def __init__(self) -> None:
         self.size = 0
+        self.killed: list[str] = []  # processes that were still running when the program ended
         self.ended = asyncio.Event()
         self._head = bytearray()
         self._tail = b""
@@ -58,8 +64,16 @@ class Output(asyncio.Protocol):
         return (self._head + gap + self._tail).decode(errors="replace").replace("\0", "\ufffd")
 
 
-async def run_program(launch: Launch, output: Output, seconds: float | None) -> int | None:
-    """The exit status, or ``None`` if the time ran out. ``output`` gets stdout and stderr."""
+async def run_program(
+    launch: Launch,
+    output: Output,
+    seconds: float | None,
+    watch: Callable[[int], Awaitable[None]] | None = None,
+) -> int | None:
+    """The exit status, or ``None`` if the time ran out. ``output`` gets stdout and stderr.
+
+    ``watch`` is given the process id, and ends the program early by returning.
+    """
     reading, writing = os.pipe()
     status = None
     with os.fdopen(reading, "rb") as source, os.fdopen(writing, "wb") as sink:
@@ -67,10 +81,56 @@ async def run_program(launch: Launch, output: Output, seconds: float | None) -> 
         with contextlib.closing(pipe):
             async with process_group(launch, writing) as process:
                 sink.close()
-                with contextlib.suppress(TimeoutError):
-                    status = await asyncio.wait_for(process.wait(), seconds)
+
+                async def attend() -> None:
+                    if launch.on_start:
+                        await launch.on_start()
+                    await (watch(process.pid) if watch else process.wait())
+
+                tasks = [asyncio.create_task(process.wait()), asyncio.create_task(attend())]
+                try:
+                    await asyncio.wait(tasks, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+                finally:
+                    await cancel_all(tasks)
+                status = process.returncode
+                failure = None if tasks[1].cancelled() else tasks[1].exception()
+                if failure and status is None:
+                    raise failure
+                output.killed = await asyncio.to_thread(_name_processes, process.pid)
             await wait_for_event(output.ended, DRAIN_S)
     return status
+
+
+def processes_of(leader: int) -> list["psutil.Process"]:
+    """Those in the group that ``leader`` began, and all that they have started."""
+    import psutil
+
+    members = []
+    for pid in psutil.pids():
+        with contextlib.suppress(OSError, psutil.Error):
+            if os.getpgid(pid) == leader and (one := psutil.Process(pid)).status() != "zombie":
+                members.append(one)
+    found, pids = dict.fromkeys(members), {member.pid for member in members}
+    for member in members:
+        with contextlib.suppress(psutil.Error):
+            if member.ppid() not in pids:
+                found |= dict.fromkeys(member.children(recursive=True))
+    return list(found)
+
+
+def _name_processes(leader: int) -> list[str]:
+    try:
+        os.killpg(leader, 0)
+    except OSError:  # none is left, as is usual
+        return []
+    import psutil
+
+    names = []
+    for process in processes_of(leader):
+        with contextlib.suppress(psutil.Error):
+            if process.pid != leader and process.name() != "bwrap" and (words := process.cmdline()):
+                names.append(" ".join(words))
+    return names
 
 
 @contextlib.asynccontextmanager
@@ -79,7 +139,7 @@ async def process_group(
 ) -> AsyncIterator[asyncio.subprocess.Process]:
     """The program, on these descriptors. It and all that it starts are killed afterwards."""
     announce = _ANNOUNCE.format(source=os.devnull if source is None else f"/dev/fd/{source}")
-    kept = [] if source is None else [source]
+    kept = [*launch.descriptors, *([] if source is None else [source])]
     watched, lifeline = os.pipe()
     children: list[asyncio.subprocess.Process] = []
 

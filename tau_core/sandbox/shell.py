@@ -1,0 +1,53 @@
+"""Runs one command in the sandbox, with the parts that join in around it."""
+
+import asyncio
+import contextlib
+import signal
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from tau_core.sandbox.limits import Limits
+from tau_core.sandbox.network import gateway
+from tau_core.sandbox.plan import Plan
+from tau_core.sandbox.python import ready_python
+from tau_core.sandbox.self_test import proven_backend
+from tau_core.sandbox.view import plan_for
+from tau_core.sandbox.walls import explain_walls
+from tau_core.tools.shell_environment import LOCALE, environment, search_path
+from tau_core.tools.shell_process import Output, run_program
+from tau_core.tools.shell_settings import shell_settings
+from tau_core.tools.tool import ToolContext
+
+Part = Callable[[ToolContext, str, Plan], contextlib.AbstractAsyncContextManager[object]]
+
+PARTS: tuple[Part, ...] = (ready_python, gateway)
+
+
+@dataclass(frozen=True)
+class SandboxShell:
+    context: ToolContext
+    is_background: bool
+    notes: list[str]  # for the model; this adds to them
+
+    async def run(self, command: str, folder: Path, output: Output, seconds: float) -> int | None:
+        context, settings = self.context, shell_settings(self.context.config)
+        backend = await proven_backend(context.config.home)
+        plan = await asyncio.to_thread(plan_for, context)
+        plan.background, plan.notes = self.is_background, self.notes
+        async with contextlib.AsyncExitStack() as stack:
+            for part in PARTS:
+                await stack.enter_async_context(part(context, command, plan))
+            env = environment([*map(str, plan.path), *search_path(), "/usr/bin", "/bin"])
+            plan.env = {
+                name: env[name] for name in (*LOCALE, "PATH", "TERM") if name in env
+            } | plan.env
+            limits = await asyncio.to_thread(Limits, plan, settings, seconds)
+            words = [*plan.wrapper, "bash", "--norc", "-c", "--", command]
+            async with backend.confine(words, plan, settings) as launch:
+                status = await run_program(launch, output, None, limits.watch)
+        if limits.exceeded:
+            plan.notes.append(f"[The sandbox stopped the command: {limits.exceeded}]")
+            return -signal.SIGKILL
+        plan.notes += explain_walls(output.text(), plan)
+        return status
