@@ -37,7 +37,8 @@ class _Fetch:
 
     @property
     def step(self) -> str:
-        lines = self._output.text().strip().splitlines()
+        said = self._output.text().strip().splitlines()
+        lines = [line for line in said if not line.lstrip().startswith("WARNING")]
         return clip(scrub(lines[-1].strip()), 200) if lines else ", ".join(LIBRARIES)
 
     @property
