@@ -16,7 +16,8 @@ from tests.support.python import set_up_python
 from tests.support.waiting import until
 
 MAKE_SHEET = """python -c 'import pandas
-pandas.DataFrame({"Shop": ["Market", "Café", "Market"], "Paid": [30, 12, 45]}).to_excel("made.xlsx")'
+rows = {"Shop": ["Market", "Café", "Market"], "Paid": [30, 12, 45]}
+pandas.DataFrame(rows).to_excel("made.xlsx")'
 """
 DRAW = """python3 - <<'END'
 import pandas
