@@ -186,7 +186,7 @@ class Jobs(TurnHooks):
         """Every step is keyed, so after a crash it can all be done again."""
         await self._save(job)
         address = await self._hub.window_or_phone(job.address)
-        await self._hub.send_receipt(job.turn, address)
+        await self._hub.receipts.send_late(job.turn, address)
         await self._hub.submit(job.report(address))
         job.is_reported = True
         await self._save(job)
