@@ -126,7 +126,7 @@ async def ready_python(context: ToolContext, command: str, plan: Plan) -> AsyncI
 
 async def _serve(request: Path, libraries: Path, context: ToolContext, plan: Plan) -> None:
     def show(step: str) -> None:
-        if context.key not in context.turn.root.job_keys:
+        if not context.is_job:
             context.progress(_("Setting up Python, once: {step}", step=step))
 
     while True:
