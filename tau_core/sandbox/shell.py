@@ -14,6 +14,7 @@ from tau_core.sandbox.python import ready_python
 from tau_core.sandbox.self_test import proven_backend
 from tau_core.sandbox.view import plan_for
 from tau_core.sandbox.walls import explain_walls
+from tau_core.tools.files.changes import around_command
 from tau_core.tools.shell_environment import LOCALE, environment, search_path
 from tau_core.tools.shell_process import Output, run_program
 from tau_core.tools.shell_settings import shell_settings
@@ -21,7 +22,7 @@ from tau_core.tools.tool import ToolContext
 
 Part = Callable[[ToolContext, str, Plan], contextlib.AbstractAsyncContextManager[object]]
 
-PARTS: tuple[Part, ...] = (ready_python, gateway)
+PARTS: tuple[Part, ...] = (ready_python, gateway, around_command)
 
 
 @dataclass(frozen=True)

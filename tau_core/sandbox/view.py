@@ -9,7 +9,7 @@ import tau_core
 from tau_core.sandbox.plan import Mode, Plan, mode_of
 from tau_core.sandbox.toolchains import toolchain_paths
 from tau_core.skills.discovery import skill_folders
-from tau_core.tools.files.access import KEPT, _private_places, resolved
+from tau_core.tools.files.access import KEPT, private_places, resolved
 from tau_core.tools.files.settings import access_for, granted_folders
 from tau_core.tools.shell_environment import search_path
 from tau_core.tools.tool import ToolContext
@@ -25,7 +25,7 @@ def plan_for(context: ToolContext) -> Plan:
     plan = Plan(access_for(context).folder)
     if context.folder != plan.folder:
         plan.links[context.folder] = plan.folder
-    private = [*map(resolved, _private_places(home))]
+    private = [*map(resolved, private_places(home))]
 
     def is_open(path: Path) -> bool:
         real = resolved(path)
