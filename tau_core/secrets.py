@@ -14,7 +14,7 @@ _SECRET_NAME = re.compile(
 )
 _URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/\s]+)@")
 _PROXY_PASSWORD = re.compile(r"^(?:\w+://)?[^:]*:(.+)@")  # often with no scheme, or unescaped
-_SHORTEST_SECRET = 8  # anything shorter would blank out ordinary words
+SHORTEST_SECRET = 8  # anything shorter would blank out ordinary words
 
 _known: tuple[str, ...] = ()
 
@@ -26,7 +26,7 @@ def is_secret_name(name: str) -> bool:
 def protect(secret: str) -> None:
     """Have ``scrub`` remove ``secret`` from now on, also as a URL or ``repr`` spells it."""
     global _known
-    if len(secret) >= _SHORTEST_SECRET:
+    if len(secret) >= SHORTEST_SECRET:
         spellings = {secret, quote(secret, safe="", errors="surrogateescape"), repr(secret)[1:-1]}
         _known = tuple(sorted({*_known, *spellings}, key=len, reverse=True))
 
@@ -37,7 +37,7 @@ def protect_environment(env: Mapping[str, str]) -> None:
             protect(value)
         is_proxy = name.upper().endswith("_PROXY")
         for login in (_PROXY_PASSWORD if is_proxy else _URL_PASSWORD).finditer(value):
-            if len(login[1]) < _SHORTEST_SECRET:  # then it is known by what stands around it
+            if len(login[1]) < SHORTEST_SECRET:  # then it is known by what stands around it
                 protect(value[login.start() :])
             protect(login[1])
             protect(unquote(login[1]))

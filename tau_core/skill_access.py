@@ -19,5 +19,5 @@ class SkillAccess:
     notes: list[str] = field(default_factory=list)  # for the model
 
 
-# From a call's key and its command. It may ask the owner.
-SkillAccessSource = Callable[[str, str], Awaitable[SkillAccess]]
+# From a call's key, its command, and whether the owner can be asked.
+SkillAccessSource = Callable[[str, str, bool], Awaitable[SkillAccess]]

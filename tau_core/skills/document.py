@@ -1,5 +1,6 @@
 """A Markdown file with YAML front matter, as skills and templates are."""
 
+import io
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,7 +32,18 @@ class Document:
 
     @classmethod
     def read(cls, path: Path) -> "Document":
-        text = read_markdown(path)
+        return cls._of(read_markdown(path), path)
+
+    @classmethod
+    def decode(cls, content: bytes, path: Path) -> "Document":
+        """As ``read`` would give it, were ``content`` saved at ``path``."""
+        try:
+            return cls._of(io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read(), path)
+        except UnicodeDecodeError:
+            raise ConfigError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+
+    @classmethod
+    def _of(cls, text: str, path: Path) -> "Document":
         if "\0" in text:
             raise ConfigError(f"{path} is not UTF-8 text. Save it as UTF-8.")
         if not (opening := _OPENING.match(text)):

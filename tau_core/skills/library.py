@@ -10,6 +10,7 @@ from tau_core.home import Home
 from tau_core.memory.walk import Report
 from tau_core.skills.discovery import SKILL_FILE, skill_files, template_files
 from tau_core.skills.document import MAX_DESCRIPTION_CHARS, Document
+from tau_core.skills.needs import Needs, read_needs
 from tau_core.text import clip, first_word
 
 SUMMARY_CHARS = 100
@@ -44,6 +45,7 @@ class Subcommand(Template):
 class Skill(NamedFile):
     offered_to_model: bool
     subcommands: dict[str, Subcommand]
+    needs: Needs
 
     def message(self, typed: str) -> str:
         first, rest = first_word(typed)
@@ -101,7 +103,14 @@ class Library:
             for word, template in by_name(files, _template, self.problems.append).items()
         }
         description = clip(description, MAX_DESCRIPTION_CHARS)
-        return Skill(name, description, document.path, offered, subcommands)
+        return Skill(name, description, document.path, offered, subcommands, self._needs(document))
+
+    def _needs(self, document: Document) -> Needs:
+        try:
+            return read_needs(document)
+        except ConfigError as error:  # another agent may mean something else by these fields
+            self.problems.append(f"{error} The skill works without its secrets and hosts.")
+            return Needs()
 
 
 def by_name(

@@ -1,10 +1,13 @@
-"""Skills and templates in the hub: their commands, and their part of the prompt."""
+"""Skills and templates in the hub: their commands, their tool and their part of the prompt."""
 
 import asyncio
 from collections.abc import Callable
 from functools import partial
+from typing import TYPE_CHECKING
 
+from hub.conversations.turn import HubTurn, TurnHooks
 from hub.handle import HubHandle
+from hub.services.skills.versions import KIND, Versions
 from hub.slash import Invocation, SlashCommand
 from tau_core.config import Config
 from tau_core.errors import TauError
@@ -12,16 +15,22 @@ from tau_core.language import _
 from tau_core.logs import get_logger
 from tau_core.models.window import context_window
 from tau_core.service import not_loaded
+from tau_core.skill_access import SkillAccess
 from tau_core.skills.library import SUMMARY_CHARS, Library, Skill, Template
 from tau_core.text import clip
+from tau_core.tools.decorator import tau_tool
+from tau_core.tools.tool import Tool, ToolContext
 from tau_core.turn import Caller
+
+if TYPE_CHECKING:
+    from hub.services.skills.installer import Installer
 
 SHOWN_NAMES_CHARS = 600
 
 log = get_logger(__name__)
 
 
-class SkillsService:
+class SkillsService(TurnHooks):
     name = "skills"
     in_temporary_hub = True
 
@@ -30,14 +39,58 @@ class SkillsService:
         self._index = ""
         self._offered: dict[str, Callable[[], None]] = {}  # commands, and what removes them
         self._reloading = asyncio.Lock()
+        self._skills: dict[str, Skill] = {}
+        self._versions = Versions(config.home, self._on_change)
 
     async def start(self, hub: HubHandle) -> None:
         self._hub = hub
         hub.add_prompt_sections(self._sections)
+        hub.add_turn_hooks(self)
+        hub.add_tool(self._install_tool())
+        summary = _("Install the skill in a folder")
+        hub.add_command(
+            SlashCommand("install", summary, self._install, overtakes=False, owner_only=True)
+        )
+        hub.add_reverter(KIND, self._versions)
+        await asyncio.to_thread(self._versions.recover)
         await self.on_reload()
 
     async def stop(self) -> None:
         self._offered.clear()
+
+    async def before_turn(self, turn: HubTurn) -> None:
+        if turn.caller.may("use_private_data"):
+            turn.skill_access = partial(self._access, turn)
+
+    def installer(self) -> "Installer":
+        from hub.services.skills.installer import Installer
+
+        return Installer(self._hub, self._versions)
+
+    async def _on_change(self, name: str) -> None:
+        from hub.services.skills.access import revoke
+
+        await self.on_reload()
+        await revoke(self._hub, name)
+
+    async def _access(self, turn: HubTurn, key: str, command: str, may_ask: bool) -> SkillAccess:
+        if not (skills := [skill for skill in self._skills.values() if skill.needs]):
+            return SkillAccess()
+        from hub.services.skills.access import access_for
+
+        return await access_for(self._hub, skills, turn, key, command, may_ask)
+
+    def _install_tool(self) -> Tool:
+        # It asks by itself, with the files as they are then, and no grant stands for that.
+        @tau_tool(tier=1, brings_outside_content=False, offered_to=_may_install)
+        async def install_skill(context: ToolContext, folder: str) -> str:
+            """Offer the owner a skill you wrote: a folder with SKILL.md (manual: skills)."""
+            return await self.installer().install_draft(context, folder)
+
+        return install_skill
+
+    async def _install(self, call: Invocation) -> str:
+        return await self.installer().install_own(call)
 
     async def _sections(self, caller: Caller) -> dict[str, str]:
         return {"skills": self._index} if self._index and caller.may("use_private_data") else {}
@@ -48,6 +101,7 @@ class SkillsService:
 
     async def _load(self) -> str:
         library = await asyncio.to_thread(Library, self._config.home)
+        self._skills = library.skills
         # Half as many characters as the window has tokens is about an eighth of it.
         self._index = library.index(context_window(self._config.role()) // 2)
         problems = library.problems + self._offer(dict(library.commands()))
@@ -86,6 +140,10 @@ class SkillsService:
                     _("{path}: a command's name must begin with a letter.", path=source.path)
                 )
         return problems
+
+
+def _may_install(caller: Caller) -> bool:
+    return caller.may("approve") and not caller.unattended
 
 
 async def _message(source: Skill | Template, call: Invocation) -> str:
