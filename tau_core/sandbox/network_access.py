@@ -52,6 +52,7 @@ class Access:
         self._plan = plan
         self._answers: dict[Subject, asyncio.Task[bool]] = {}
         self._asking = asyncio.Lock()
+        self._looking_up = asyncio.Lock()  # each look-up holds one of the hub's few threads
         self._unused: set[Subject] = set()  # allowed, with no client there to hear it
         self._reached: set[str] = set()
         self._notes: set[str] = set()
@@ -60,10 +61,13 @@ class Access:
         """The way to ``url``, once it is allowed. A look-up carries data out, so it waits too."""
         config, host, name = self._context.config, host_of(url), name_of(url)
         await self._refuse_control_port(url, [host])
+        subject = Subject("private_address" if is_private(host) else "host", name)
+        if name in INDEX_OF and not await self._context.holds(subject):
+            subject = Subject("host", INDEX_OF[name])
         if name not in self._plan.intercepts:
-            kind = "private_address" if is_private(host) else "host"
-            await self._require(Subject(kind, INDEX_OF.get(name, name)), has_left)
-        route = await Downloader(web_settings(config), config.env).route(url)
+            await self._require(subject, has_left)
+        async with self._looking_up:
+            route = await Downloader(web_settings(config), config.env).route(url)
         await self._refuse_control_port(url, route.addresses)
         if route.is_private and not is_private(host):
             await self._require(Subject("private_address", name), has_left)
@@ -81,7 +85,9 @@ class Access:
 
     async def finish(self) -> None:
         """Wait for an open question, and keep a yes for the next command that needs it."""
-        await asyncio.gather(*self._answers.values(), return_exceptions=True)
+        for subject, answer in self._answers.items():
+            if not await answer:
+                self.note(_format_denial(subject))
         for subject in self._unused:
             await request.log(self._context.turn, _KEPT, f"{subject} {self._context.key}")
             self.note(f"The owner allowed {subject.name} after the client gave up. Run it again.")
@@ -90,7 +96,7 @@ class Access:
         await cancel_all(self._answers.values())
 
     async def _refuse_control_port(self, url: URL, addresses: list[str]) -> None:
-        if any(map(is_this_machine, addresses)):
+        if not addresses or any(map(is_this_machine, addresses)):  # or the owner's proxy decides
             hub = await asyncio.to_thread(running_hub, self._context.config.home)
             if url.port in (self._context.config.hub.control_port, hub and hub.port):
                 raise Refused(f"{name_of(url)} is tau's control port, which no command may reach.")
@@ -111,7 +117,7 @@ class Access:
                 )
             self._answers[subject] = asyncio.create_task(self._ask(subject))
         if not await asyncio.shield(self._answers[subject]):
-            raise Refused(f"Not connected to {subject.name}: the owner has not allowed it.")
+            raise Refused(_format_denial(subject))
         if subject in self._unused and has_left():
             raise ConnectionResetError
         self._unused.discard(subject)
@@ -136,6 +142,10 @@ class Access:
                 await request.log(turn, _SPENT, kept)
                 return True
         return False
+
+
+def _format_denial(subject: Subject) -> str:
+    return f"Not connected to {subject.name}: the owner has not allowed it."
 
 
 def _why(subject: Subject) -> str:

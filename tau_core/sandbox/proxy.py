@@ -206,12 +206,18 @@ async def _open_tunnel(client: Peer, url: URL) -> h11.Request:
 
 async def _join(client: Peer, server: Peer) -> None:
     await client.send_response(200, [], b"OK")
-    sending = asyncio.create_task(client.pipe_to(server))
+
+    async def send() -> None:
+        try:
+            await client.pipe_to(server)
+        except OSError:
+            server.writer.transport.abort()
+
+    sending = asyncio.create_task(send())
     try:
         await server.pipe_to(client)
     finally:
-        sending.cancel()
-        await asyncio.gather(sending, return_exceptions=True)
+        await cancel_all([sending])
 
 
 async def _relay(client: Peer, server: Peer, hide_error_pages: bool = False) -> None:

@@ -158,6 +158,9 @@ async def test_the_owner_may_take_their_time(hub, owner, site, home):
     assert owner.model.requests[-1].mentions("after the client gave up")
     assert (len(owner.questions), site.paths) == (1, ["/waited", "/again"])
 
+    (home / "workspace/gave-up").unlink()
+    assert "has not allowed it" in await owner.run(impatient, answer=None, wait=gave_up)
+
 
 async def test_a_job_uses_grants_and_never_asks(hub, owner, model, site, closed_port):
     await hub.start()
