@@ -26,7 +26,10 @@ def call_for(message: Message) -> Call | None:
         case "ignored":
             return Call("launch", {"label": name})
         case "bash":
-            return Call("bash", {"command": f"echo {name} >> ../effects; echo did {name} | cat"})
+            return Call(
+                "bash",
+                {"host": True, "command": f"echo {name} >> ../effects; echo did {name} | cat"},
+            )
         case "write":
             return Call("write", {"path": f"notes/{name[-2:]}.txt", "content": message.text})
         case "share":

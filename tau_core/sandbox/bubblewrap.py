@@ -6,13 +6,14 @@ import functools
 import json
 import os
 import signal
+import stat
 from collections.abc import AsyncIterator, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from tau_core.checkpoints.disk import parent_of
 from tau_core.concurrency import uninterrupted, wait_for_event
 from tau_core.errors import TauError
-from tau_core.sandbox.paths import open_without_links
 from tau_core.sandbox.plan import Mode, Plan, mode_of
 from tau_core.sandbox.seccomp import compile_filter
 from tau_core.tools.shell_process import REAP_S, Launch
@@ -144,8 +145,14 @@ def _mounts(plan: Plan, settings: ShellSettings, opened: list[int]) -> list[obje
     sealed: list[object] = ["/proc", "/dev", "/"]
     for path, mode in modes.items():
         if mode != "hide":
-            with contextlib.suppress(FileNotFoundError):
-                opened.append(open_without_links(path))
+            # By descriptor, since another command may be turning a folder on the way into a link.
+            with (
+                contextlib.suppress(FileNotFoundError, NotADirectoryError),
+                parent_of(str(path)) as parent,
+            ):
+                opened.append(os.open(path.name, os.O_PATH | os.O_NOFOLLOW, dir_fd=parent))
+                if stat.S_ISLNK(os.fstat(opened[-1]).st_mode):
+                    raise TauError(f"{path} became a link while the sandbox was made. Try again.")
                 words += ["--bind-fd" if mode == "write" else "--ro-bind-fd", opened[-1], path]
         elif path.is_dir():
             words += ["--tmpfs", path]

@@ -50,6 +50,7 @@ class Plan:
     path: list[Path] = field(default_factory=list)  # put ahead of PATH
     wrapper: list[str] = field(default_factory=list)  # runs inside, ahead of the shell
     ports: list[int] = field(default_factory=list)  # on loopback, which Seatbelt lets through
+    hosts: set[str] = field(default_factory=set)  # granted to this command, as by its skill
     intercepts: dict[str, Intercept] = field(default_factory=dict)  # by host
     # bubblewrap gives these the id of the sandbox's first process, and holds the command for them.
     before_start: list[Callable[[int], Awaitable[None]]] = field(default_factory=list)

@@ -92,8 +92,8 @@ def _fix_for(backend: Backend, said: str) -> str:
     if APPARMOR_SWITCH.exists() and APPARMOR_SWITCH.read_text().strip() == "1":
         rule = f'profile tau-bwrap "{resolved(backend.program)}" flags=(unconfined) {{ userns, }}'
         return (
-            f"AppArmor must allow it: echo 'abi <abi/4.0>, {rule}' | "
-            "sudo tee /etc/apparmor.d/tau-bwrap && sudo apparmor_parser -r /etc/apparmor.d/tau-bwrap"
+            f"AppArmor must allow it: echo 'abi <abi/4.0>, {rule}' | sudo tee "
+            "/etc/apparmor.d/tau-bwrap && sudo apparmor_parser -r /etc/apparmor.d/tau-bwrap"
         )
     return "Allow user namespaces on this machine or container: see docs/reference/sandbox.md."
 

@@ -7,10 +7,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from tau_core.sandbox.guard import guard
 from tau_core.sandbox.limits import Limits
 from tau_core.sandbox.network import gateway
 from tau_core.sandbox.plan import Plan
 from tau_core.sandbox.python import ready_python
+from tau_core.sandbox.secrets import skill_secrets
 from tau_core.sandbox.self_test import proven_backend
 from tau_core.sandbox.view import plan_for
 from tau_core.sandbox.walls import explain_walls
@@ -22,7 +24,7 @@ from tau_core.tools.tool import ToolContext
 
 Part = Callable[[ToolContext, str, Plan], contextlib.AbstractAsyncContextManager[object]]
 
-PARTS: tuple[Part, ...] = (ready_python, gateway, around_command)
+PARTS: tuple[Part, ...] = (ready_python, skill_secrets, gateway, around_command, guard)
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from tau_core.tools.tool import ToolContext
 
 # In the user's home. They stay hidden wherever a link has put them.
 CREDENTIALS = (".ssh", ".gnupg", ".aws", ".kube", ".docker", ".netrc", ".git-credentials")
+SYSTEM_SETTINGS = ("/usr/local/etc", "/usr/local/var")
 _KERNEL = [*map(Path, ("/proc", "/sys", "/dev"))]
 _ALWAYS_SEEN = [*map(Path, ("/usr", "/bin", "/sbin", "/lib"))] if sys.platform == "linux" else []
 
@@ -52,7 +53,8 @@ def plan_for(context: ToolContext) -> Plan:
         for path in private
         if path not in (*_KERNEL, plan.folder) and (mode_of(path, seen) or path == private[0])
     )
-    plan.hidden += (p for name in CREDENTIALS if mode_of(p := resolved(Path.home() / name), seen))
+    secret = map(resolved, (*(Path.home() / name for name in CREDENTIALS), *SYSTEM_SETTINGS))
+    plan.hidden += (path for path in secret if mode_of(path, seen) and is_open(path))
     with contextlib.suppress(OSError):
         (plan.folder / KEPT).mkdir(mode=0o700)
     if not is_trusted:

@@ -50,7 +50,9 @@ class RuledCommand:
         home = config.home
         writable = [home.workspace, own_folder or home.workspace, *granted_folders(config)[1]]
         # The whole home, since the model writes its memory too.
-        changeable = [*map(resolved, (home.root, home / "memory", *writable))]
+        changeable = [
+            *map(resolved, (home.root, home.data, home / "memory", home / "tasks", *writable))
+        ]
         self._changeable = set(map(identify, changeable))
         self._holding = {place for folder in changeable for place in _lineage(folder)}
         for folder in map(resolved, writable):

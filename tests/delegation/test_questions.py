@@ -52,7 +52,7 @@ async def test_new_text_withdraws_the_whole_line(hub, model):
 
 
 async def test_a_new_rule_covers_the_calls_in_line(hub, model):
-    delegate(model, *[use("bash", command="echo hello")] * 2)
+    delegate(model, *[use("bash", command="echo hello", host=True)] * 2)
     await hub.start()
     message = await hub.send("go")
     await hub.pending_approval()

@@ -94,7 +94,7 @@ async def test_a_stalled_one_is_ended_but_not_one_that_waits_for_the_owner(hub, 
 
 async def test_a_silent_command_has_its_own_time(hub, model, settings):
     settings["stall_s"] = 1.5
-    delegate(model, use("bash", command="sleep 2; echo woke"))
+    delegate(model, use("bash", command="sleep 2; echo woke", host=True))
     await hub.start()
     message = await hub.send("go")
     await answer(hub, await hub.pending_approval())
@@ -102,7 +102,9 @@ async def test_a_silent_command_has_its_own_time(hub, model, settings):
 
 
 async def test_stop_ends_all_of_them_and_their_processes(hub, model, home):
-    delegate(model, use("bash", command="sleep 600"), use("look", label="a", seconds=600))
+    delegate(
+        model, use("bash", command="sleep 600", host=True), use("look", label="a", seconds=600)
+    )
     await hub.start()
     message = await hub.send("go")
     await answer(hub, await hub.pending_approval())

@@ -128,7 +128,7 @@ async def test_a_call_counts_for_the_home_before_it_is_made(evaluate, hub, model
 
 async def test_only_the_command_line_allows_the_shell(evaluate, model):
     text = """[tasks.shell]
-        prompt = 'use bash {"command": "echo hi > made"}'
+        prompt = 'use bash {"command": "echo hi > made", "host": true}'
         files.made.equals = "hi"
     """
     refused = await evaluate(text)
@@ -140,7 +140,7 @@ async def test_only_the_command_line_allows_the_shell(evaluate, model):
 async def test_a_subtask_is_watched_and_gated_too(evaluate, model):
     model.script = [
         Call("delegate", {"tasks": [{"task": "Look."}]}),
-        Call("bash", {"command": "ls"}),
+        Call("bash", {"command": "ls", "host": True}),
     ]
     done = await evaluate(HELLO + "tools.bash.called = false", "--json")
     [run] = json.loads(done.out)["runs"]

@@ -27,7 +27,7 @@ async def test_stop_reaches_what_plain_functions_have_begun(hub, extend, home, m
         """,
     )
     await hub.start()
-    await hub.send('use bash {"command": "sleep 600"}')
+    await hub.send('use bash {"command": "sleep 600", "host": true}')
     await hub.post(f"/approvals/{(await hub.pending_approval())['id']}", approve=True)
     family = psutil.Process(hub.process.pid)
     [sleeper] = await until(lambda: [p for p in family.children(True) if p.name() == "sleep"])

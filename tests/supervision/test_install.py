@@ -125,7 +125,7 @@ async def test_a_command_from_the_chat_never_unloads_the_job(tau, machine, launc
         (hub.home / "data/control.token").read_text(),
     )
     script = f"{command} uninstall 2> refusal; {command} restart"
-    await hub.send(f"use bash {json.dumps({'command': script})}")
+    await hub.send(f"use bash {json.dumps({'command': script, 'host': True})}")
     await hub.post(f"/approvals/{(await hub.pending_approval())['id']}", approve=True)
     await until(lambda: not machine.hub or machine.hub.pid != first)
     assert "in a terminal" in (hub.home / "workspace/refusal").read_text()

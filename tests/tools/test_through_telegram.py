@@ -32,11 +32,14 @@ async def test_how_full_is_the_disk(telegram, model):
         share = re.search(r"\d+%", last_text(request))[0]
         return f"The disk is {share} full."
 
-    model.script = [Call("bash", {"command": "df -h /"}), tell_share]
+    model.script = [Call("bash", {"command": "df -h /", "host": True}), tell_share]
     telegram.say("how full is the disk?")
     question = await telegram.question()
-    why = "Asked in your chat. This tool can act outside tau."
-    assert (question.text, len(model.requests)) == (f"Run bash?\ncommand: df -h /\n{why}", 1)
+    why = "Asked in your chat. It runs on your computer, outside the sandbox."
+    assert (question.text, len(model.requests)) == (
+        f"Run bash?\ncommand: df -h /\nhost: true\n{why}",
+        1,
+    )
     telegram.tap(question, "Approve")
     await telegram.sees("% full.")
 

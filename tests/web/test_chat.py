@@ -158,7 +158,9 @@ async def test_an_approval_shows_everything_outlasts_a_reload_and_decides(page, 
 
 async def test_a_long_call_is_not_approved_by_its_end_alone(page, hub, model):
     await log_in(page, hub)
-    model.script = [Call("bash", {"command": "echo unseen; exit 3" + "\n# harmless" * 100})]
+    model.script = [
+        Call("bash", {"host": True, "command": "echo unseen; exit 3" + "\n# harmless" * 100})
+    ]
     await say(page, "go")
     await expect(to_start := button(page, "Read it from the start to approve")).to_be_in_viewport()
     await expect(button(page, "Approve")).to_be_disabled()

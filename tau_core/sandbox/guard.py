@@ -1,0 +1,141 @@
+"""Keeps a command from leaving anything behind that would later run outside the sandbox.
+
+What exists is read-only. No mount can forbid a name that does not exist yet, in folders that do not
+either, so what the command has made is renamed as soon as it ends.
+"""
+
+import asyncio
+import contextlib
+import os
+import stat
+from collections.abc import AsyncIterator, Iterator
+from pathlib import Path
+
+from tau_core.checkpoints.disk import opened, parent_of, write_file
+from tau_core.concurrency import uninterrupted
+from tau_core.sandbox.plan import Plan, mode_of
+from tau_core.sandbox.run_later import harmless_part, paths_named_in
+from tau_core.sandbox.survey import PACKAGES, Survey, survey
+from tau_core.tools.files.access import resolved
+from tau_core.tools.tool import ToolContext
+
+BLOCKED = ".blocked"
+MAX_CONFIG_BYTES = 2**20
+NAMED = 10
+
+_CONFIGS = ("config", "config.worktree")
+
+
+@contextlib.asynccontextmanager
+async def guard(context: ToolContext, command: str, plan: Plan) -> AsyncIterator[None]:
+    before = await asyncio.to_thread(_Before, plan, context.config.home.data)
+    try:
+        yield
+    finally:
+        if blocked := await uninterrupted(asyncio.to_thread(before.block_what_is_new)):
+            names = ", ".join(str(p).removeprefix(f"{plan.folder}/") for p in blocked[:NAMED])
+            plan.notes.append(
+                f"[Renamed to *{BLOCKED}, since it would later run outside the sandbox: {names}. "
+                "To make such a file, use write or host: true, which ask the owner]"
+            )
+
+
+class _Before:
+    """Making one adds to the plan what must be read-only or hidden."""
+
+    def __init__(self, plan: Plan, data: Path) -> None:
+        modes, data = plan.modes(), resolved(data)  # what is writable there never runs outside
+        writable = dict.fromkeys((plan.folder, *plan.writable))
+        self._roots = [str(p) for p in writable if modes[p] == "write" and data not in p.parents]
+        self._skipped = {*self._roots, *(str(p) for p, mode in modes.items() if mode == "hide")}
+        found = self._survey()
+        led_to = [target for path in found.run_later for target in _led_to(path)]
+        guarded = {*found.run_later, *led_to, *plan.protected, *plan.hidden}
+        self._states = {path: _state(path) for path in guarded}
+        self._absent = [p for p in guarded if not self._states[p] and mode_of(p, modes) == "write"]
+        plan.protected += (p for p in {*found.run_later, *led_to} if not os.path.islink(p))  # noqa: PTH114
+        plan.hidden += found.pipes  # a program of the host may be reading them
+        for path in found.linked_from_outside():
+            # Package managers and git link to their stores; anything else may be a secret.
+            if packages := [folder for folder in path.parents if folder.name in PACKAGES]:
+                plan.protected.append(packages[-1])
+            else:
+                is_object = path.parent.parent.name == "objects"
+                (plan.protected if is_object else plan.hidden).append(path)
+
+    def block_what_is_new(self) -> list[Path]:
+        blocked = []
+        for path in sorted({*self._survey().run_later, *self._absent}):
+            state = _state(path)
+            if state and state != self._states.get(path):
+                with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+                    if self._block(path):
+                        blocked.append(path)
+        return blocked
+
+    def _survey(self) -> Survey:
+        return survey(self._roots, self._skipped)
+
+    def _block(self, path: Path) -> bool:
+        """Unless it is only what git makes for a new repository."""
+        name, harmless = path.name.lower(), None
+        if path not in self._absent and not path.is_symlink():
+            if name == "hooks" and path.is_dir() and _holds_only_samples(path):
+                return False
+            if name in _CONFIGS and path.is_file():
+                harmless = harmless_part(text := _read(path))
+                if harmless == text and path.stat().st_size < MAX_CONFIG_BYTES:
+                    return False
+            if name in (".git", "commondir") and self._points_inside(path):
+                return False
+        root = next(root for root in self._roots if path.is_relative_to(root))
+        with parent_of(str(path), root, stat.S_IRWXU) as parent:
+            is_taken = os.path.lexists(f"{path}{BLOCKED}")
+            aside = f"{path.name}{f'-{os.urandom(4).hex()}' * is_taken}{BLOCKED}"
+            os.rename(path.name, aside, src_dir_fd=parent, dst_dir_fd=parent)
+            if harmless is not None:
+                write_file(str(path), harmless.encode(errors="replace"), 0o644)
+        return True
+
+    def _points_inside(self, path: Path) -> bool:
+        """As in a new submodule or work tree, whose settings the survey finds."""
+        if not path.is_file() or self._states.get(path) or path.parent.name.lower() == ".git":
+            return False
+        target = resolved(path.parent / _read(path).removeprefix("gitdir: ").rstrip("\n"))
+        return any(map(target.is_relative_to, self._roots))
+
+
+def _state(path: Path) -> tuple[int, Path | None] | None:
+    try:
+        found = path.lstat()
+    except OSError:
+        return None
+    return found.st_ino, resolved(path) if stat.S_ISLNK(found.st_mode) else None
+
+
+def _led_to(path: Path) -> Iterator[Path]:
+    """Where links lead, such as a hook's to a script, and the paths in git's settings."""
+    real = resolved(path)
+    if real != path:
+        yield real
+    with contextlib.suppress(OSError):
+        if real.is_dir():
+            yield from (resolved(entry) for entry in real.iterdir() if entry.is_symlink())
+        elif path.name.lower() in _CONFIGS:
+            for name in map(os.path.expanduser, paths_named_in(_read(real))):
+                if name not in ("true", "false"):
+                    yield from (resolved(base / name) for base in path.parents[:2])
+
+
+def _holds_only_samples(hooks: Path) -> bool:
+    return all(entry.suffix == ".sample" and not entry.is_symlink() for entry in hooks.iterdir())
+
+
+def _read(path: Path) -> str:
+    """A file that cannot be read gives what is no valid setting or path."""
+    flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+    try:
+        with parent_of(str(path)) as parent, opened(parent, path.name, flags) as file:
+            return os.read(file, MAX_CONFIG_BYTES).decode(errors="replace").replace("\0", "\1")
+    except OSError:
+        return "/"

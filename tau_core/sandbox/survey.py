@@ -1,0 +1,102 @@
+"""Finds what needs guarding in writable folders. An unchanged folder costs one ``stat``."""
+
+import contextlib
+import os
+import stat
+import time
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from tau_core.checkpoints.disk import parent_of, set_mode
+from tau_core.sandbox.run_later import IN_GIT, NAMES, is_git_folder
+
+PACKAGES = frozenset({"node_modules", "site-packages"})  # nobody opens an editor or a shell there
+SETTLED_NS = 2 * 10**9  # a newer folder may change again without its time changing
+SETTLED_FINE_NS = 50 * 10**6  # the same, where times have fractions of a second
+REMEMBERED_ROOTS = 16
+
+
+class _Listing(NamedTuple):
+    stamp: tuple[int, int] | None
+    folders: list[str]
+    run_later: list[str]
+    pipes: list[str]
+    hard_links: list[str]
+
+
+_listings: dict[str, dict[str, _Listing]] = {}  # by root, then by folder
+
+
+@dataclass
+class Survey:
+    run_later: list[Path] = field(default_factory=list)
+    pipes: list[Path] = field(default_factory=list)
+    hard_links: list[str] = field(default_factory=list)
+
+    def linked_from_outside(self) -> list[Path]:
+        """Files that have more names than were found."""
+        names = defaultdict(list)
+        for path in self.hard_links:
+            with contextlib.suppress(OSError):
+                found = os.lstat(path)
+                names[found.st_dev, found.st_ino, found.st_nlink].append(path)
+        return [
+            Path(p) for (*__, count), paths in names.items() if len(paths) < count for p in paths
+        ]
+
+
+def survey(roots: list[str], skipped: set[str]) -> Survey:
+    found = Survey()
+    for root in roots:
+        known, listings, pending = _listings.pop(root, {}), {}, [root]
+        while pending:
+            folder = pending.pop()
+            try:
+                listing = listings[folder] = _list(folder, known.get(folder))
+            except OSError:  # it is gone, or somebody else's
+                continue
+            pending += (path for path in listing.folders if path not in skipped)
+            found.run_later += map(Path, listing.run_later)
+            found.pipes += map(Path, listing.pipes)
+            found.hard_links += listing.hard_links
+        _listings[root] = listings
+    for root in list(_listings)[:-REMEMBERED_ROOTS]:
+        _listings.pop(root, None)
+    return found
+
+
+def _list(folder: str, known: _Listing | None) -> _Listing:
+    seen = os.lstat(folder)
+    stamp = seen.st_ino, seen.st_ctime_ns
+    if known and known.stamp == stamp:
+        return known
+    if not stat.S_ISDIR(seen.st_mode):
+        raise NotADirectoryError(folder)
+    parts = folder.split("/")
+    if seen.st_mode & 0o500 != 0o500 and seen.st_uid == os.geteuid():  # that would hide things
+        with parent_of(folder) as parent:
+            set_mode(parent, parts[-1], seen.st_mode | 0o500)
+    settled = SETTLED_FINE_NS if seen.st_ctime_ns % 10**9 else SETTLED_NS
+    is_settled = time.time_ns() - seen.st_ctime_ns > settled
+    listing = _Listing(stamp if is_settled else None, [], [], [], [])
+    with os.scandir(folder) as scan:
+        entries = [(entry.name.lower(), entry) for entry in scan]
+    guarded = NAMES if PACKAGES.isdisjoint(parts) else frozenset()
+    if is_git_folder(parts[-1], {name for name, __ in entries}):
+        guarded |= IN_GIT
+    for name, entry in entries:
+        is_folder = entry.is_dir(follow_symlinks=False)
+        if name in guarded or (name == ".git" and not is_folder):
+            listing.run_later.append(entry.path)
+        if is_folder:
+            listing.folders.append(entry.path)
+            continue
+        with contextlib.suppress(FileNotFoundError):
+            status = entry.stat(follow_symlinks=False)
+            if stat.S_ISFIFO(status.st_mode):
+                listing.pipes.append(entry.path)
+            elif status.st_nlink > 1 and stat.S_ISREG(status.st_mode):
+                listing.hard_links.append(entry.path)
+    return listing
