@@ -52,6 +52,11 @@ def terms_of(text: str) -> dict[str, float]:
     return _terms(re.findall(_WORD, fold(text)))
 
 
+def telling_words(text: str) -> set[str]:
+    """Its whole words, but for fillers."""
+    return {term for term, weight in terms_of(text).items() if weight > HINT} - _FILLER_WORDS
+
+
 def query_terms(query: str) -> dict[str, float]:
     """Like ``terms_of``, but a question's filler words count only if it has no others."""
     words = re.findall(_WORD, fold(query))

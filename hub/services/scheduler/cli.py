@@ -18,6 +18,8 @@ from tau_core.home import Home
 if TYPE_CHECKING:
     from hub.services.scheduler.api import ScheduleApi
 
+_GRANT_HELP = "What a task may use: private_data, host:NAME, command:COMMAND or tool:NAME."
+
 
 @click.group()
 def schedule() -> None:
@@ -30,6 +32,7 @@ def schedule() -> None:
 @click.option("--in", "delay", help="A delay: 10m, 1h30.")
 @click.option("--cron", help='A cron line: "0 9 * * 1-5".')
 @click.option("--task", is_flag=True, help="Have the agent carry it out.")
+@click.option("--grant", "grants", multiple=True, help=_GRANT_HELP)
 @click.option("--zone", help="An IANA time zone. The default is [ui] timezone, else the host's.")
 @as_json_option
 def add(
@@ -38,6 +41,7 @@ def add(
     delay: str | None,
     cron: str | None,
     task: bool,
+    grants: tuple[str, ...],
     zone: str | None,
     as_json: bool,
 ) -> None:
@@ -47,6 +51,7 @@ def add(
         raise TauError("Give only one of --at, --in and --cron.")
     when = next(iter(given), None)
     body: Json = {"text": " ".join(words), "when": when, "task": task, "zone": zone}
+    body["grants"] = list(grants)
     answer = _ask(ROUTE, body, lambda api: api.add(**body))
     click.echo(json.dumps(answer) if as_json else answer["message"])
 
@@ -67,19 +72,53 @@ def show(with_over: bool, as_json: bool) -> None:
     click.echo("\n".join(lines) or "Nothing is scheduled.")
 
 
+@schedule.command("show")
+@click.argument("name", metavar="ID")
+@as_json_option
+def show_one(name: str, as_json: bool) -> None:
+    """Show an entry whole: its text, grants, runs and state."""
+    answer = _ask(_path_of(name), None, lambda api: api.show(name))
+    click.echo(json.dumps(answer) if as_json else answer["message"])
+
+
+@schedule.command()
+@click.argument("name", metavar="ID")
+@click.option("--text", help="The new text.")
+@click.option("--at", "--when", "when", help="The new time. 6:30 alone keeps the days.")
+@click.option("--zone", help="An IANA time zone. The default is the entry's.")
+@click.option("--grant", "grants", multiple=True, help=f"{_GRANT_HELP} Give all, or none.")
+@as_json_option
+def edit(
+    name: str,
+    text: str | None,
+    when: str | None,
+    zone: str | None,
+    grants: tuple[str, ...],
+    as_json: bool,
+) -> None:
+    """Change an entry: tau schedule edit ID --at 6:30."""
+    body: Json = {"text": text, "when": when, "zone": zone, "grants": list(grants) or None}
+    answer = _ask(f"{_path_of(name)}/edit", body, lambda api: api.edit(name, **body))
+    click.echo(json.dumps(answer) if as_json else answer["message"])
+
+
+def _path_of(name: str) -> str:
+    return f"{ROUTE}/{quote(name, safe='', errors='replace')}"
+
+
 def _add_change(action: str, description: str) -> None:
     @schedule.command(action, help=description)
     @click.argument("name", metavar="ID")
     @as_json_option
     def change(name: str, as_json: bool) -> None:
-        path = f"{ROUTE}/{quote(name, safe='', errors='replace')}/{action}"
-        answer = _ask(path, {}, lambda api: api.change(name, action))
+        answer = _ask(f"{_path_of(name)}/{action}", {}, lambda api: api.change(name, action))
         click.echo(json.dumps(answer) if as_json else answer["message"])
 
 
 _add_change("pause", "Keep an entry, but do not fire it.")
 _add_change("resume", "Fire a paused entry again.")
 _add_change("remove", "Delete an entry, and stop its run.")
+_add_change("undo", "Take back an entry's last edit.")
 
 
 def _ask(
@@ -103,6 +142,7 @@ def _ask(
 def _on_journal(home: Home, work: Callable[["ScheduleApi"], Awaitable[Json]]) -> Json:
     import asyncio
 
+    from hub.approvals.grants import Grants
     from hub.journal import Journal
     from hub.journal.state import StateStore
     from hub.services.scheduler.api import ScheduleApi
@@ -112,7 +152,8 @@ def _on_journal(home: Home, work: Callable[["ScheduleApi"], Awaitable[Json]]) ->
     async def run() -> Json:
         journal = Journal(home)
         try:
-            store = ScheduleStore(Config.load(home), StateStore(journal, NAME), time.time)
+            state = StateStore(journal, NAME)
+            store = ScheduleStore(Config.load(home), state, Grants(journal), time.time)
             return await work(ScheduleApi(store, fires=False))
         finally:
             await journal.close()

@@ -1,10 +1,13 @@
 """What is scheduled, and what became of it. This is a stored format."""
 
+import json
 from dataclasses import dataclass, field, replace
 
 from hub.channel import GUESTS, MAIN, Address, Sender
 from hub.services.scheduler.timing import Moment, Timing
 from tau_core.codec import Codec
+from hub.services.scheduler.needs import PRIVATE_DATA
+from tau_core.grants import Scope, Subject
 from tau_core.trace import Trace
 
 TASKS = "task:"  # starts the name of a task's own conversation, before its id
@@ -41,6 +44,24 @@ class Run:
 
 
 @dataclass(frozen=True, slots=True)
+class Value:
+    """A part of a task's lasting state."""
+
+    text: str
+    trace: Trace
+
+
+@dataclass(frozen=True, slots=True)
+class Terms:
+    """What an edit can change."""
+
+    text: str
+    trace: Trace
+    timing: Timing
+    grants: tuple[Subject, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Entry:
     id: str
     key: str  # of the request that made it, so that a replay makes no second one
@@ -55,6 +76,41 @@ class Entry:
     runs: tuple[Run, ...] = ()  # the newest last
     note: str = ""  # what a task's last run left for the next
     note_trace: Trace = field(default_factory=Trace)
+    state: dict[str, Value] = field(default_factory=dict)
+    grants: tuple[Subject, ...] = ()  # a copy, unless they are pending: /revoke changes the hub's
+    grants_pending: bool = False  # the hub's grants have yet to be set to these
+    # Its text, note, state or folder may hold private material, even once the grant has gone.
+    has_seen_private: bool = False
+    before_edit: Terms | None = None
+
+    @property
+    def terms(self) -> Terms:
+        return Terms(self.text, self.trace, self.timing, self.grants)
+
+    @property
+    def scope(self) -> Scope:
+        return Scope("task", self.id)
+
+    @property
+    def is_owners_task(self) -> bool:
+        return self.is_task and self.origin.sender.may("use_private_data")
+
+    @property
+    def is_clean(self) -> bool:
+        return self.is_owners_task and PRIVATE_DATA not in self.grants
+
+    @property
+    def holds_private(self) -> bool:
+        """Any grant but a public host's lets private material in."""
+        return self.has_seen_private or any(grant.kind != "host" for grant in self.grants)
+
+    @property
+    def whole_trace(self) -> Trace:
+        """Of all that a run is told."""
+        trace = Trace(private=self.holds_private)
+        for part in (self.trace, self.note_trace, *(kept.trace for kept in self.state.values())):
+            trace.absorb(part)
+        return trace
 
     @property
     def kind(self) -> str:
@@ -83,6 +139,14 @@ class Entry:
 
 
 ENTRY: Codec[Entry] = Codec(Entry)
+
+
+def decode_entry(record: str, what: str) -> Entry:
+    """A task that was stored before there were grants has the owner's private material."""
+    entry = ENTRY.decode(record, what)
+    if entry.is_owners_task and "grants" not in json.loads(record):
+        return replace(entry, grants=(PRIVATE_DATA,), grants_pending=True)
+    return entry
 
 
 def task_id_in(conversation: str) -> str:

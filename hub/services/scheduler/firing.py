@@ -78,7 +78,7 @@ class Firing:
 
     def _needs_work(self, entry: Entry, now: float) -> bool:
         may_have_ended = entry.is_running and entry.id not in self._still_running
-        return may_have_ended or self._is_due(entry, now)
+        return may_have_ended or entry.grants_pending or self._is_due(entry, now)
 
     def _is_due(self, entry: Entry, now: float) -> bool:
         return entry.due is not None and entry.due <= now and self._may_fire(entry)
@@ -91,7 +91,9 @@ class Firing:
         return not self._hub.temporary or (address.is_live and self._hub.has_open_window())
 
     async def _advance(self, stored: Entry, now: float) -> None:
-        entry = stored
+        if stored.grants_pending:
+            await self._store.save(stored)
+        entry = stored = await self._store.with_grants(self._store.entries[stored.id])
         if entry.is_running:
             self._still_running.add(entry.id)  # before looking, so that an end is never missed
             try:

@@ -1,6 +1,8 @@
 """Find the words that say when in what someone typed, and take all of them or none."""
 
 import re
+from datetime import time
+from hub.services.scheduler.dates import time_of_day
 from collections.abc import Iterator
 from functools import cache
 
@@ -38,6 +40,12 @@ def read_time(phrase: str, zone: str, now: float) -> Timing:
             )
         )
     return resolve(parts, zone, now)
+
+
+def read_time_of_day(phrase: str) -> time | None:
+    """``None`` unless ``phrase`` names a time of day and nothing else."""
+    parts, rest = _scan(vocabulary.fold(phrase).strip(), {})
+    return None if rest or parts.keys() - {"clock", "part"} else time_of_day(parts)
 
 
 def read_request(words: str, zone: str, now: float) -> tuple[Timing, str]:

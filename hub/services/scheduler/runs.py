@@ -1,13 +1,17 @@
 """One run of an entry. Each step has a key, so doing it again after a crash changes nothing."""
 
+import asyncio
 import contextlib
+import json
 from collections.abc import Iterable
 from dataclasses import replace
 
 from hub.channel import Inbound, Reply
 from hub.handle import HubHandle
+from hub.services.scheduler import needs
 from hub.services.scheduler.entries import RUNNING, Entry, Run, inherit
 from hub.services.scheduler.wording import lateness
+from tau_core.clean import own_folder
 from tau_core.errors import DamagedRecordError, NotFoundError
 from tau_core.language import _
 from tau_core.sessions.entries import replies_in
@@ -23,9 +27,11 @@ _BRIEFING = (
 )
 _RAN_EARLY = "It ran once before for this due time, when the clock was ahead. "
 _ASK_FOR_NOTE = (
-    "End with a note for the next run, which will remember nothing else. Put in it every fact "
-    "that it must compare with, even if nothing has changed.\n"
+    "End with a note for the next run. It replaces the last one, so put in it every fact that "
+    "the next run must compare with, even if nothing has changed.\n"
 )
+_ASK_FOR_STATE = "Keep what must last, such as totals or what you have seen, with task_state. "
+_CLEAN = "You have none of the user's files or memory. Your folder is your own, and lasts. "
 
 
 async def speak(
@@ -54,18 +60,26 @@ async def start_task(hub: HubHandle, entry: Entry, run: Run) -> Run:
     briefing = _BRIEFING.format(late=lateness(run, entry.timing.zone))
     if _ran_early(entry, run):
         briefing += _RAN_EARLY
+    if entry.is_clean:
+        briefing += _CLEAN
+    if entry.grants:
+        briefing += f"Granted, exactly: {_json([*map(needs.spell, entry.grants)])}. "
+    if entry.state:
+        values = {name: kept.text for name, kept in entry.state.items()}
+        briefing += f"\nYour state: {_json(values)}\n"
     if entry.timing.cron:
+        if entry.is_owners_task:
+            briefing += _ASK_FOR_STATE
         earlier = f"The last run's note:\n{entry.note}" if entry.note else "There is no note yet."
         briefing += _ASK_FOR_NOTE + earlier
     # One message set the task, so its free links are not given anew at each run.
     trace = Trace(typed=not entry.trace.outside, free_links=0 if entry.runs else FREE_LINKS)
-    trace.absorb(entry.trace)
-    trace.absorb(entry.note_trace)
+    trace.absorb(entry.whole_trace)
     # By the stored due time: a run that a crash left unrecorded is the catch-up, not a second one.
     key = _key(entry, entry.due or run.due)
     about = (entry.task_conversation, entry.origin.address, entry.origin.sender)
     task = Inbound(key, *about, entry.text, f"{briefing}\n\nThe task:", kind="task", trace=trace)
-    [message] = await hub.submit(task)
+    [message] = await hub.submit(replace(task, clean=entry.is_clean))
     return replace(run, state=RUNNING, message=message)
 
 
@@ -83,6 +97,8 @@ async def settle(hub: HubHandle, entry: Entry) -> Entry:
         session = await hub.read_session(entry.task_conversation)
         if session.entries_of(run.message):
             run = replace(run, session=session.name)
+            if session.context.trace.private:
+                entry = replace(entry, has_seen_private=True)
             if note := _closing_note(session)[:MAX_NOTE_CHARS]:
                 entry = replace(entry, note=note, note_trace=inherit(session.context.trace, note))
     return replace(entry, runs=(*earlier, run))
@@ -94,6 +110,8 @@ async def abandon(hub: HubHandle, entry: Entry) -> None:
         about = (entry.task_conversation, entry.origin.address, entry.origin.sender)
         await hub.submit(Inbound(f"schedule:stop:{entry.runs[-1].message}", *about, "/stop"))
     await drop_sessions(hub, entry.runs)
+    with contextlib.suppress(OSError):  # a folder with files stays, for the owner and for /undo
+        await asyncio.to_thread(own_folder(hub.config.home, entry.task_conversation).rmdir)
 
 
 async def drop_sessions(hub: HubHandle, runs: Iterable[Run]) -> None:
@@ -109,6 +127,10 @@ def _closing_note(session: Session) -> str:
         return replies[-1].text.strip()
     calls = (call for reply in replies for call in reply.tool_calls if call.name == "notify")
     return "\n".join(f"I notified the user: {call.arguments}" for call in calls)
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
 
 
 def _ran_early(entry: Entry, run: Run) -> bool:

@@ -28,7 +28,8 @@ from hub.services.scheduler.changes import EntryReverter
 from hub.services.scheduler.commands import schedule_commands
 from hub.services.scheduler.firing import Firing
 from hub.services.scheduler.store import ACTIONS, ScheduleStore
-from hub.services.scheduler.tools import notify_tool, schedule_tool
+from hub.services.scheduler.task_tools import task_tools
+from hub.services.scheduler.tools import schedule_tool
 from tau_core.config import Config
 
 _RUN = record(due=TEXT, at=TEXT, state=TEXT, missed=COUNT, message=TEXT, reason=TEXT, session=TEXT)
@@ -41,7 +42,7 @@ _SCHEDULED = {
     "runs": list_of(_RUN),
 }
 _SCHEDULE = record(entries=list_of(record(**_SCHEDULED)), damaged=map_of(TEXT), fires=FLAG)
-_ADDED = record(**_SCHEDULED, message=TEXT, fires=FLAG)
+_WHOLE = record(**_SCHEDULED, grants=list_of(TEXT), values=map_of(TEXT), message=TEXT, fires=FLAG)
 _CHANGE_ROUTE = f"{ROUTE}/{{id}}/{{action:{'|'.join(ACTIONS)}}}"
 
 
@@ -50,7 +51,15 @@ class _NewEntry(Shape):
     when: str | None = None
     task: StrictBool = False
     zone: str | None = None
+    grants: list[str] = Field(default_factory=list)
     key: str | None = Field(None, min_length=1, max_length=128)
+
+
+class _Edit(Shape):
+    text: str | None = None
+    when: str | None = None
+    zone: str | None = None
+    grants: list[str] | None = None
 
 
 class SchedulerService:
@@ -62,11 +71,12 @@ class SchedulerService:
         self._clock = clock
 
     async def start(self, hub: HubHandle) -> None:
-        store, fires = ScheduleStore(self._config, hub.state, self._clock), not hub.temporary
+        store = ScheduleStore(self._config, hub.state, hub.grants, self._clock)
+        fires = not hub.temporary
         store.before_removal = partial(runs.abandon, hub)
         hub.add_reverter(NAME, EntryReverter(store))
-        hub.add_tool(schedule_tool(hub, store))
-        hub.add_tool(notify_tool(hub, store))
+        for tool in (schedule_tool(hub, store), *task_tools(hub, store)):
+            hub.add_tool(tool)
         for command in schedule_commands(store, fires):
             hub.add_command(command)
         hub.require_service(CONTROL_API).add_routes(_Routes(ScheduleApi(store, fires)))
@@ -84,10 +94,19 @@ class _Routes:
     async def show(self, request: web.Request) -> web.Response:
         return web.json_response(await self._api.list())
 
-    @Route("POST", ROUTE, "Add a reminder or a task", _ADDED, 201, body=_NewEntry)
+    @Route("POST", ROUTE, "Add a reminder or a task", _WHOLE, 201, body=_NewEntry)
     async def add(self, request: web.Request) -> web.Response:
         new = parse(_NewEntry, await request.read())
         return web.json_response(await self._api.add(**dict(new)), status=201)
+
+    @Route("GET", f"{ROUTE}/{{id}}", "An entry, with its grants and state", _WHOLE)
+    async def show_one(self, request: web.Request) -> web.Response:
+        return web.json_response(await self._api.show(request.match_info["id"]))
+
+    @Route("POST", f"{ROUTE}/{{id}}/edit", "Edit an entry", _WHOLE, body=_Edit)
+    async def edit(self, request: web.Request) -> web.Response:
+        edit = parse(_Edit, await request.read())
+        return web.json_response(await self._api.edit(request.match_info["id"], **dict(edit)))
 
     @Route("POST", _CHANGE_ROUTE, "Change an entry", record(message=TEXT, fires=FLAG))
     async def change(self, request: web.Request) -> web.Response:

@@ -8,23 +8,23 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 from functools import partial
 
+from hub.approvals.grants import Grants
 from hub.journal.state import StateStore
-from hub.services.scheduler import wording
-from hub.services.scheduler.entries import ENTRY, Entry, Origin
+from hub.services.scheduler import editing, needs, wording
+from hub.services.scheduler.editing import Edit
+from hub.services.scheduler.entries import ENTRY, Entry, Origin, decode_entry
 from hub.services.scheduler.timing import Timing
-from tau_core.codec import well_formed
+from tau_core.grants import Scope, Subject
 from tau_core.concurrency import uninterrupted
 from tau_core.config import Config
 from tau_core.errors import DamagedRecordError, NotFoundError, TauError
 from tau_core.language import _
-from tau_core.secrets import scrub
-from tau_core.trace import Trace, urls_in
+from tau_core.trace import Trace
 
 MAX_ENTRIES = 5000
 MAX_GUEST_ENTRIES = 50  # in one conversation
-MAX_TEXT_CHARS = 10_000
 ID_CHARS = 6
-ACTIONS = ("pause", "resume", "remove")
+ACTIONS = ("pause", "resume", "remove", "undo")
 
 _PREFIX = "entry:"
 
@@ -33,7 +33,7 @@ Recorder = Callable[[Entry | None, Entry | None, Callable[[], Awaitable[None]]],
 
 
 class ScheduleStore:
-    def __init__(self, config: Config, state: StateStore, clock: Callable[[], float]) -> None:
+    def __init__(self, config: Config, state: StateStore, grants: Grants, clock: Callable[[], float]) -> None:
         self.config = config
         self.clock = clock
         self.entries: dict[str, Entry] = {}
@@ -41,6 +41,7 @@ class ScheduleStore:
         self.changed = asyncio.Event()
         self.before_removal: Callable[[Entry], Awaitable[None]] | None = None
         self._state = state
+        self._grants = grants
         self._lock = asyncio.Lock()
         self._is_loaded = False
 
@@ -65,9 +66,9 @@ class ScheduleStore:
 
     async def find(self, name: str, asker: Origin) -> Entry:
         async with self.locked():
-            return self._find(name, asker)
+            return await self.with_grants(self._find(name, asker))
 
-    async def add(
+    def draft(
         self,
         key: str,
         text: str,
@@ -75,30 +76,49 @@ class ScheduleStore:
         origin: Origin,
         is_task: bool = False,
         trace: Trace | None = None,
-        recorder: Recorder | None = None,
+        grants: tuple[Subject, ...] = (),
     ) -> Entry:
-        """Without a ``trace``, the sender typed ``text``. A known ``key`` gives its entry."""
-        text = scrub(well_formed(text)).strip()
-        if not text:
-            problem = _("Say what to do then.") if is_task else _("Say what to remind you of.")
-            raise TauError(problem)
-        if len(text) > MAX_TEXT_CHARS:
-            problem = _("The text can hold at most {limit:,} characters.", limit=MAX_TEXT_CHARS)
-            raise TauError(problem)
-        may = origin.sender.may
+        """A new entry, without its id yet. Without a ``trace``, the sender typed ``text``."""
+        text, may = editing.checked_text(text, is_task), origin.sender.may
         if is_task and not may("use_everything") and "notify" not in self.config.guests.tools:
             raise TauError(_("A guest's task needs the notify tool, which is not granted."))
+        editing.check_grants(grants, origin, is_task)
         if trace is None:
-            trace = Trace(urls=urls_in(text)) if may("instruct") else Trace(outside=True)
+            trace = editing.typed_trace(text, origin)
+        now = self.clock()
+        entry = Entry("", key, text, is_task, timing, origin, trace, None, now).planned(now)
+        return replace(entry, grants=grants, grants_pending=bool(grants))
+
+    async def add(
+        self, key: str, text: str, timing: Timing, origin: Origin, is_task: bool = False
+    ) -> Entry:
+        return await self.insert(self.draft(key, text, timing, origin, is_task))
+
+    async def insert(self, draft: Entry, recorder: Recorder | None = None) -> Entry:
+        """A known key gives its entry."""
         async with self.locked():
-            name = self._id_for(key)
+            name = self._id_for(draft.key)
             if name not in self.entries:
-                self.check_room(origin)
-                now = self.clock()
-                due = timing.at or timing.next_after(now)
-                entry = Entry(name, key, text, is_task, timing, origin, trace, due, now)
+                self.check_room(draft.origin)
+                entry = replace(draft, id=name)
                 await _make(recorder, None, entry, partial(self.save, entry))
             return self.entries[name]
+
+    async def edit(
+        self,
+        name: str,
+        asker: Origin,
+        edit_of: Callable[[Entry], Edit],
+        recorder: Recorder | None = None,
+    ) -> Entry:
+        async with self.locked():
+            entry = await self.with_grants(self._find(name, asker))
+            edited = edit_of(entry).applied(entry, asker, self.clock())
+            if edited.due and not entry.due:
+                self.check_room(entry.origin)
+            if edited != entry:
+                await _make(recorder, entry, edited, partial(self.save, edited))
+            return edited
 
     async def change(
         self, action: str, name: str, asker: Origin, recorder: Recorder | None = None
@@ -109,15 +129,22 @@ class ScheduleStore:
             # That cannot be undone, so the model may not do it.
             may_discard = asker.sender.may("manage_others") and not recorder
             if action == "remove" and name in self.damaged and may_discard:
+                await self._grants.replace(Scope("task", name), ())
                 await self._state.delete(_PREFIX + name)
                 del self.damaged[name]
                 self.changed.set()
                 return _("Removed the damaged entry {name}.", name=name)
-            entry, now = self._find(name, asker), self.clock()
+            entry, now = await self.with_grants(self._find(name, asker)), self.clock()
             kind = wording.kind_of(entry)
             if action == "remove":
                 await _make(recorder, entry, None, partial(self.forget, entry))
                 return _("Removed {kind} {name}.", kind=kind, name=name)
+            if action == "undo":
+                if not entry.before_edit:
+                    raise TauError(_("The {kind} {name} has no edit to undo.", kind=kind, name=name))
+                entry = replace(editing.with_terms(entry, entry.before_edit, now), before_edit=None)
+                await self.save(entry)
+                return wording.confirm(entry)
             if entry.due is None:
                 raise TauError(_("The {kind} {name} is not due again.", kind=kind, name=name))
             if entry.paused != (action == "pause"):
@@ -127,13 +154,21 @@ class ScheduleStore:
                 return _("Paused {kind} {name}.", kind=kind, name=name)
             return _("Resumed {kind} {name}.", kind=kind, name=name)
 
+    async def with_grants(self, entry: Entry) -> Entry:
+        """With those that it holds now. Only while the store is locked, like the next two."""
+        if entry.grants_pending or not entry.is_owners_task:
+            return entry
+        return replace(entry, grants=needs.ordered(await self._grants.of(entry.scope)))
+
     async def save(self, entry: Entry) -> None:
-        """Only while the store is locked, like ``forget``."""
+        """Pending grants are stored with the entry first, so a crash cannot part the two."""
+        entry = replace(entry, has_seen_private=entry.holds_private)
 
         async def commit() -> None:
-            await self._state.set(_PREFIX + entry.id, json.loads(ENTRY.encode(entry)))
-            self.entries[entry.id] = entry
-            self.changed.set()
+            await self._write(entry)
+            if entry.grants_pending:
+                await self._grants.replace(entry.scope, entry.grants)
+                await self._write(replace(entry, grants_pending=False))
 
         await uninterrupted(commit())
 
@@ -141,11 +176,19 @@ class ScheduleStore:
         async def commit() -> None:
             if self.before_removal:
                 await self.before_removal(entry)
+            if (held := await self.with_grants(entry)).grants:
+                await self._write(replace(held, grants_pending=True))
+                await self._grants.replace(entry.scope, ())
             await self._state.delete(_PREFIX + entry.id)
             del self.entries[entry.id]
             self.changed.set()
 
         await uninterrupted(commit())
+
+    async def _write(self, entry: Entry) -> None:
+        await self._state.set(_PREFIX + entry.id, json.loads(ENTRY.encode(entry)))
+        self.entries[entry.id] = entry
+        self.changed.set()
 
     def _find(self, name: str, asker: Origin) -> Entry:
         name = name.strip().lower()
@@ -185,7 +228,7 @@ class ScheduleStore:
             name = key.removeprefix(_PREFIX)
             what = f"The schedule's entry {name}"
             try:
-                entry = ENTRY.decode(record, what)
+                entry = decode_entry(record, what)
                 entry.timing.next_after(entry.planned_at)
                 entries[name] = entry if entry.id == name else replace(entry, id=name)
             except DamagedRecordError as error:

@@ -5,7 +5,9 @@ from dataclasses import asdict
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+from hub.approvals.wording import printable
 from hub.channel import Json
+from hub.services.scheduler import needs
 from hub.services.scheduler.entries import Entry, Run
 from hub.services.scheduler.timing import format_moment
 from tau_core.language import _
@@ -27,6 +29,9 @@ def kind_of(entry: Entry) -> str:
 def confirm(entry: Entry, fires: bool = True) -> str:
     about = {"kind": kind_of(entry).capitalize(), "id": entry.id, "when": when(entry)}
     text = _("{kind} {id} is set for {when}: {text}", text=_gist(entry), **about)
+    if entry.paused:
+        text += f" ({_('paused')})"
+    text = "\n".join([text, *powers(entry)])
     return text if fires else f"{text}\n{not_firing()}"
 
 
@@ -49,10 +54,27 @@ def listing(entries: Sequence[Entry]) -> str:
     return "\n".join(lines) or _("Nothing is scheduled.")
 
 
-def history(entry: Entry) -> str:
+def edited(entry: Entry, fires: bool, command: str) -> str:
+    undo = _("To undo: {command} undo {id}", command=command, id=entry.id)
+    return f"{confirm(entry, fires)}\n{undo}" if entry.before_edit else confirm(entry, fires)
+
+
+def powers(entry: Entry) -> list[str]:
+    lines = [_("It may {what}", what=_visible(needs.explain(grant))) for grant in entry.grants]
+    if entry.is_clean:
+        lines.append(_("It cannot see your files, memory or history (the grant private_data)."))
+    return lines
+
+
+def whole(entry: Entry) -> str:
+    text = [] if _gist(entry) == entry.text else [_visible(entry.text)]
     runs = [_format_run(run, entry.timing.zone) for run in entry.runs] or [_("It has not run yet.")]
     note = [_("Its note: {note}", note=_plain(entry.note))] if entry.note else []
-    return "\n".join([line(entry), *runs, *note])
+    state = [
+        _("It keeps {name}: {value}", name=name, value=_plain(kept.text))
+        for name, kept in entry.state.items()
+    ]
+    return "\n".join([line(entry), *text, *powers(entry), *runs, *note, *state])
 
 
 def lateness(run: Run, zone: str) -> str:
@@ -87,6 +109,13 @@ def to_json(entry: Entry) -> Json:
     }
 
 
+def to_whole_json(entry: Entry) -> Json:
+    return to_json(entry) | {
+        "grants": [*map(needs.spell, entry.grants)],
+        "values": {name: kept.text for name, kept in entry.state.items()},
+    }
+
+
 def when(entry: Entry) -> str:
     timing = entry.timing
     moment = format_moment(entry.due or timing.at or entry.planned_at, timing.zone)
@@ -104,6 +133,11 @@ def _format_run(run: Run, zone: str) -> str:
 
 def _gist(entry: Entry) -> str:
     return clip(_plain(entry.text[: 4 * LISTED_CHARS]), LISTED_CHARS)
+
+
+def _visible(text: str) -> str:
+    """Whole, and indented so that no line of it passes for one of tau's."""
+    return printable(text).replace("\n", "\n    ")
 
 
 def _plain(text: str) -> str:
