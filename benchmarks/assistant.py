@@ -23,6 +23,7 @@ from hub.journal import Journal
 from hub.journal.state import StateStore
 from hub.services.scheduler import NAME
 from hub.services.scheduler.entries import NO_WINDOW
+from hub.approvals.grants import Grants
 from hub.services.scheduler.store import ScheduleStore
 from hub.services.scheduler.timing import Timing
 from tau_core.config import Config
@@ -131,7 +132,7 @@ async def fresh_hub(title: str) -> AsyncIterator[Bench]:
 
 async def store_entries(home: Home, timings: list[Timing]) -> None:
     journal = Journal(home)
-    store = ScheduleStore(Config.load(home), StateStore(journal, NAME), time.time)
+    store = ScheduleStore(Config.load(home), StateStore(journal, NAME), Grants(journal), time.time)
     for number, timing in enumerate(timings):
         await store.add(str(number), prose(8), timing, NO_WINDOW)
     await journal.close()

@@ -9,6 +9,7 @@ from hub.journal import Journal
 from hub.journal.state import StateStore
 from hub.services.scheduler import store as limits
 from hub.services.scheduler.entries import NO_WINDOW, Origin
+from hub.approvals.grants import Grants
 from hub.services.scheduler.store import ScheduleStore
 from hub.services.scheduler.timing import Timing
 from tau_core.config import Config
@@ -23,7 +24,7 @@ GUEST = Origin(Sender("22", "guest"), "guest:telegram:22", Address("telegram", "
 @pytest.fixture
 async def store(home):
     journal = Journal(Home(home))
-    yield ScheduleStore(Config.load(), StateStore(journal, "scheduler"), time.time)
+    yield ScheduleStore(Config.load(), StateStore(journal, "scheduler"), Grants(journal), time.time)
     await journal.close()
 
 

@@ -45,7 +45,7 @@ def read_time(phrase: str, zone: str, now: float) -> Timing:
 def read_time_of_day(phrase: str) -> time | None:
     """``None`` unless ``phrase`` names a time of day and nothing else."""
     parts, rest = _scan(vocabulary.fold(phrase).strip(), {})
-    return None if rest or parts.keys() - {"clock", "part"} else time_of_day(parts)
+    return None if rest or parts.keys() - {"clock", "daypart"} else time_of_day(parts)
 
 
 def read_request(words: str, zone: str, now: float) -> tuple[Timing, str]:

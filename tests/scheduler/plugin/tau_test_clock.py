@@ -29,4 +29,5 @@ class Clocked(SchedulerService):
             return guarded
 
         hub.reach, hub.submit, hub.state.set = map(deadly, (hub.reach, hub.submit, hub.state.set))
+        hub.grants.replace = deadly(hub.grants.replace)
         await super().start(hub)
