@@ -19,11 +19,11 @@ from pathlib import Path
 import psutil
 from aiohttp import web
 
+from hub.approvals.grants import Grants
 from hub.journal import Journal
 from hub.journal.state import StateStore
 from hub.services.scheduler import NAME
 from hub.services.scheduler.entries import NO_WINDOW
-from hub.approvals.grants import Grants
 from hub.services.scheduler.store import ScheduleStore
 from hub.services.scheduler.timing import Timing
 from tau_core.config import Config
@@ -132,7 +132,8 @@ async def fresh_hub(title: str) -> AsyncIterator[Bench]:
 
 async def store_entries(home: Home, timings: list[Timing]) -> None:
     journal = Journal(home)
-    store = ScheduleStore(Config.load(home), StateStore(journal, NAME), Grants(journal), time.time)
+    grants = Grants(config := Config.load(home), journal, lambda _: None)
+    store = ScheduleStore(config, StateStore(journal, NAME), grants, time.time)
     for number, timing in enumerate(timings):
         await store.add(str(number), prose(8), timing, NO_WINDOW)
     await journal.close()

@@ -84,7 +84,9 @@ async def test_the_owner_edits_by_command_and_with_no_hub(hub, schedule):
     await hub.ask(f"/schedule grant {name} private_data")
     await hub.ask(f"/schedule grant {name} command:echo hi")
     await hub.ask(f"/schedule revoke {name} private_data")
-    assert "private_data" in (await hub.post(f"/schedule/{name}/edit", text="look twice"))["message"]
+    assert (
+        "private_data" in (await hub.post(f"/schedule/{name}/edit", text="look twice"))["message"]
+    )
     assert "is no grant" in await hub.ask(f"/schedule grant {name} everything")
     assert "use your files" in await hub.ask(f"/schedule undo {name}")
     await hub.stop()

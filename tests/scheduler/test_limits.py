@@ -4,12 +4,12 @@ import time
 
 import pytest
 
+from hub.approvals.grants import Grants
 from hub.channel import Address, Sender
 from hub.journal import Journal
 from hub.journal.state import StateStore
 from hub.services.scheduler import store as limits
 from hub.services.scheduler.entries import NO_WINDOW, Origin
-from hub.approvals.grants import Grants
 from hub.services.scheduler.store import ScheduleStore
 from hub.services.scheduler.timing import Timing
 from tau_core.config import Config
@@ -24,7 +24,8 @@ GUEST = Origin(Sender("22", "guest"), "guest:telegram:22", Address("telegram", "
 @pytest.fixture
 async def store(home):
     journal = Journal(Home(home))
-    yield ScheduleStore(Config.load(), StateStore(journal, "scheduler"), Grants(journal), time.time)
+    grants = Grants(config := Config.load(), journal, lambda _: None)
+    yield ScheduleStore(config, StateStore(journal, "scheduler"), grants, time.time)
     await journal.close()
 
 

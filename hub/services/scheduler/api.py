@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from hub.channel import Json
 from hub.services.scheduler import editing, wording
 from hub.services.scheduler.editing import Edit
-from hub.services.scheduler.needs import read_grants
 from hub.services.scheduler.entries import NO_WINDOW, Entry
+from hub.services.scheduler.needs import read_grants
 from hub.services.scheduler.store import ScheduleStore
 from hub.services.scheduler.timing import choose_zone
 from tau_core.errors import TauError
@@ -31,7 +31,13 @@ class ScheduleApi:
         return self._answer(entry, wording.whole(entry))
 
     async def add(
-        self, text: str, when: str | None, task: bool, zone: str | None, grants: Sequence[str], key: str | None = None
+        self,
+        text: str,
+        when: str | None,
+        task: bool,
+        zone: str | None,
+        grants: Sequence[str],
+        key: str | None = None,
     ) -> Json:
         """Without ``when``, ``text`` says when too."""
         from hub.services.scheduler.phrases import read_request, read_time
@@ -47,12 +53,20 @@ class ScheduleApi:
         return self._answer(entry, wording.confirm(entry, self.fires))
 
     async def edit(
-        self, name: str, text: str | None, when: str | None, zone: str | None, grants: Sequence[str] | None
+        self,
+        name: str,
+        text: str | None,
+        when: str | None,
+        zone: str | None,
+        grants: Sequence[str] | None,
     ) -> Json:
         def edit_of(entry: Entry) -> Edit:
             if zone and when is None:
                 raise TauError(_("Give the time too, with another zone."))
-            here, now = choose_zone(self.store.config, zone or entry.timing.zone), self.store.clock()
+            here, now = (
+                choose_zone(self.store.config, zone or entry.timing.zone),
+                self.store.clock(),
+            )
             timing = None if when is None else editing.moved(entry, when, here, now)
             return Edit(text, timing, None if grants is None else read_grants(grants))
 

@@ -4,8 +4,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from hub.services.scheduler import NAME, wording
-from hub.services.scheduler.entries import ENTRY, Entry, decode_entry
 from hub.services.scheduler.editing import with_terms
+from hub.services.scheduler.entries import ENTRY, Entry, decode_entry
 from hub.services.scheduler.store import ScheduleStore
 from tau_core.effects import Effect, quoted
 from tau_core.language import _
@@ -52,7 +52,9 @@ class EntryReverter:
             if after and not before:
                 await store.forget(store.entries[after.id])
             elif before and after and before.terms != after.terms:
-                entry = with_terms(await store.with_grants(store.entries[after.id]), before.terms, now)
+                entry = with_terms(
+                    await store.with_grants(store.entries[after.id]), before.terms, now
+                )
                 if before.is_over:
                     entry = replace(entry, due=None)
                 await store.save(replace(entry, before_edit=before.before_edit))

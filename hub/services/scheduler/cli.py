@@ -152,8 +152,9 @@ def _on_journal(home: Home, work: Callable[["ScheduleApi"], Awaitable[Json]]) ->
     async def run() -> Json:
         journal = Journal(home)
         try:
-            state = StateStore(journal, NAME)
-            store = ScheduleStore(Config.load(home), state, Grants(journal), time.time)
+            config = Config.load(home)
+            grants = Grants(config, journal, find_tool=lambda _: None)
+            store = ScheduleStore(config, StateStore(journal, NAME), grants, time.time)
             return await work(ScheduleApi(store, fires=False))
         finally:
             await journal.close()

@@ -4,8 +4,8 @@ from functools import partial
 
 from hub.services.scheduler import editing, wording
 from hub.services.scheduler.editing import Edit
-from hub.services.scheduler.needs import read_grants
 from hub.services.scheduler.entries import Entry, Origin
+from hub.services.scheduler.needs import read_grants
 from hub.services.scheduler.store import ACTIONS, ScheduleStore
 from hub.services.scheduler.timing import choose_zone
 from hub.slash import Invocation, SlashCommand

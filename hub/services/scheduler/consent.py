@@ -12,10 +12,8 @@ from tau_core.tools.tool import Tier, ToolContext
 from tau_core.turn import Turn
 
 
-async def tier_of(before: Entry | None, after: Entry | None, context: ToolContext) -> Tier:
+async def tier_of(before: Entry | None, entry: Entry, context: ToolContext) -> Tier:
     """A task runs later, unwatched. One approval shows the whole of it."""
-    entry = after or before
-    assert entry
     if not entry.is_task or context.caller.role == "guest":
         return Tier.WRITE  # a guest's task holds nothing of the owner's
     if set(entry.grants) - set(before.grants if before else ()):

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, time
 from zoneinfo import ZoneInfo
 
+from hub.approvals.grants import MAX_GRANTS
 from hub.services.scheduler import needs
 from hub.services.scheduler.entries import Entry, Origin, Terms
 from hub.services.scheduler.timing import Timing
@@ -66,8 +67,7 @@ def checked_text(text: str, is_task: bool) -> str:
 def check_grants(grants: tuple[Subject, ...], origin: Origin, is_task: bool) -> None:
     if grants and not (is_task and origin.sender.may("approve")):
         raise TauError(_("Only a task of the owner's can have grants."))
-    if len(grants) > needs.MAX_GRANTS:
-        raise TauError(_("A task can have at most {limit} grants.", limit=needs.MAX_GRANTS))
+    needs.check_count(grants, MAX_GRANTS)
 
 
 def typed_trace(text: str, writer: Origin) -> Trace:

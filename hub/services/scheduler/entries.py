@@ -4,9 +4,9 @@ import json
 from dataclasses import dataclass, field, replace
 
 from hub.channel import GUESTS, MAIN, Address, Sender
+from hub.services.scheduler.needs import PRIVATE_DATA
 from hub.services.scheduler.timing import Moment, Timing
 from tau_core.codec import Codec
-from hub.services.scheduler.needs import PRIVATE_DATA
 from tau_core.grants import Scope, Subject
 from tau_core.trace import Trace
 

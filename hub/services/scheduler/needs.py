@@ -1,6 +1,6 @@
 """What a task may be granted, as the owner and the model write it: ``host:example.com``."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
 
 from yarl import URL
 
@@ -12,16 +12,22 @@ from tau_core.language import _
 from tau_core.secrets import scrub
 from tau_core.text import clip
 
-MAX_GRANTS = 20
+MAX_AT_ONCE = 20
 MAX_GRANT_CHARS = 2000
 NONE = "none"
-PRIVATE_DATA = Subject("private_data", "")
+PRIVATE_DATA = Subject("private_data")
 
 
 def read_grants(written: Sequence[str]) -> tuple[Subject, ...]:
     if list(written) == [NONE]:
         return ()
+    check_count(written, MAX_AT_ONCE)
     return ordered(subject for text in written for subject in _read(text))
+
+
+def check_count(grants: Sized, limit: int) -> None:
+    if len(grants) > limit:
+        raise TauError(_("A task can have at most {limit} grants.", limit=limit))
 
 
 def ordered(grants: Iterable[Subject]) -> tuple[Subject, ...]:

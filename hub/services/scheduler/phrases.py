@@ -1,13 +1,12 @@
 """Find the words that say when in what someone typed, and take all of them or none."""
 
 import re
-from datetime import time
-from hub.services.scheduler.dates import time_of_day
 from collections.abc import Iterator
+from datetime import time
 from functools import cache
 
 from hub.services.scheduler import leftovers, turkish, vocabulary
-from hub.services.scheduler.dates import Parts, Words
+from hub.services.scheduler.dates import Parts, Words, time_of_day
 from hub.services.scheduler.repeating import repeats
 from hub.services.scheduler.resolving import resolve
 from hub.services.scheduler.timing import Timing

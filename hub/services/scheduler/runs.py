@@ -8,7 +8,6 @@ from dataclasses import replace
 
 from hub.channel import Inbound, Reply
 from hub.handle import HubHandle
-from hub.services.scheduler import needs
 from hub.services.scheduler.entries import RUNNING, Entry, Run, inherit
 from hub.services.scheduler.wording import lateness
 from tau_core.clean import own_folder
@@ -62,11 +61,9 @@ async def start_task(hub: HubHandle, entry: Entry, run: Run) -> Run:
         briefing += _RAN_EARLY
     if entry.is_clean:
         briefing += _CLEAN
-    if entry.grants:
-        briefing += f"Granted, exactly: {_json([*map(needs.spell, entry.grants)])}. "
     if entry.state:
         values = {name: kept.text for name, kept in entry.state.items()}
-        briefing += f"\nYour state: {_json(values)}\n"
+        briefing += f"\nYour state: {json.dumps(values, ensure_ascii=False)}\n"
     if entry.timing.cron:
         if entry.is_owners_task:
             briefing += _ASK_FOR_STATE
@@ -127,10 +124,6 @@ def _closing_note(session: Session) -> str:
         return replies[-1].text.strip()
     calls = (call for reply in replies for call in reply.tool_calls if call.name == "notify")
     return "\n".join(f"I notified the user: {call.arguments}" for call in calls)
-
-
-def _json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)
 
 
 def _ran_early(entry: Entry, run: Run) -> bool:

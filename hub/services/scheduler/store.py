@@ -14,10 +14,10 @@ from hub.services.scheduler import editing, needs, wording
 from hub.services.scheduler.editing import Edit
 from hub.services.scheduler.entries import ENTRY, Entry, Origin, decode_entry
 from hub.services.scheduler.timing import Timing
-from tau_core.grants import Scope, Subject
 from tau_core.concurrency import uninterrupted
 from tau_core.config import Config
 from tau_core.errors import DamagedRecordError, NotFoundError, TauError
+from tau_core.grants import Scope, Subject
 from tau_core.language import _
 from tau_core.trace import Trace
 
@@ -33,7 +33,9 @@ Recorder = Callable[[Entry | None, Entry | None, Callable[[], Awaitable[None]]],
 
 
 class ScheduleStore:
-    def __init__(self, config: Config, state: StateStore, grants: Grants, clock: Callable[[], float]) -> None:
+    def __init__(
+        self, config: Config, state: StateStore, grants: Grants, clock: Callable[[], float]
+    ) -> None:
         self.config = config
         self.clock = clock
         self.entries: dict[str, Entry] = {}
@@ -100,6 +102,7 @@ class ScheduleStore:
             name = self._id_for(draft.key)
             if name not in self.entries:
                 self.check_room(draft.origin)
+                await self.check_new_grants(None, draft)
                 entry = replace(draft, id=name)
                 await _make(recorder, None, entry, partial(self.save, entry))
             return self.entries[name]
@@ -114,6 +117,7 @@ class ScheduleStore:
         async with self.locked():
             entry = await self.with_grants(self._find(name, asker))
             edited = edit_of(entry).applied(entry, asker, self.clock())
+            await self.check_new_grants(entry, edited)
             if edited.due and not entry.due:
                 self.check_room(entry.origin)
             if edited != entry:
@@ -141,7 +145,9 @@ class ScheduleStore:
                 return _("Removed {kind} {name}.", kind=kind, name=name)
             if action == "undo":
                 if not entry.before_edit:
-                    raise TauError(_("The {kind} {name} has no edit to undo.", kind=kind, name=name))
+                    raise TauError(
+                        _("The {kind} {name} has no edit to undo.", kind=kind, name=name)
+                    )
                 entry = replace(editing.with_terms(entry, entry.before_edit, now), before_edit=None)
                 await self.save(entry)
                 return wording.confirm(entry)
@@ -204,6 +210,13 @@ class ScheduleStore:
         names = (digest[:length] for length in range(ID_CHARS, len(digest)))
         usable = (name for name in names if name not in self.damaged)
         return next(n for n in usable if n not in self.entries or self.entries[n].key == key)
+
+    async def check_new_grants(self, before: Entry | None, after: Entry) -> None:
+        """One that could never apply would leave the task waiting for an approval at night."""
+        for grant in set(after.grants) - set(before.grants if before else ()):
+            if why := await self._grants.objection_to(grant):
+                problem = _("No grant can cover {grant}: {why}.", grant=grant.label, why=why)
+                raise TauError(problem)
 
     def check_room(self, origin: Origin) -> None:
         chats = [entry.origin.conversation for entry in self.entries.values() if entry.due]

@@ -79,11 +79,13 @@ class _Call:
         if self.action in ("list", "show"):
             return Tier.WRITE
         if self.action in (None, "add"):
-            return await consent.tier_of(None, self._draft(), self.context)
-        after = entry = await self._find()
-        if self.action == "edit":
-            after = self._edit(entry).applied(entry, self._origin, self.store.clock())
-        return await consent.tier_of(entry, after, self.context)
+            before, after = None, self._draft()
+        else:
+            before = after = await self._find()
+            if self.action == "edit":
+                after = self._edit(after).applied(after, self._origin, self.store.clock())
+        await self.store.check_new_grants(before, after)
+        return await consent.tier_of(before, after, self.context)
 
     async def run(self, fires: bool) -> str:
         store, origin, recorder = self.store, self._origin, partial(changes.record, self.context)
