@@ -88,6 +88,7 @@ async def test_the_owner_edits_by_command_and_with_no_hub(hub, schedule):
         "private_data" in (await hub.post(f"/schedule/{name}/edit", text="look twice"))["message"]
     )
     assert "is no grant" in await hub.ask(f"/schedule grant {name} everything")
+    assert "runs other code" in await hub.ask(f"/schedule grant {name} command:sh run.sh")
     assert "use your files" in await hub.ask(f"/schedule undo {name}")
     await hub.stop()
 

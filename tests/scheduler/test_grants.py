@@ -37,7 +37,8 @@ async def test_a_nightly_pipeline_takes_one_tap(hub, schedule, telegram, model, 
     app = web.Application()
     app.router.add_get("/sales", serve)
     url = (await aiohttp_server(app)).make_url("/sales")
-    publish = f"echo run >> {hub.home.parent}/published"
+    (published := hub.home.parent / "published").mkdir()
+    publish = f"mktemp {published}/run.XXXXXX"
     await schedule.start()
     grants = [f"host:{url.host}:{url.port}", f"command:{publish}"]
     asked = await answered(hub, model, {"text": f"Sum {url}", "grants": grants, **NIGHTLY})
@@ -65,7 +66,7 @@ async def test_a_nightly_pipeline_takes_one_tap(hub, schedule, telegram, model, 
     assert model.requests[-1].mentions("night 2")
     await telegram.sees("Total 12")
     assert (await hub.get(f"/schedule/{name}"))["values"] == {"night 2": "7", "night 3": "12"}
-    assert (hub.home.parent / "published").read_text() == "run\nrun\n"
+    assert len([*published.iterdir()]) == 2
     assert taps(hub) == 1
     await hub.ask(f"/schedule remove {name}")
     assert "published" not in await hub.ask("/grants")

@@ -48,7 +48,7 @@ def schedule_tool(hub: HubHandle, store: ScheduleStore) -> Tool:
             task: Carry out text, with tools, instead of sending it.
             grants: All that a task needs beyond web_fetch, search and bash in its own folder:
                 "private_data" (the user's files, memory, skills), "host:NAME[:PORT]" (from bash),
-                "command:EXACT" (host bash), "tool:NAME". Or "none".
+                "command:EXACT" (one program, on the host), "tool:NAME". Or "none".
             timezone: IANA name; default is the user's.
             action: edit changes only what you give.
         """
