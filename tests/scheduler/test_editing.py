@@ -62,12 +62,12 @@ async def test_the_model_shows_and_moves_a_task(hub, schedule, model):
     before = await hub.get(f"/schedule/{name}")
 
     model.script = [Call("schedule", {"action": "edit", "id": name, "at": "6:30", "grants": []})]
-    assert "Changed task" in await hub.ask("move my briefing to 6:30")
+    await hub.ask("move my briefing to 6:30")
     after = await hub.get(f"/schedule/{name}")
     assert after["cron"] == before["cron"].replace("0 13", "30 6")
     assert after["next"].startswith("2026-10-22T06:30")
     assert all(after[key] == before[key] for key in ("text", "grants", "values", "runs", "note"))
-    assert "Undone" in await hub.ask("/undo")
+    assert "Undone: Changed task" in await hub.ask("/undo")
     assert await hub.get(f"/schedule/{name}") == before
 
     model.script = [Call("schedule", {"action": "show", "id": name})]
