@@ -61,7 +61,9 @@ async def test_the_model_shows_and_moves_a_task(hub, schedule, model):
     await schedule.run_at("2026-10-21 13:00", name)
     before = await hub.get(f"/schedule/{name}")
 
-    model.script = [Call("schedule", {"action": "edit", "id": name, "at": "6:30", "grants": []})]
+    model.script = [
+        Call("schedule", {"text": "", "action": "edit", "id": name, "at": "6:30", "grants": []})
+    ]
     await hub.ask("move my briefing to 6:30")
     after = await hub.get(f"/schedule/{name}")
     assert after["cron"] == before["cron"].replace("0 13", "30 6")
@@ -70,7 +72,7 @@ async def test_the_model_shows_and_moves_a_task(hub, schedule, model):
     assert "Undone: Changed task" in await hub.ask("/undo")
     assert await hub.get(f"/schedule/{name}") == before
 
-    model.script = [Call("schedule", {"action": "show", "id": name})]
+    model.script = [Call("schedule", {"text": "", "action": "show", "id": name})]
     await hub.ask("what does it do?")
     shown = text_of(model.requests[-1].messages[-1])
     assert all(part in shown for part in (text, "reach a.com", "seen: 41", "A note"))

@@ -118,7 +118,7 @@ async def test_what_asks_and_what_undo_ends(hub, schedule, model):
     assert await schedule.entries() == []
 
     await answered(hub, model, {"text": "Fetch", "grants": ["host:a.com"], **NIGHTLY})
-    edit = {"action": "edit", "id": (await schedule.entries())[0]["id"]}
+    edit = {"text": "", "action": "edit", "id": (await schedule.entries())[0]["id"]}
     assert "b.com" in await answered(hub, model, edit | {"grants": ["host:a.com", "host:b.com"]})
     assert "b.com" in await hub.ask("/grants")
     await hub.ask("/undo")

@@ -30,7 +30,7 @@ def schedule_tool(hub: HubHandle, store: ScheduleStore) -> Tool:
     )
     async def schedule(
         context: ToolContext,
-        text: str | None = None,
+        text: str,
         in_seconds: float | None = None,
         at: str | None = None,
         cron: str | None = None,
@@ -43,7 +43,7 @@ def schedule_tool(hub: HubHandle, store: ScheduleStore) -> Tool:
         """Set a reminder or task, with one of in_seconds, at, cron. Tell the user the time set.
 
         Args:
-            text: The reminder, or a task's full instructions. For list, a filter.
+            text: The reminder, or a task's full instructions. For list, a filter. Else "".
             at: Local time, like 2030-01-31T09:00.
             task: Carry out text, with tools, instead of sending it.
             grants: All that a task needs beyond web_fetch, search and bash in its own folder:
@@ -64,7 +64,7 @@ class _Call:
 
     store: ScheduleStore
     context: ToolContext
-    text: str | None = None
+    text: str
     in_seconds: float | None = None
     at: str | None = None
     cron: str | None = None
@@ -123,7 +123,7 @@ class _Call:
         return await self.store.find(self._name, self._origin)
 
     def _draft(self) -> Entry:
-        text, context = self.text or "", self.context
+        text, context = self.text, self.context
         timing = self._timing(choose_zone(self.store.config, self.timezone))
         trace, grants = inherit(context.trace_so_far, text), read_grants(self.grants or ())
         key = f"tool:{context.key}"
@@ -131,7 +131,7 @@ class _Call:
 
     def _edit(self, entry: Entry) -> Edit:
         edit = Edit(grants=read_grants(self.grants) if self.grants else None)
-        if self.id and self.text:
+        if self.id and self.text not in ("", self.id):
             known = replace(self.context.trace_so_far)
             known.urls = known.urls | entry.trace.urls
             edit = replace(edit, text=self.text, trace=inherit(known, self.text))
@@ -156,7 +156,7 @@ class _Call:
 
     async def _list(self) -> str:
         pending = [entry for entry in await self.store.seen_by(self._origin) if not entry.is_over]
-        words = (self.text or "").strip().casefold()
+        words = self.text.strip().casefold()
         # A filter that fits nothing, such as "all", must not read as an empty schedule.
         shown = [entry for entry in pending if words in entry.text.casefold()] or pending
         self.context.trace.outside |= any(entry.trace.outside for entry in shown)
