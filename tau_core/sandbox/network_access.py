@@ -64,7 +64,7 @@ class Access:
         subject = Subject("private_address" if is_private(host) else "host", name)
         if name in INDEX_OF and not await self._context.holds(subject):
             subject = Subject("host", INDEX_OF[name])
-        if name not in self._plan.intercepts:
+        if {name, subject.name}.isdisjoint([*self._plan.hosts, *self._plan.intercepts]):
             await self._require(subject, has_left)
         async with self._looking_up:
             route = await Downloader(web_settings(config), config.env).route(url)
