@@ -13,9 +13,12 @@ async def skill_secrets(context: ToolContext, command: str, plan: Plan) -> Async
         access = await source(context.key, command, not plan.background)
         plan.notes += (f"[{note}]" for note in access.notes)
         plan.env = access.env | plan.env
-        if access.hosts:
+        plan.hosts |= access.hosts
+        if access.secrets:
             from tau_core.sandbox.secrets_exchange import Exchange, stand_in
 
             plan.env |= {secret.name: stand_in(secret.name) for secret in access.secrets}
-            plan.intercepts |= dict.fromkeys(access.hosts, Exchange(access.secrets, plan.notes))
+            exchange = Exchange(access.secrets, plan.notes)
+            plan.intercepts |= {secret.host: exchange for secret in access.secrets}
+            context.trace.private = True  # what a key unlocks is the owner's
     yield

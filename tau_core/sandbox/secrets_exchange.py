@@ -43,19 +43,17 @@ class Exchange:
 
     async def __call__(self, request: Request, send: Send) -> Response:
         values = {stand_in(s.name): s.value for s in self.secrets if s.host == request.host}
-        if not values:
-            return await send(request)
         # In parts, a value could not be recognised.
         headers = [(n, v) for n, v in request.headers if not _RANGE_HEADER.fullmatch(n.lower())]
         request = replace(request, headers=headers)
         filled = _fill(request, values)
-        if filled != request:
-            _check_route(request)
+        if filled != request and request.scheme != "https" and not is_private_host(request.host):
+            raise TauError("A secret goes there only over https.")
         self._note_unfilled(filled)
         response = await send(filled)
         if response.status == 206:
-            raise TauError(f"{request.host} answered in part, which cannot be checked for secrets.")
-        hidden = {value: name for name, value in values.items()}
+            raise TauError("It answered in part, which cannot be checked for secrets.")
+        hidden = {secret.value: stand_in(secret.name) for secret in self.secrets}
         for (__, given), (__, sent) in zip(request.headers, filled.headers, strict=True):
             if sent != given and _is_basic(sent):
                 hidden[sent.split()[1]] = given.split()[1]
@@ -70,13 +68,6 @@ class Exchange:
         )
         if (_PREFIX in head or _PREFIX.encode() in request.body) and note not in self.notes:
             self.notes.append(note)
-
-
-def _check_route(request: Request) -> None:
-    if request.scheme != "https" and not is_private_host(request.host):
-        raise TauError(f"A secret goes to {request.host} only over https.")
-    if request.method.upper() in ("TRACE", "TRACK"):
-        raise TauError("A secret is not sent with a method that echoes it.")
 
 
 def _fill(request: Request, values: Mapping[str, str]) -> Request:

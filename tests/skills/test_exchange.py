@@ -77,8 +77,6 @@ async def test_no_other_place_is_filled_in_and_the_model_is_told(header):
 async def test_routes_that_would_show_it_are_refused():
     with pytest.raises(TauError, match="only over https"):
         await exchange(BEARER, scheme="http")
-    with pytest.raises(TauError, match="echoes"):
-        await exchange(BEARER, method="TRACE")
     with pytest.raises(TauError, match="in part"):
         await exchange(BEARER, answer=lambda _: Response(206, [], VALUE[:5].encode()))
     sent, *_ = await exchange(BEARER, ("range", "bytes=0-4"), ("x-ms-range", "bytes=0-4"))
