@@ -72,7 +72,8 @@ def questions(hub):
 
 async def test_one_tap_at_installation_and_nothing_is_learned(hub, model, skill, put, serve, run):
     sea, other = await serve(ssl=make_certificate(hub.home)), await serve()
-    put(".env", f"SEA={KEY}\nSSL_CERT_FILE=cert.pem\n")
+    put(".env", f"SEA={KEY}\n")
+    hub.env["SSL_CERT_FILE"] = str(hub.home / "cert.pem")
     needs = f"secrets: {{SEA: ['{sea.host}']}}\nhosts: ['{other.host}']"
     skill("workspace/tides", f"description: Tide times\n{needs}")
     put("workspace/tides/run.sh", f"{CURL} https://{sea.host}/tides")

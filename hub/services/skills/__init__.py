@@ -84,7 +84,7 @@ class SkillsService(TurnHooks):
         # It asks by itself, with the files as they are then, and no grant stands for that.
         @tau_tool(tier=1, brings_outside_content=False, offered_to=_may_install)
         async def install_skill(context: ToolContext, folder: str) -> str:
-            """Offer the owner a skill you wrote: a folder with SKILL.md (manual: skills)."""
+            """Install a skill you drafted. SKILL.md's front matter: description, secrets, hosts."""
             return await self.installer().install_draft(context, folder)
 
         return install_skill
