@@ -36,7 +36,7 @@ COMPONENTS = {
     "mcp": ("hub.services.mcp_server.service:Settings", "reference/mcp.md"),
     "mcp_clients": ("hub.services.mcp_clients.settings:Settings", "reference/mcp.md"),
     "nats": ("hub.services.nats.settings:Settings", "reference/nats.md"),
-    "shell": ("tau_core.tools.shell:ShellSettings", "tools.md"),
+    "shell": ("tau_core.tools.shell_settings:ShellSettings", "tools.md"),
     "telegram": ("channels.telegram.settings:Settings", "telegram.md"),
     "voice": ("channels.voice.settings:Settings", "voice.md"),
     "web_tools": ("tau_core.tools.web.settings:WebSettings", "web.md"),
