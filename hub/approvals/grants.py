@@ -40,8 +40,6 @@ class Grants:
         return [grant for grant in await self.all() if grant.scope in scopes]
 
     async def find(self, caller: Caller, subject: Subject) -> Grant | None:
-        if subject.kind == "command" and not self._is_our_shell():
-            return None
         return next((g for g in await self.held_by(caller) if g.subject == subject), None)
 
     async def add(self, scope: Scope, subject: Subject) -> Grant:
@@ -73,8 +71,11 @@ class Grants:
             return _("it holds a secret")
         if subject.kind != "command":
             return None
+        from tau_core.tools.shell import bash
         from tau_core.tools.shell_ruled import RuledCommand, Unfit
 
+        if self._find_tool(SHELL) not in (bash, None):  # it might run it in the workspace
+            return _("an extension has changed {tool}", tool=SHELL)
         try:
             await asyncio.to_thread(RuledCommand, subject.name, self._config, folder)
         except Unfit as objection:
@@ -82,7 +83,10 @@ class Grants:
         return None
 
     async def prompt_section(self, caller: Caller) -> dict[str, str]:
-        if not (held := await self.held_by(caller)):
+        held = await self.held_by(caller)
+        if caller.clean:  # which hosts and commands the owner uses is private
+            held = [grant for grant in held if grant.scope != ALWAYS]
+        if not held:
             return {}
         lines, left = ["The owner has granted these, so they need no approval:"], MAX_SECTION_CHARS
         for grant in sorted(held, key=lambda grant: grant.scope == ALWAYS):  # its own come first
@@ -95,12 +99,6 @@ class Grants:
         if any(grant.subject.kind == "command" for grant in held):
             lines.append("Such a command runs on the host, in an empty folder. Copy it exactly.")
         return {"grants": "\n".join(lines)}
-
-    def _is_our_shell(self) -> bool:
-        """Another tool of that name would not keep a granted command out of the workspace."""
-        from tau_core.tools.shell import bash
-
-        return self._find_tool(SHELL) is bash
 
 
 def lasting_scope(caller: Caller) -> Scope:
