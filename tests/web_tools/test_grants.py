@@ -19,7 +19,9 @@ async def test_a_granted_host_or_private_address_is_free_and_no_other(hub, model
     assert "the host shop.test, always" in listed
     assert "the private address 127.0.0.1:" in listed
 
-    model.script = [Call("web_fetch", {"url": f"http://{at}/"}) for at in ("shop.test:81", "a.shop.test")]
+    model.script = [
+        Call("web_fetch", {"url": f"http://{at}/"}) for at in ("shop.test:81", "a.shop.test")
+    ]
     await hub.send("go on")
     assert "the host shop.test:81" in (await answer(hub, "once"))["text"]
     assert "the host a.shop.test" in (await hub.pending_approval())["text"]
