@@ -68,7 +68,6 @@ class Turn:
     role: str = BRAIN
     thinking: ThinkingLevel | None = None  # None leaves it to the role
     inputs: list[Input] = field(default_factory=list)
-    ruled_calls: set[str] = field(default_factory=set)  # keys that a standing rule let through
     sections: dict[str, str] = field(default_factory=dict)  # laid over those of the system prompt
     parent: "Turn | None" = None  # of a subtask
     title: str = ""  # of a subtask, for the owner

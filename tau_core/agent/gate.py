@@ -220,8 +220,6 @@ class Gate:
             is_granted = not was_asked and await request.is_granted()
             is_approved = not is_granted and await self._get_approval(request)
             context = replace(context, approved=is_approved, granted=not is_approved)
-            if context.granted:
-                context.turn.ruled_calls.add(context.key)
         midway = _Midway(request, self._get_approval)
         context = replace(context, ask_owner=midway.ask)
         if tier > Tier.READ and self.ledger:
