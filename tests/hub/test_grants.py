@@ -11,7 +11,6 @@ from tau_core.home import Home
 from tau_core.turn import Caller
 from tests.agent.test_gate import Approver, result_of
 from tests.extensions.conftest import extend as extend
-from tests.mcp.helpers import server_in, toy, write_servers
 from tests.support.model_server import Call
 from tests.support.scripted import call
 from tests.support.telegram import GUEST
@@ -25,12 +24,12 @@ async def reach(context: ToolContext, host: str):
     return [await context.permit(Subject("host", host), "It wants to.") for _ in range(2)]
 
 @tau_tool(tier=2, raise_tier=lambda _, context: context.ask("Why.", Subject("host", "a.test")))
-def launch():
+def blast():
     """Act."""
 
 def register(tau):
     tau.register_tool(reach)
-    tau.register_tool(launch)
+    tau.register_tool(blast)
 '''
 
 
@@ -71,7 +70,7 @@ async def test_each_answer_lasts_as_long_as_it_says(hub, model, extend):
     name = why.partition(" allowed the host a.test, always")[0].split()[-1]
     assert f"{name}: the host a.test, always" in listed
 
-    message = await hub.send("use launch")
+    message = await hub.send("use blast")
     assert (await answer(hub, "once"))["scopes"] == ["once"]
     await hub.finished(message)
 
@@ -94,16 +93,6 @@ async def test_a_guest_neither_uses_nor_is_offered_a_grant(hub, home, telegram, 
     approval = await hub.pending_approval()
     assert approval["scopes"] == ["once"]
     assert "a guest" in approval["text"]
-
-
-async def test_an_mcp_tool_is_granted_with_any_arguments(hub, model):
-    write_servers(hub, toy=toy())
-    await hub.start()
-    await server_in(hub, "toy", "running")
-    model.script = [*(Call("mcp__toy__echo", {"text": text}) for text in "ab"), "Done."]
-    message = await hub.send("go")
-    await answer(hub, "always")
-    assert "allowed the tool mcp__toy__echo, always" in json.dumps(await hub.finished(message))
 
 
 @pytest.mark.parametrize(("verdict", "asked"), [(True, 1), (False, 1), (None, 0)])

@@ -7,6 +7,7 @@ from hub.journal import Journal, grants
 from tau_core.grants import ALWAYS, Subject
 from tau_core.home import Home
 from tau_core.tools.shell_ruled import RuledCommand, Unfit
+from tests.hub.test_grants import answer
 from tests.support.telegram import GUEST
 
 
@@ -16,8 +17,8 @@ def script(path, text="#!/bin/sh\necho ran\n"):
     return path
 
 
-def use(command):
-    return f"use bash {json.dumps({'command': command})}"
+def use(command, host=True):
+    return f"use bash {json.dumps({'command': command, 'host': host})}"
 
 
 async def is_asked_about(hub, command):
@@ -103,7 +104,7 @@ async def test_a_rule_is_made_used_kept_and_revoked(hub, workspace):
 
     await hub.restart_after_kill()
     rule, command = (await hub.ask("/rules")).split(": ")
-    story = await hub.finished(await hub.send(use(command)))
+    story = await hub.finished(await hub.send(use(command, host=False)))
     assert story["replies"][-1]["text"] == "echo: [No output]"
     assert f"rule {rule} allowed bash: ls -A" in [line["text"] for line in story["trail"]]
     assert not list(hub.home.glob("data/rule-*"))
@@ -112,6 +113,17 @@ async def test_a_rule_is_made_used_kept_and_revoked(hub, workspace):
     assert await hub.ask(f"/revoke {rule.upper()}") == "Revoked: ls -A"
     assert "denied" in await is_asked_about(hub, "ls -A")
     assert "no such grant" in await hub.ask(f"/revoke {rule}")
+
+
+async def test_always_is_offered_only_for_a_command_that_the_model_cannot_change(hub, workspace):
+    script(workspace / "backup.sh")
+    await hub.start()
+    for command, scopes in (("./backup.sh", ["once"]), ("ls -A", ["once", "request", "always"])):
+        message = await hub.send(use(command))
+        assert (await answer(hub, scopes[-1]))["scopes"] == scopes
+        await hub.finished(message)
+    assert (await hub.ask("/rules")).endswith(": ls -A")
+    assert await hub.ask(use("ls -A")) == "echo: [No output]"
 
 
 async def test_an_unfit_command_is_refused_and_keeps_waiting(hub):
