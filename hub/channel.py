@@ -68,6 +68,16 @@ class Attachment:
 
 
 @dataclass(frozen=True, slots=True)
+class Sent:
+    """Where a message stands among tau's. A plain yes counts only right after its approval."""
+
+    at: float = 0  # by the chat service's clock
+    number: int = 0  # in place of that, its id, if a chat's ids count up
+    reply_to: str = ""  # the id of the message that it quotes, if its context holds nothing else
+    shown: tuple[str, ...] | None = None  # the approvals that a live window showed, if it tells
+
+
+@dataclass(frozen=True, slots=True)
 class Inbound:
     key: str  # names the source account and the source's own id; a repeat is ignored
     conversation: str  # the hub keeps guests' conversations apart from the owner's
@@ -90,12 +100,18 @@ class Inbound:
     extension: str = ""  # the one that sent it. Its words are not the owner's, and never a command
     steers: bool = False  # an extension's message joins the running turn, whoever began that
     clean: bool = False  # its turn gets none of the owner's private material, and its own folder
+    sent: Sent = Sent()
+    command: str = ""  # that the hub took its text for
 
 
 def command_in(message: Inbound) -> tuple[str, str] | None:
     """The name and argument. A path such as ``/etc/hosts`` is no command, nor is a caption."""
     is_typed = not (message.attachments or message.spoken or message.extension)
-    found = _COMMAND.fullmatch(message.text) if is_typed and message.kind == "message" else None
+    found = (
+        _COMMAND.fullmatch(message.command or message.text)
+        if is_typed and message.kind == "message"
+        else None
+    )
     return (found[1].lower(), (found[2] or "").strip()) if found else None
 
 

@@ -4,6 +4,7 @@ import os
 import subprocess
 import tempfile
 
+from hub.channel import ONCE
 from hub.client.api import HubClient
 from menubar import login
 from tau_core.errors import TauError
@@ -15,8 +16,9 @@ ENDS_WITHIN_S = 120
 LOG_RECORDS = 500
 
 
-def answer(home: Home, approval_id: str, approve: bool) -> None:
-    HubClient(home).post(f"/approvals/{approval_id}", {"approve": approve, "channel": "menubar"})
+def answer(home: Home, approval_id: str, approve: bool, scope: str = ONCE) -> None:
+    body = {"approve": approve, "scope": scope, "channel": "menubar"}
+    HubClient(home).post(f"/approvals/{approval_id}", body)
 
 
 def control_hub(home: Home, verb: str) -> None:

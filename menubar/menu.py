@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Literal
 
-from hub.channel import Json
+from hub.channel import ONCE, Json
 from hub.wording.reports import format_answers, format_service
+from hub.wording.scopes import yes_labels
 from menubar.login import Login
 from menubar.state import TROUBLED, Snapshot
 from menubar.wording import format_dollars, format_moment, format_mood, format_uptime, one_line
@@ -33,6 +34,7 @@ class Row:
     subject: str = ""  # an approval's id, or the text to read
     checked: bool | None = None
     children: tuple["Row", ...] = ()
+    scope: str = ONCE  # of an approval that it gives
 
 
 def build_menu(snapshot: Snapshot, login: Login, busy: bool, now: datetime) -> list[Row]:
@@ -85,11 +87,15 @@ def _approval(approval: Json) -> Row:
     if len(lines) > APPROVAL_LINES:
         shown.append("…")
     yes, no = format_answers(approval["tool"])
-    approve = Row("approve", yes, "approve", name)
+    approve = [
+        Row("approve" if scope == ONCE else scope, label, "approve", name, scope=scope)
+        for scope, label in yes_labels(approval["scopes"], yes).items()
+    ]
+    review = Row("review", _("Review all of it…"), "review", name)
     children = (
         *(Row(f"line {number}", line, "review", name) for number, line in enumerate(shown)),
         Row("before answers"),
-        approve if fits_in_menu(text) else Row("review", _("Review all of it…"), "review", name),
+        *(approve if fits_in_menu(text) else [review]),
         Row("deny", no, "deny", name),
     )
     return Row(f"approval {name}", one_line(text), children=children)

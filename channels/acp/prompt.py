@@ -12,9 +12,11 @@ from channels.acp import updates
 from channels.acp.link import EditorLink
 from channels.acp.turn_updates import TurnUpdates, joined
 from hub import events
+from hub.channel import ALWAYS, ONCE
 from hub.client.link import Message
 from hub.events import ApprovalAsked, ApprovalEnded, Done, Event
 from hub.wording.reports import format_answers
+from hub.wording.scopes import yes_labels
 from tau_core.concurrency import cancel_all, uninterrupted
 from tau_core.errors import TauError
 from tau_core.home import Home
@@ -52,7 +54,7 @@ class Prompt:
 
     async def run(self) -> schema.StopReason:
         try:
-            await asyncio.to_thread(self._link.open)
+            await asyncio.to_thread(self._link.open, asks=True)
             await uninterrupted(asyncio.to_thread(self._link.send, self._message))
             done = await self._follow()
         except asyncio.CancelledError:  # the editor has left, or given the request up
@@ -109,9 +111,16 @@ class Prompt:
     async def _ask(self, call: str, approval: ApprovalAsked) -> None:
         yes, no = format_answers(approval.tool)
         options = [
-            schema.PermissionOption(option_id=APPROVE, name=yes, kind="allow_once"),
-            schema.PermissionOption(option_id=DENY, name=no, kind="reject_once"),
+            schema.PermissionOption(
+                option_id=APPROVE if scope == ONCE else scope,
+                name=label,
+                # An editor may remember an ``allow_always``, which would outlast a request.
+                kind="allow_always" if scope == ALWAYS else "allow_once",
+            )
+            for scope, label in yes_labels(approval.scopes, yes).items()
         ]
+        scopes = {APPROVE if scope == ONCE else scope: scope for scope in approval.scopes}
+        options.append(schema.PermissionOption(option_id=DENY, name=no, kind="reject_once"))
         try:
             answer = await self._editor.request_permission(
                 session_id=self._session,
@@ -119,8 +128,8 @@ class Prompt:
                 options=options,
             )
             choice = answer.outcome
-            approve = isinstance(choice, schema.AllowedOutcome) and choice.option_id == APPROVE
-            await asyncio.to_thread(self._link.answer, approval.id, approve)
+            scope = isinstance(choice, schema.AllowedOutcome) and scopes.get(choice.option_id)
+            await asyncio.to_thread(self._link.answer, approval.id, bool(scope), scope or ONCE)
         except (RequestError, ValidationError):
             await self._show(_unanswered(call))
         except TauError as error:  # the link gives the approval again

@@ -7,7 +7,7 @@ from functools import partial
 
 from channels.telegram import NAME, content
 from channels.telegram.api import BotApi
-from channels.telegram.translation import Translator, unknown_kind
+from channels.telegram.translation import Translator, topic_of, unknown_kind
 from hub.chat.pairing import CODE
 from hub.chat.routing import Message, Notice, Router, Tap
 from hub.chat.styled import clip
@@ -92,7 +92,8 @@ class Intake:
         match update.body:
             case {"id": query, "from": {"id": int(user)} as person, "data": str(data)}:
                 name, answer = content.name_of(person), partial(self._toast, query)
-                return [Tap(update.key, update.chat, user, name, data, answer)]
+                topic = topic_of(update.body["message"])
+                return [Tap(update.key, update.chat, user, name, data, answer, topic)]
         return []
 
     async def _toast(self, query: str, line: str) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 
 from channels.telegram import content
 from channels.telegram.api import BotApi
+from hub.channel import Sent
 from hub.chat.routing import Message, Notice
 from tau_core.language import _
 from tau_core.messages import Json
@@ -31,6 +32,10 @@ def unknown_kind() -> str:
     return _("I can't read that kind of message. Send text, a voice note, a photo or a file.")
 
 
+def topic_of(message: Json) -> str:
+    return str(message.get("message_thread_id", "")) if message.get("is_topic_message") else ""
+
+
 class Translator:
     def __init__(self, api: BotApi, hub_name: Callable[[str], str]) -> None:
         self._api = api
@@ -41,7 +46,7 @@ class Translator:
         if message.keys() & _SERVICE_FIELDS or not self.is_for_bot(message):
             return
         chat = message["chat"]["id"]
-        topic = str(message.get("message_thread_id", "")) if message.get("is_topic_message") else ""
+        topic = topic_of(message)
         found = content.read(message)
         text, context, attachments = found.words, [], found.attachments
         if command := _COMMAND.match(text):
@@ -64,7 +69,10 @@ class Translator:
             context.append(_quote(f"Forwarded from {content.origin_of(forward)}", found.in_full))
         else:
             context += found.details
+        reply_to = ""
         if not command and (replied := _replied_to(message)):
+            if not context and replied is message.get("reply_to_message"):
+                reply_to = str(replied.get("message_id", ""))
             earlier = content.read(replied)
             quoted = message.get("quote", {}).get("text") or earlier.in_full
             context.append(_quote(f"In reply to {content.author_of(replied)}", quoted))
@@ -82,6 +90,7 @@ class Translator:
             attachments,
             GATHER_S if forward or "media_group_id" in message else 0,
             spoken=spoken,
+            sent=Sent(number=int(message.get("message_id", 0)), reply_to=reply_to),
         )
 
     def is_for_bot(self, message: Json) -> bool:

@@ -57,7 +57,7 @@ def chat(
         from channels.terminal.window import Window
 
         with contextlib.closing(link):
-            link.open(other_conversations=True)  # for their approvals
+            link.open(other_conversations=True, asks=True)  # for their approvals
             Window(link).run()
         return
 

@@ -34,7 +34,7 @@ class OneShot:
 
     def ask(self, message: Message) -> int:
         """Return the exit status, or raise the reason why there is no answer."""
-        self._link.open()
+        self._link.open(asks=has_terminal())
         signal.signal(signal.SIGINT, lambda *_: self._interrupt(message))
         self._link.send(message)
         self._stop_if_interrupted(message)

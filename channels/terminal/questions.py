@@ -2,7 +2,7 @@
 
 import time
 
-from channels.terminal.consent import SETTLE_S, approval_prompt
+from channels.terminal.consent import SETTLE_S, Answer, approval_prompt, read_answer
 from channels.terminal.typeset import Block
 from channels.terminal.view import ChatView
 from hub.events import ApprovalAsked, ApprovalEnded
@@ -27,6 +27,9 @@ class ApprovalQueue:
     @property
     def prompt(self) -> str:
         return approval_prompt(self._waiting[self.current][0]) if self.current else ""
+
+    def answer_in(self, line: str) -> Answer | None:
+        return read_answer(line, self._waiting[self.current][0].scopes) if self.current else None
 
     def add(self, approval: ApprovalAsked, conversation: str) -> None:
         self._waiting[approval.id] = approval, conversation

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
-from channels.terminal.consent import SETTLE_S, approval_prompt, read_answer
+from channels.terminal.consent import SETTLE_S, Answer, approval_prompt, read_answer
 from hub.events import ApprovalAsked
 from hub.wording.plain import plain
 
@@ -27,7 +27,7 @@ def has_terminal() -> bool:
 class TtyQuestion:
     """Asks in the background, so that an answer from another window can end it."""
 
-    def __init__(self, approval: ApprovalAsked, on_answer: Callable[[bool], None]) -> None:
+    def __init__(self, approval: ApprovalAsked, on_answer: Callable[[bool, str], None]) -> None:
         self._ended = threading.Event()
         self._thread = threading.Thread(target=self._ask, args=(approval, on_answer), daemon=True)
         self._thread.start()
@@ -36,7 +36,7 @@ class TtyQuestion:
         self._ended.set()
         self._thread.join()
 
-    def _ask(self, approval: ApprovalAsked, on_answer: Callable[[bool], None]) -> None:
+    def _ask(self, approval: ApprovalAsked, on_answer: Callable[[bool, str], None]) -> None:
         with _TTY.open("w", encoding="utf-8", buffering=1) as screen, _TTY.open("rb", 0) as keys:
             print(f"{_MARK_PASTES}{plain(approval.text)}", file=screen)
             answer = None
@@ -46,11 +46,11 @@ class TtyQuestion:
                 line = self._read_line(keys.fileno())
                 if not line.endswith("\n"):
                     print(file=screen)
-                answer = read_answer(line) if line else False
+                answer = read_answer(line, approval.scopes) if line else Answer(False)
             termios.tcflush(keys, termios.TCIFLUSH)  # half an answer must not reach the shell
             print(_UNMARK_PASTES, end="", file=screen)
-        if not self._ended.is_set():
-            on_answer(answer is True)
+        if answer and not self._ended.is_set():
+            on_answer(*answer)
 
     def _read_line(self, keys: int) -> str:
         """Empty after Ctrl+D, or once the question has ended."""

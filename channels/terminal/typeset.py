@@ -13,7 +13,17 @@ from hub.wording.plain import plain
 
 Row = list[tuple[str, str]]  # pieces of (style, text)
 Kind = Literal[
-    "user", "relayed", "reply", "tool", "result", "fault", "notice", "error", "question", "aside"
+    "user",
+    "relayed",
+    "reply",
+    "tool",
+    "result",
+    "fault",
+    "notice",
+    "error",
+    "question",
+    "aside",
+    "diff",
 ]
 
 # The terminal's own palette, so that light and dark themes both work.
@@ -25,6 +35,7 @@ STYLE = Style.from_dict(
         "code": "ansicyan",
         "error": "ansired",
         "question": "ansiyellow",
+        "added": "ansigreen",
         "completion-menu": "bg:default fg:default",
         "completion-menu.completion.current": "bg:default ansicyan bold noreverse",
         "completion-menu.meta.completion": "bg:default fg:default dim",
@@ -42,11 +53,13 @@ _LOOKS: dict[Kind, tuple[str, str, str, str]] = {
     "result": ("  └ ", "", "class:quiet", "class:quiet"),
     "fault": ("  └ ", "", "class:quiet", "class:error"),
     "notice": ("", "", "", ""),
+    "diff": ("", "", "", ""),
     "aside": ("", "", "", "class:quiet"),
     "error": ("", "", "", "class:error"),
     "question": ("│ ", "│ ", "class:question", ""),
 }
 _ONE_ROW = ("tool", "result", "fault")
+_DIFF_STYLES = {"+": "class:added", "-": "class:error", "@": "class:quiet"}
 
 _FENCE = re.compile(r"^[ \t]*(`{3,}+(?!.*`)|~{3,})(.*)", re.MULTILINE)
 _HEADING = re.compile(r"#{1,6} +")
@@ -80,8 +93,10 @@ def typeset(block: Block, width: int) -> Iterator[Row]:
         yield [(margin_style, margin), (style, shorten(block.text, room))]
         return
     for line in _lines(block.text):
-        # What is approved is shown to the last space.
-        for row in _wrap([(style, line)], room, keep_spaces=block.kind == "question"):
+        if block.kind == "diff":
+            style = "bold" if line.startswith(("--- ", "+++ ")) else _DIFF_STYLES.get(line[:1], "")
+        # What is approved or compared is shown to the last space.
+        for row in _wrap([(style, line)], room, keep_spaces=block.kind in ("question", "diff")):
             yield [(margin_style, margin), *row]
             margin = later_margin
 

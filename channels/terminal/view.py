@@ -97,6 +97,8 @@ class ChatView:
                 self.add(_result(body.text, body.is_error))
             case events.Replied(quiet=True):
                 self.add(Block("aside", body.text))
+            case events.Replied(data={"kind": "diff"}):
+                self.add(Block("diff", body.text))
             case events.Replied():
                 self._reply(body)
             case events.Waiting() | events.Done(state="failed" | "set_aside"):

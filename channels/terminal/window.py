@@ -14,7 +14,7 @@ from prompt_toolkit.filters import Condition, has_completions, has_focus
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.keys import Keys
 
-from channels.terminal.consent import read_answer
+from channels.terminal.consent import Answer
 from channels.terminal.history import PrivateHistory
 from channels.terminal.mentions import attach_mentioned, mentions_in
 from channels.terminal.menus import menu_for
@@ -172,7 +172,7 @@ class Window:
 
     def _enter(self) -> None:
         text, approval = self._line.text, self._questions.current
-        answer = read_answer(text)
+        answer = self._questions.answer_in(text)
         if approval and answer is not None:
             self._answer(approval, answer)
             self._line.reset()
@@ -218,9 +218,9 @@ class Window:
             self._request(self._link.send, Message(own.note(printed), is_note=True))
         self._app.invalidate()
 
-    def _answer(self, approval: str, approve: bool) -> None:
+    def _answer(self, approval: str, answer: Answer) -> None:
         if self._questions.prompting:
-            self._request(self._link.answer, approval, approve)
+            self._request(self._link.answer, approval, *answer)
             self._questions.drop(approval)
         else:
             remark = _("That was typed ahead or pasted, so it is no answer.")

@@ -29,6 +29,7 @@ from tau_core.sessions.entries import new_id
 
 COME_BACK_WITHIN_S = 2  # for the asker of a question from before a restart
 SEARCHED_FOR_TEXT = 20
+WINDOW_CHECK_S = 0.5  # whether the one window that has a question is still open
 
 
 class NotOffered(TauError):
@@ -64,7 +65,12 @@ class Asker:
 
 class Questions:
     def __init__(
-        self, journal: Journal, outbox: Outbox, events: EventBus, timeout_s: float
+        self,
+        journal: Journal,
+        outbox: Outbox,
+        events: EventBus,
+        timeout_s: float,
+        phone_after_s: float = 0,
     ) -> None:
         self.pending: dict[str, Approval] = {}  # those that take yes or no
         self.with_choices: dict[str, Approval] = {}
@@ -72,6 +78,7 @@ class Questions:
         self._outbox = outbox
         self._events = events
         self._timeout_s = timeout_s
+        self._phone_after_s = phone_after_s
         self._waiting: dict[asyncio.Event, str] = {}  # what wakes a waiter, and its question
         self._lines: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._expiry_tasks: list[asyncio.Task[Approval]] = []
@@ -185,7 +192,8 @@ class Questions:
         )
 
         async def commit() -> None:
-            questions = await self._journal.write(posts.ask, approval, self._windows(asker))
+            windows = self._windows(asker, self._stays_in_window(approval, asker))
+            questions = await self._journal.write(posts.ask, approval, windows)
             self._open_like(approval)[approval.id] = approval
             self._outbox.dispatch(questions)
             if approval.choices:
@@ -214,14 +222,17 @@ class Questions:
             while approval.id in still_open:
                 news.clear()
                 left_s = min(approval.expires_at - time.time(), deadline - time.monotonic())
+                stays = self._stays_in_window(approval, asker)
                 if asker.owner_wrote and await asker.owner_wrote(seen):
                     text = _("Withdrawn: you wrote again.")
                     await self.settle(approval, Verdict.WITHDRAWN, text)
-                elif asked_in != (windows := self._windows(asker)):
+                elif asked_in != (windows := self._windows(asker, stays)):
                     await uninterrupted(self._ask_in(approval, windows))
                     asked_in = windows
                 elif left_s > 0:
-                    await wait_for_event(news, min(left_s, CLOCK_CHECK_S))
+                    await wait_for_event(
+                        news, min(left_s, WINDOW_CHECK_S if stays else CLOCK_CHECK_S)
+                    )
                 else:
                     await self._expire(approval)
         finally:
@@ -254,9 +265,20 @@ class Questions:
 
         return await uninterrupted(commit())
 
-    def _windows(self, asker: Asker) -> list[Address]:
+    def _stays_in_window(self, approval: Approval, asker: Asker) -> bool:
+        """Whether the window that is in use still has the question to itself."""
+        window, asked_at = asker.window, approval.asked_at
+        wait_s = min(self._phone_after_s, (approval.expires_at - asked_at) / 2)
+        if not window or asker.unattended or not 0 <= time.time() - asked_at < wait_s:
+            return False
+        if window.is_live:
+            return self._events.is_asking(window.chat, asker.conversation)
+        return asker.may_answer and window.channel in self._outbox.channels
+
+    def _windows(self, asker: Asker, only_there: bool) -> list[Address]:
         """The owner is asked where they wrote, and on each other channel that reaches them."""
-        windows = {address.channel: address for address in self._outbox.owner_addresses()}
+        others = [] if only_there else self._outbox.owner_addresses()
+        windows = {address.channel: address for address in others}
         if asker.may_answer and asker.window and not asker.window.is_live:
             windows[asker.window.channel] = asker.window
         return list(windows.values())

@@ -3,13 +3,15 @@
 import re
 from collections.abc import Sequence
 
-from hub.channel import File, Outcome, Question, Reply
+from hub.channel import ONCE, File, Outcome, Question, Reply
 from hub.chat.platform import Limits
 from hub.chat.styled import Span, clean, clip, split, units
+from hub.wording.scopes import yes_labels
 from tau_core.language import _
 from tau_core.messages import Json
 
-APPROVE, DENY, CHOOSE = "approve", "deny", "choose"
+APPROVE, DENY, CHOOSE, UNDO = "approve", "deny", "choose", "undo"
+DIFF_NAME = "changes.diff"
 OUTCOME_UNITS = 300  # kept free in each part of a question
 
 _MAYBE_MARKDOWN = re.compile(r"[*_`~\[|\\^]|\$\$|^ {0,3}[-+#>]", re.MULTILINE)
@@ -26,7 +28,12 @@ class Splitter:
             case Reply(quiet=True):
                 text = clean(message.text)
                 spans = [Span("code", *found.span()) for found in _INERT_IN_RECEIPTS.finditer(text)]
-                return [part | {"silent": True} for part in self._split(text, spans)]
+                parts = [part | {"silent": True} for part in self._split(text, spans)]
+                if message.undo:
+                    parts[-1]["buttons"] = [[[_("Undo"), f"{UNDO}:{message.undo}"]]]
+                return parts
+            case Reply(data={"kind": "diff"}):
+                return self._diff(clean(message.text))
             case Reply():
                 return self._messages_or_document(clean(message.text), message.markdown)
             case File():
@@ -50,6 +57,8 @@ class Splitter:
     def without_document(self, part: Json) -> list[Json]:
         """The messages that the document stood for, but for the opening that went before it."""
         text, markdown = part["document"], part["name"].endswith(".md")
+        if part["name"] == DIFF_NAME:
+            return self._as_diff(text)[1:]
         messages = self.messages_of(text, markdown)
         # Markdown further on can change how the beginning reads, and then that is sent again.
         opening = self._messages_or_document(text, markdown)[0]
@@ -73,10 +82,20 @@ class Splitter:
         messages = self.messages_of(text if may_fit else text[: 2 * limits.text], markdown)
         if may_fit and len(messages) <= limits.messages:
             return messages
+        return [*messages[:1], self._document(text, "reply.md" if markdown else "reply.txt")]
+
+    def _document(self, text: str, name: str) -> Json:
         caption = _("That is only the beginning. The whole text is in this file.")
-        caption = caption if units(caption) <= limits.caption else ""
-        name = "reply.md" if markdown else "reply.txt"
-        return [*messages[:1], {"document": text, "name": name, "caption": caption, "upload": True}]
+        caption = caption if units(caption) <= self._limits.caption else ""
+        return {"document": text, "name": name, "caption": caption, "upload": True}
+
+    def _diff(self, text: str) -> list[Json]:
+        """Its opening as code, and all of it in a file if there is more."""
+        first, *rest = self._as_diff(text[: 2 * self._limits.text])
+        return [first, self._document(text, DIFF_NAME)] if rest else [first]
+
+    def _as_diff(self, text: str) -> list[Json]:
+        return self._split(text, [Span("pre", 0, len(text), {"language": "diff"})])
 
     def _file(self, file: File) -> list[Json]:
         part, caption = {"path": file.path, "name": clean(file.name)}, clean(file.caption)
@@ -96,4 +115,7 @@ def _buttons(question: Question) -> list[list[list[str]]]:
     if question.choices:
         numbered = enumerate(question.choices, 1)
         return [[[clean(label), f"{CHOOSE}:{approval} #{number}"]] for number, label in numbered]
-    return [[[_("Approve"), f"{APPROVE}:{approval}"], [_("Deny"), f"{DENY}:{approval}"]]]
+    labels = yes_labels(question.scopes)
+    usual = [[labels.pop(ONCE), f"{APPROVE}:{approval}"], [_("Deny"), f"{DENY}:{approval}"]]
+    wider = [[label, f"{APPROVE}:{approval} {scope}"] for scope, label in labels.items()]
+    return [usual, wider] if wider else [usual]

@@ -4,10 +4,21 @@ import contextlib
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
-from hub.channel import MAIN, Address, Attachment, Inbound, Reply, RetryLater, Undeliverable
+from hub.approvals.questions import NotOffered
+from hub.channel import (
+    MAIN,
+    ONCE,
+    Address,
+    Attachment,
+    Inbound,
+    Reply,
+    RetryLater,
+    Sent,
+    Undeliverable,
+)
 from hub.chat.access import Access
 from hub.chat.pairing import CODE, Pairing
-from hub.chat.parts import APPROVE, CHOOSE, DENY
+from hub.chat.parts import APPROVE, CHOOSE, DENY, UNDO
 from hub.chat.platform import Id
 from hub.chat.styled import clean
 from hub.handle import HubHandle
@@ -29,6 +40,7 @@ class Message(NamedTuple):
     attachments: tuple[Attachment, ...] = ()
     gather_s: float = 0
     spoken: bool = False
+    sent: Sent = Sent()
 
 
 class Tap(NamedTuple):
@@ -38,6 +50,7 @@ class Tap(NamedTuple):
     name: str
     data: str  # the button's
     answer: Callable[[str], Awaitable[None]]  # shows a line, which may be empty, to who tapped
+    thread: str = ""
 
 
 class Notice(NamedTuple):
@@ -94,15 +107,24 @@ class Router:
         """Return what to tell whoever tapped, if anything."""
         sender = self.access.sender(tap.chat, tap.user, clean(tap.name))
         address = self.access.address(tap.chat)
-        verb, _colon, approval = tap.data.partition(":")
+        verb, _colon, subject = tap.data.partition(":")
         if verb in (APPROVE, DENY):
+            approval, _space, scope = subject.partition(" ")
             try:
-                approve = verb == APPROVE
-                return await self._hub.answer_approval(approval, approve, sender, address.channel)
-            except NotFoundError as error:
+                return await self._hub.answer_approval(
+                    approval, verb == APPROVE, sender, address.channel, scope or ONCE
+                )
+            except (NotFoundError, NotOffered) as error:
                 return str(error)
+        if verb == UNDO:
+            if not any(command.name == UNDO for command in self._hub.commands_for(sender)):
+                return _("Only the owner can undo this.")
+            key = f"{address.channel}:{tap.chat}:{tap.data}"  # the same for every tap
+            command = Message(key, tap.chat, tap.user, tap.name, f"/undo {subject}", tap.thread)
+            await self._hub.submit(inbound(command, self.access))
+            return _("Undo has been asked for.")
         if verb == CHOOSE and sender.may("approve"):
-            await self._hub.submit(Inbound(tap.key, MAIN, address, sender, f"/answer {approval}"))
+            await self._hub.submit(Inbound(tap.key, MAIN, address, sender, f"/answer {subject}"))
         return ""
 
 
@@ -119,6 +141,7 @@ def inbound(message: Message, access: Access) -> Inbound:
         message.attachments,
         message.gather_s,
         spoken=message.spoken,
+        sent=message.sent,
     )
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from hub.channel import MAX_TEXT_CHARS, Json
+from hub.channel import MAX_TEXT_CHARS, ONCE, Json
 from hub.client.api import ApiError, EventStream, HubClient, HubDown
 from hub.client.finder import HubFinder
 from hub.client.seen import Seen
@@ -77,8 +77,10 @@ class Link:
     def has_unsent(self) -> bool:
         return bool(self._unsent)
 
-    def open(self, other_conversations: bool = False) -> None:
-        self._query = urlencode(self._stream_query(other_conversations), errors="replace")
+    def open(self, other_conversations: bool = False, asks: bool = False) -> None:
+        """``asks`` says that the owner can answer approvals here, so their phone may wait."""
+        query = self._stream_query(other_conversations) | {"asks": str(asks).lower()}
+        self._query = urlencode(query, errors="replace")
         self._finder.reach(self._attach)
 
     def close(self) -> None:
@@ -97,11 +99,11 @@ class Link:
             except HubDown:
                 self._hang_up()
 
-    def answer(self, approval: str, approve: bool) -> None:
+    def answer(self, approval: str, approve: bool, scope: str = ONCE) -> None:
         """If the answer does not get through, ``events`` gives the approval again."""
         with self._lock:
             try:
-                body = {"approve": approve, "channel": self.channel}
+                body = {"approve": approve, "scope": scope, "channel": self.channel}
                 self._client.post(f"/approvals/{approval}", body)
             except (HubDown, ApiError) as error:
                 if isinstance(error, ApiError) and error.status == 409:
@@ -214,7 +216,8 @@ class Link:
     def _post(self, message: Message) -> str:
         origin = {"conversation": self.conversation, "channel": self.channel, "window": self.window}
         manner = {"note": message.is_note, "spoken": message.is_spoken}
-        body = self._content_of(message) | manner | origin
+        # A window reads answers at its own prompt, so a yes that it sends is a message.
+        body = self._content_of(message) | manner | origin | {"shown": []}
         return str(self._client.post("/messages", body)["id"])
 
     def _content_of(self, message: Message) -> Json:

@@ -6,7 +6,7 @@ from functools import partial
 from typing import get_args
 
 from hub.approvals.questions import Questions
-from hub.channel import command_in
+from hub.channel import ONCE, SCOPES, command_in
 from hub.delivery.trail import Trail
 from hub.journal import Journal, inbox
 from hub.lifecycle import Services
@@ -51,7 +51,12 @@ def general_commands(
         SlashCommand("think", _("Set how hard to think: off, low, medium, high"), _think),
         SlashCommand("compact", _("Summarise the history: /compact [focus]"), compact, False),
         SlashCommand("why", _("Show what became of a message: /why [ID]"), why),
-        SlashCommand("approve", _("Approve the waiting tool call"), approve, owner_only=True),
+        SlashCommand(
+            "approve",
+            _("Approve the waiting tool call: /approve [ID] [request|always]"),
+            approve,
+            owner_only=True,
+        ),
         SlashCommand("deny", _("Deny the waiting tool call"), deny, owner_only=True),
         SlashCommand("reload", _("Read skills and extensions again"), reload),
         SlashCommand("start", _("Say hello"), _start),
@@ -143,13 +148,18 @@ async def _why(journal: Journal, trail: Trail, call: Invocation) -> Story | str:
 
 async def _answer(questions: Questions, approve: bool, call: Invocation) -> str:
     asked = questions.asked_before(call.item.received_at)
-    if not call.argument and not asked:
+    words = call.argument.lower().split()
+    scope = words.pop() if approve and words and words[-1] in SCOPES else ONCE
+    if len(words) > 1:
+        usage = "/approve [ID] [request|always]" if approve else "/deny [ID]"
+        raise TauError(_("Write it as {usage}.", usage=usage))
+    if not words and not asked:
         return _("Nothing is waiting.")
-    if not call.argument and len(asked) > 1:
+    if not words and len(asked) > 1:
         listed = [f"{approval.id}: {approval.text}" for approval in asked]
         return "\n\n".join([_("Add the id of one:"), *listed])
-    message, chosen = call.item.message, call.argument.lower() or asked[0].id
-    answer = await questions.answer(chosen, approve, message.sender, message.address.channel)
+    message, chosen = call.item.message, words[0] if words else asked[0].id
+    answer = await questions.answer(chosen, approve, message.sender, message.address.channel, scope)
     return answer.text
 
 

@@ -8,7 +8,7 @@ from aiohttp import web
 from pydantic_core import to_json
 
 from hub.control_api.routes import Route
-from hub.control_api.schemas import EVENTS, TEXT, record
+from hub.control_api.schemas import EVENTS, TEXT, one_of, record
 from hub.events import Event
 from hub.events.bus import EventBus
 from tau_core.concurrency import wait_for_event
@@ -22,7 +22,7 @@ LINGER_S = 0.1
 
 _HEADERS = {"Content-Type": "text/event-stream", "Cache-Control": "no-store"}
 _HEARTBEAT = b":\n\n"
-_FILTER = record({"conversation": TEXT, "window": TEXT})
+_FILTER = record({"conversation": TEXT, "window": TEXT, "asks": one_of("true", "false")})
 
 
 class _Watcher:
@@ -31,6 +31,8 @@ class _Watcher:
     def __init__(self, request: web.Request) -> None:
         self.conversation = request.query.get("conversation", "").lower()
         self.window = request.query.get("window", "")
+        asks = request.query.get("asks", "true" if self.window else "false") == "true"
+        self.asks_for = (self.window, "" if self.window else self.conversation) if asks else None
         self.backlog: list[bytes] = []
         self.ready = asyncio.Event()
         self._bytes = 0
@@ -97,6 +99,8 @@ class EventStreams:
         events = self._events
         events.open_windows.append(watcher.window)
         events.followed.append(watcher.conversation)
+        if watcher.asks_for:
+            events.asking.append(watcher.asks_for)
         self._watchers.add(watcher)
         self._watchers_changed.set()
         try:
@@ -104,6 +108,8 @@ class EventStreams:
         finally:
             events.open_windows.remove(watcher.window)
             events.followed.remove(watcher.conversation)
+            if watcher.asks_for:
+                events.asking.remove(watcher.asks_for)
             self._watchers.remove(watcher)
             self._watchers_changed.set()
 

@@ -11,7 +11,7 @@ from typing import Annotated, BinaryIO, cast, get_args
 from aiohttp import web
 from pydantic import Field, StrictBool, StringConstraints
 
-from hub.channel import MAIN, MAX_ATTACHMENT_BYTES, Address, Attachment, Inbound, Sender
+from hub.channel import MAIN, MAX_ATTACHMENT_BYTES, Address, Attachment, Inbound, Sender, Sent
 from hub.control_api.routes import Route
 from hub.control_api.schemas import BYTES, FLAG, TEXT, TIME, list_of, one_of, or_null, record
 from hub.control_api.shapes import Shape, channel_that, json_response, parse
@@ -89,6 +89,7 @@ class _NewMessage(Shape):
     key: Label = Field(default_factory=new_id)
     channel: Annotated[str, channel_that(lambda traits: traits.is_window)] = API
     window: Label = Field(default_factory=new_id)
+    shown: Annotated[tuple[Label, ...], Field(max_length=100)] | None = None
 
 
 @dataclass
@@ -106,7 +107,7 @@ class MessageRoutes:
         address, name = Address(new.channel, new.window), new.conversation.lower()
         files = tuple(attachment.for_hub() for attachment in new.attachments)
         message = Inbound(f"api:{new.key}", name, address, OWNER, new.text, new.context, files)
-        message = replace(message, spoken=new.spoken)
+        message = replace(message, spoken=new.spoken, sent=Sent(shown=new.shown))
         if new.note:
             if new.context or files:
                 raise TauError("note: a note holds only text.")

@@ -131,8 +131,10 @@ def _of_deliveries(db: Connection, deliveries: Sequence[Delivery]) -> Iterator[J
                 case File(path, name, caption):
                     file = PurePath(path).name
                     yield head | {"type": "file", "text": caption, "name": name, "file": file}
-                case Reply(text, markdown=False):  # the model's own words are in the session
-                    yield head | {"type": "notice", "text": text}
+                case Reply(text, markdown=False) as reply:  # the model's words are in the session
+                    more = {"undo": reply.undo, "kind": (reply.data or {}).get("kind")}
+                    set_only = {name: value for name, value in more.items() if value}
+                    yield head | {"type": "notice", "text": text} | set_only
 
 
 def _of_entry(db: Connection, entry: Entry, in_journal: set[str]) -> Iterator[Json]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from hub.channel import GUESTS, MAX_TEXT_CHARS, Inbound, Reply, command_in
+from hub.conversations import answers
 from hub.conversations.choices import CHOICES, Choices, read_choices
 from hub.conversations.conversation import Commands, Conversation, MoveHooks
 from hub.conversations.runner import Runner
@@ -133,7 +134,7 @@ class Conversations:
         await asyncio.gather(*(conversation.close() for conversation in self._live.values()))
 
     async def _accept(self, messages: Sequence[Inbound]) -> list[str]:
-        outcomes = await self._parts.journal.write(inbox.accept, messages)
+        outcomes = await self._parts.journal.write(answers.accept, messages)
         if not self._closed:
             self._route([item for item in outcomes if isinstance(item, Accepted)])
         return [item.id if isinstance(item, Accepted) else item for item in outcomes]

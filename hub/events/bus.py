@@ -12,7 +12,12 @@ class EventBus:
     def __init__(self) -> None:
         self.open_windows: list[str] = []  # of clients that follow the event stream
         self.followed: list[str] = []  # conversations with a client that follows only them
+        # The windows, or else conversations, whose clients put approvals to the owner.
+        self.asking: list[tuple[str, str]] = []
         self._listeners: list[Listener] = []
+
+    def is_asking(self, window: str, conversation: str) -> bool:
+        return (window, "") in self.asking or ("", conversation) in self.asking
 
     def subscribe(self, listener: Listener) -> Callable[[], None]:
         """Return the function that ends the subscription."""

@@ -1,6 +1,7 @@
 """TauBar's windows. None blocks the others, and all show their text as plain text."""
 
 from collections.abc import Callable
+from functools import partial
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QFontDatabase, QTextCursor, QTextOption
@@ -14,9 +15,10 @@ from PySide6.QtWidgets import (
     QVBoxLayout,
 )
 
-from hub.channel import Json
+from hub.channel import ONCE, Json
 from hub.wording.plain import blanked
 from hub.wording.reports import format_answers
+from hub.wording.scopes import yes_labels
 from menubar.wording import format_approval
 from tau_core.language import _
 
@@ -58,14 +60,17 @@ class LogWindow(TextWindow):
 class Review(TextWindow):
     """One approval, for good: the window never moves on to another."""
 
-    def __init__(self, approval: Json, answer: Callable[[bool], None]) -> None:
+    def __init__(self, approval: Json, answer: Callable[[bool, str], None]) -> None:
         super().__init__(format_approval(approval["tool"]), approval["text"])
         self._answer = answer
         self._is_pending = True
         self._has_settled = self._end_was_seen = False
         yes, no = format_answers(approval["tool"])
         self._deny = self._add_button(no, lambda: self._decide(False))
-        self._approve = self._add_button(yes, lambda: self._decide(True))
+        self._approving = [
+            self._add_button(label, partial(self._decide, True, scope))
+            for scope, label in reversed(yes_labels(approval["scopes"], yes).items())
+        ]
         self._view.verticalScrollBar().valueChanged.connect(self._update)
         self._view.verticalScrollBar().rangeChanged.connect(self._update)
         self._update()
@@ -83,15 +88,16 @@ class Review(TextWindow):
         bar = self._view.verticalScrollBar()
         is_at_end = self._end_was_seen or bar.value() == bar.maximum()
         self._end_was_seen = self._has_settled and is_at_end
-        self._approve.setEnabled(self._is_pending and self._end_was_seen)
+        for button in self._approving:
+            button.setEnabled(self._is_pending and self._end_was_seen)
         self._deny.setEnabled(self._is_pending)
         if not self._is_pending:
             self._note.setText(_("This is no longer waiting, or the hub is down."))
         else:
             self._note.setText("" if is_at_end else _("Scroll to the end first."))
 
-    def _decide(self, approve: bool) -> None:
-        self._answer(approve)
+    def _decide(self, approve: bool, scope: str = ONCE) -> None:
+        self._answer(approve, scope)
         self.accept()
 
 

@@ -96,7 +96,7 @@ class TauBar(QObject):
     def _choose(self, row: Row) -> None:
         match row.verb:
             case "approve" | "deny":
-                self._answer(row.subject, row.verb == "approve")
+                self._answer(row.subject, row.verb == "approve", row.scope)
             case "review":
                 self._review(row.subject)
             case "read":
@@ -115,8 +115,8 @@ class TauBar(QObject):
                 self._watcher.close()
                 QApplication.exit()
 
-    def _answer(self, approval_id: str, approve: bool) -> None:
-        self._run(partial(errands.answer, self._home, approval_id, approve))
+    def _answer(self, approval_id: str, approve: bool, scope: str) -> None:
+        self._run(partial(errands.answer, self._home, approval_id, approve, scope))
 
     def _review(self, approval_id: str) -> None:
         if approval := self._snapshot.approval(approval_id):

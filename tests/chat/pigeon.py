@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import time
 from pathlib import Path
 
 from aiohttp import web
@@ -42,7 +43,7 @@ class Pigeon(ChatServer):
 
     def _push(self, chat, user, **fields):
         origin = {"chat": word(chat), "user": word(user), "name": f"Person{user}"}
-        self.pending.append({"number": next(self._ids)} | origin | fields)
+        self.pending.append({"number": next(self._ids), "at": time.time()} | origin | fields)
         self._arrival.set()
 
     async def _serve(self, http):

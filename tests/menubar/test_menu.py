@@ -27,8 +27,8 @@ def up(state="running", reason="", storage_fault=None, **fields):
     return Snapshot(status=status, **fields)
 
 
-def approval(name="a1", text="Run bash?\ncommand: ls"):
-    return {"id": name, "tool": "bash", "text": text}
+def approval(name="a1", text="Run bash?\ncommand: ls", scopes=("once",)):
+    return {"id": name, "tool": "bash", "text": text, "scopes": scopes}
 
 
 def menu(snapshot, login=NEITHER, busy=False):
@@ -183,3 +183,9 @@ def test_an_extensions_question_is_answered_with_yes_or_no():
     assert rows["mood"].text == "tau has a question"
     answers = {row.verb: row.text for row in rows["approval q"].children}
     assert (answers["approve"], answers["deny"]) == ("Yes", "No")
+
+
+def test_each_scope_that_is_offered_has_a_line_under_the_text():
+    rows = menu(up(approvals=[approval(scopes=["once", "request", "always"])]))
+    offered = [(r.text, r.scope) for r in rows["approval a1"].children if r.verb == "approve"]
+    assert offered == [("Approve", "once"), ("For this request", "request"), ("Always", "always")]

@@ -73,12 +73,14 @@ def test_a_panel_on_dbus_gets_its_own_escapes():
 
 async def test_a_long_approval_must_be_scrolled_to_its_end():
     answers, text = [], f"{MARKUP}\n" * 200
-    window = dialogs.Review({"tool": "bash", "text": text}, answers.append)
+    approval = {"tool": "bash", "text": text, "scopes": ["once", "always"]}
+    window = dialogs.Review(approval, lambda *answer: answers.append(answer))
     window.show()
     view, approve = window.findChild(QPlainTextEdit), button(window, "Approve")
     assert view.toPlainText() == text
     QTest.qWait(dialogs.SETTLE_MS + 100)
     assert not approve.isEnabled()
+    assert not button(window, "Always").isEnabled()
 
     view.verticalScrollBar().setValue(view.verticalScrollBar().maximum())
     await settled(approve.isEnabled)
@@ -88,11 +90,12 @@ async def test_a_long_approval_must_be_scrolled_to_its_end():
     assert answers == []
     window.set_pending(True)
     approve.click()
-    assert answers == [True]
+    button(window, "Always").click()
+    assert answers == [(True, "once"), (True, "always")]
 
 
 async def test_a_short_approval_ignores_the_second_half_of_a_double_click():
-    window = dialogs.Review({"tool": "bash", "text": "Run bash?"}, print)
+    window = dialogs.Review({"tool": "bash", "text": "Run bash?", "scopes": ["once"]}, print)
     window.show()
     assert not button(window, "Approve").isEnabled()
     await settled(button(window, "Approve").isEnabled)

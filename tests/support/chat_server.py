@@ -36,6 +36,10 @@ class Shown:
     kind: str = "text"
     file: tuple[str, bytes] | None = None
 
+    @property
+    def asks(self):
+        return any(not data.startswith("undo:") for data in self.buttons.values())
+
 
 @dataclass
 class Fault:
@@ -93,8 +97,8 @@ class ChatServer:
         return await until(lambda: next((s for s in self.chats[chat] if text in s.text), None))
 
     async def question(self, chat=OWNER):
-        """Wait for a message with buttons."""
-        return await until(lambda: next((s for s in self.chats[chat] if s.buttons), None))
+        """Wait for a message with buttons that is no receipt."""
+        return await until(lambda: next((s for s in self.chats[chat] if s.asks), None))
 
     def called(self, *methods):
         return [call for call in self.calls if call.method in methods]

@@ -5,7 +5,7 @@ from functools import partial
 
 import aiohttp
 
-from hub.channel import RetryLater, Undeliverable
+from hub.channel import RetryLater, Sent, Undeliverable
 from hub.chat.cli import channel_commands
 from hub.chat.platform import Limits, Platform, Refused
 from hub.chat.routing import Message, Tap
@@ -70,7 +70,7 @@ class PigeonService(Platform):
         origin = f"pigeon:{event['number']}", event["chat"], event["user"], event["name"]
         if "button" in event:
             return Tap(*origin, event["button"], partial(self._call, "toast"))
-        return Message(*origin, event["text"], event["thread"])
+        return Message(*origin, event["text"], event["thread"], sent=Sent(event["at"]))
 
     async def _call(self, method, line="", **params):
         try:

@@ -37,15 +37,27 @@ export class Approvals {
     return fresh;
   }
 
-  #card({ id, tool, text, conversation, expires_at }) {
-    const answer = async (approve) => {
-      await post(`/approvals/${id}`, { approve, channel: "web" });
+  /** The ids of those that could be approved right now. */
+  get shown() {
+    const isArmed = (id) => !this.#cards.get(id).querySelector(".primary").disabled;
+    return [...this.#cards.keys()].filter(isArmed);
+  }
+
+  #card({ id, tool, text, conversation, expires_at, scopes }) {
+    const answer = async (approve, scope) => {
+      await post(`/approvals/${id}`, { approve, scope, channel: "web" });
       this.#onAnswer();
     };
     // The second half of a double click may land on the next card.
-    const approveOnce = (event) => event.detail < 2 && answer(true);
+    const approving = (kind, scope, label) => {
+      const onclick = (event) => event.detail < 2 && answer(true, scope);
+      return el(kind, { disabled: true, onclick }, label);
+    };
     const [agree, refuse] = tool ? [_("Approve"), _("Deny")] : [_("Yes"), _("No")];
-    const yes = el("button.button.primary", { disabled: true, onclick: approveOnce }, agree);
+    const yes = approving("button.button.primary", "once", agree);
+    const wider = Object.entries({ always: _("Always"), request: _("For this request") })
+      .filter(([scope]) => scopes.includes(scope))
+      .map(([scope, label]) => approving("button.button", scope, label));
     const no = el("button.button", { onclick: () => answer(false) }, refuse);
     const title = headingOf({ tool });
     const place = conversation !== "main" && el("span.origin", {}, conversation);
@@ -60,7 +72,7 @@ export class Approvals {
       toStart.hidden = sightings.some((sighting) => sighting.isIntersecting);
       if (!toStart.hidden) return;
       watcher.disconnect();
-      setTimeout(() => (yes.disabled = false), ARMED_AFTER_MS);
+      setTimeout(() => [yes, ...wider].forEach((each) => (each.disabled = false)), ARMED_AFTER_MS);
     });
     watcher.observe(head);
     return el(
@@ -69,7 +81,13 @@ export class Approvals {
       head,
       el(tool ? "pre" : "p.plain", {}, text),
       toStart,
-      el("div.actions", {}, expiry, no, yes),
+      el(
+        "div.actions",
+        {},
+        expiry,
+        wider.length > 0 && el("div.actions", {}, wider),
+        el("div.actions", {}, no, yes),
+      ),
     );
   }
 }

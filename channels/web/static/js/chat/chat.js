@@ -79,6 +79,7 @@ export class Chat {
       this.#composer.element,
     );
     this.#composer.acceptDrops(this.element);
+    this.element.addEventListener("click", (event) => this.#undo(event));
     this.#showModel(setup);
     subscribe((event) => this.#follow(event));
   }
@@ -96,7 +97,20 @@ export class Chat {
   async #send(text, files = []) {
     const pick = !files.length && PICKERS.get(text.trim().toLowerCase());
     const chosen = pick ? await pick(MAIN) : text;
-    if (chosen || !pick) this.#sender.send(chosen, files);
+    if (chosen || !pick) this.#sender.send(chosen, files, this.#approvals.shown);
+  }
+
+  /** A receipt's button. Its key is the same in every tab, so it counts once. */
+  #undo({ target }) {
+    const id = target.closest("[data-undo]")?.dataset.undo;
+    if (id) this.#sender.send(`/undo ${id}`, [], [], `undo:${id}`);
+  }
+
+  #markUndone() {
+    const said = new Set(this.#transcript.items.map((item) => item.type === "message" && item.text));
+    for (const button of this.element.querySelectorAll("[data-undo]")) {
+      button.disabled = said.has(`/undo ${button.dataset.undo}`);
+    }
   }
 
   #follow(event) {
@@ -132,6 +146,7 @@ export class Chat {
     this.#draft.isWorking = this.#turn && !isAsking;
     this.#composer.isBusy = Boolean(this.#turn);
     this.#markOpenCalls(isAsking);
+    this.#markUndone();
     const isCommand = ({ type, text }) => type === "notice" || text === "/new";
     this.element.toggleAttribute("data-fresh", this.#transcript.items.every(isCommand));
     this.#again.hidden = Boolean(this.#turn) || !this.#transcript.items.some(isExchange);

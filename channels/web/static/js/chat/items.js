@@ -30,8 +30,22 @@ export function drawItem(item, prose) {
     case "note":
       return item.extension ? relayed(item) : aside(_("A note for tau"), item.text);
     default:
-      return el("article.notice", {}, plain(item.text));
+      return item.kind === "diff" ? diff(item.text) : notice(item);
   }
+}
+
+function notice({ text, undo }) {
+  const facts = { "data-undo": undo, "aria-label": _("Undo these changes") };
+  const button = undo && el("button.button", facts, icon("undo"), _("Undo"));
+  return el("article.notice", {}, plain(text), button);
+}
+
+function diff(text) {
+  const lines = text.split("\n").map((line) => {
+    const mark = /^(---|\+\+\+) /.test(line) ? "file" : line[0];
+    return el("span", { "data-mark": mark }, `${line}\n`);
+  });
+  return el("article.diff", {}, el("pre", { tabindex: 0 }, lines));
 }
 
 function message({ id, at, text, context, channel, sender, state, attachments = [] }) {

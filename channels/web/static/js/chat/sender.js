@@ -20,23 +20,25 @@ export class Sender {
     addEventListener("beforeunload", (event) => this.#unsent.length && event.preventDefault());
   }
 
-  send(text, files = []) {
-    const key = crypto.randomUUID();
+  /** `approvals` are those in view, which a plain yes can answer. */
+  send(text, files = [], approvals = [], key = crypto.randomUUID()) {
     const shown = { type: "message", key: `message:api:${key}`, state: "sending", channel: "web" };
+    if (this.#transcript.find(shown.key)) return;
     const attachments = files.map(({ name }) => ({ name }));
     this.#transcript.put({ ...shown, at: Date.now() / 1000, text, attachments });
     this.#transcript.pin();
-    this.#unsent.push({ key, shownAs: shown.key, text, files, attachments: [] });
+    this.#unsent.push({ key, shownAs: shown.key, text, files, approvals, attachments: [] });
     this.#flush();
   }
 
-  async #try({ key, shownAs, text, files, attachments }) {
+  async #try({ key, shownAs, text, files, approvals, attachments }) {
     try {
       for (const file of files.slice(attachments.length)) {
         const { upload } = await post("/uploads", file);
         attachments.push({ upload, name: file.name, media_type: file.type || undefined });
       }
-      await post("/messages", { text, attachments, key, channel: "web", window: WINDOW });
+      const origin = { channel: "web", window: WINDOW, shown: approvals };
+      await post("/messages", { text, attachments, key, ...origin });
     } catch (error) {
       if (error.status === 0) return pause(RETRY_MS);
       this.#transcript.drop(shownAs);
