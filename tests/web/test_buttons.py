@@ -1,0 +1,40 @@
+"""An approval's wider buttons, a typed yes, a receipt's button and a diff, in Chromium."""
+
+import json
+
+import pytest
+from playwright.async_api import expect
+
+from tests.web.browsing import button, log_in, say
+
+pytestmark = pytest.mark.asyncio(loop_scope="module")
+
+ON_HOST = f"use bash {json.dumps({'command': 'uname', 'host': True})}"
+
+
+async def test_an_approval_takes_a_typed_yes_and_a_wider_button(page, hub):
+    await log_in(page, hub)
+    await say(page, ON_HOST)
+    await expect(button(page, "Approve")).to_be_enabled()
+    await say(page, "Yes.")
+    await expect(page.locator(".notice")).to_have_text("Approved (web).")
+    await expect(button(page, "Retry")).to_be_visible()
+    await say(page, ON_HOST)
+    await button(page, "Always").click()
+    await expect(button(page, "Retry")).to_be_visible()
+    assert "uname" in await hub.ask("/grants")
+
+
+async def test_a_change_is_shown_as_a_diff_and_undone_once(page, hub):
+    await log_in(page, hub)
+    await say(page, 'use write {"path": "a.txt", "content": "<b>new</b>\\n"}')
+    undo = button(page, "Undo these changes")
+    await expect(undo).to_be_enabled()
+    await say(page, "/diff")
+    await expect(page.locator('.diff [data-mark="+"]')).to_have_text("+<b>new</b>")
+    await undo.dblclick()
+    await expect(page.locator(".notice").last).to_contain_text("Undone")
+    await page.reload()
+    await expect(undo).to_be_disabled()
+    await expect(page.locator(".bubble", has_text="/undo")).to_have_count(1)
+    assert not (hub.home / "workspace/a.txt").exists()
