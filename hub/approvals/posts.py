@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from sqlite3 import Connection
 
-from hub.channel import NO_WINDOW, Address, Outcome, Question, Reply
+from hub.channel import ALWAYS, NO_WINDOW, Address, Outcome, Question, Reply
 from hub.delivery.courier import question_key
-from hub.journal import approvals, outbox
+from hub.journal import approvals, grants, outbox
 from hub.journal.approvals import Approval
 from hub.journal.outbox import Delivery
 from tau_core.agent.gate import Verdict
@@ -36,6 +36,7 @@ def settle(
     if not approvals.settle(db, approval.id, verdict.value, forget):
         return None
     approvals.keep_scope(db, approval.id, approval.scope)
+    grants.close_offer(db, approval.id, verdict is Verdict.APPROVED and approval.scope == ALWAYS)
     if answer:
         approvals.keep_answer(db, approval.id, answer)
     _keep_notice(db, approval, text)
