@@ -74,6 +74,7 @@ async def test_a_nightly_pipeline_takes_one_tap(hub, schedule, telegram, model, 
 
 async def test_a_clean_briefing_follows_links_and_knows_nothing(hub, schedule, telegram, model):
     (hub.home / "user.md").write_text("The owner keeps bees.")
+    hub.settings.setdefault("component", {})["web_tools"] = {"trust_proxy": True}
     diary = hub.home / "workspace/diary.txt"
     diary.parent.mkdir(exist_ok=True)
     diary.write_text("Dear diary")
@@ -146,7 +147,7 @@ async def test_state_outlasts_careless_runs_and_keeps_its_mark(hub, schedule, mo
     ]
     await schedule.run_at("2026-10-21 13:00", name)
     assert all("Nothing was changed" in result for result in results(model)[2:])
-    model.script = [Call("web_fetch", {"url": "https://made-up.test/"}), "No note"]
+    model.script = [Call("web_fetch", {"url": "https://inside.test/made-up"}), "No note"]
     schedule.set_clock("2026-10-21 14:00")
     approval = await hub.pending_approval()
     assert "outside content" in approval["text"]
