@@ -75,6 +75,7 @@ async def test_a_nightly_pipeline_takes_one_tap(hub, schedule, telegram, model, 
 async def test_a_clean_briefing_follows_links_and_knows_nothing(hub, schedule, telegram, model):
     (hub.home / "user.md").write_text("The owner keeps bees.")
     hub.settings.setdefault("component", {})["web_tools"] = {"trust_proxy": True}
+    hub.env["SSL_CERT_FILE"] = str(hub.home / "cert.pem")
     diary = hub.home / "workspace/diary.txt"
     diary.parent.mkdir(exist_ok=True)
     diary.write_text("Dear diary")
