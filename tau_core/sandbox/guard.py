@@ -8,15 +8,17 @@ import asyncio
 import contextlib
 import os
 import stat
+from collections import Counter
 from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
 
 from tau_core.checkpoints.disk import opened, parent_of, write_file
 from tau_core.concurrency import uninterrupted
 from tau_core.sandbox.plan import Plan, mode_of
-from tau_core.sandbox.run_later import harmless_part, paths_named_in
+from tau_core.sandbox.run_later import harmless_part, paths_named_in, runs_later
 from tau_core.sandbox.survey import PACKAGES, Survey, survey
-from tau_core.tools.files.access import resolved
+from tau_core.sandbox.view import plan_for
+from tau_core.tools.files.access import KEPT, resolved
 from tau_core.tools.tool import ToolContext
 
 BLOCKED = ".blocked"
@@ -24,20 +26,50 @@ MAX_CONFIG_BYTES = 2**20
 NAMED = 10
 
 _CONFIGS = ("config", "config.worktree")
+_users: Counter[Path] = Counter()  # running commands, by the ``.tau`` that was made for them
 
 
 @contextlib.asynccontextmanager
 async def guard(context: ToolContext, command: str, plan: Plan) -> AsyncIterator[None]:
-    before = await asyncio.to_thread(_Before, plan, context.config.home.data)
+    with _reserving(plan.folder / KEPT):
+        before = await asyncio.to_thread(_Before, plan, context.config.home.data)
+        try:
+            yield
+        finally:
+            if blocked := await uninterrupted(asyncio.to_thread(before.block_what_is_new)):
+                names = ", ".join(str(p).removeprefix(f"{plan.folder}/") for p in blocked[:NAMED])
+                plan.notes.append(
+                    f"[Renamed to *{BLOCKED}, as it would later run outside the sandbox: {names}. "
+                    "To make such a file, use write or host: true, which ask the owner]"
+                )
+
+
+def is_guarded(context: ToolContext, path: Path, root: Path) -> bool:
+    """Whether a command could not leave a file at ``path``, under the writable ``root``."""
+    if runs_later(path, root):
+        return True
+    plan = plan_for(context)
+    absent = _Before(plan, context.config.home.data).absent
+    return any(map(path.is_relative_to, absent)) or mode_of(path, plan.modes()) != "write"
+
+
+@contextlib.contextmanager
+def _reserving(kept: Path) -> Iterator[None]:
+    """The hub may save output there meanwhile, so it exists, and is read-only, from the start."""
+    if not _users[kept]:
+        with contextlib.suppress(OSError):
+            kept.mkdir(mode=0o700)
+            _users[kept] = 0
+    is_ours = kept in _users
+    _users.update([kept] * is_ours)
     try:
         yield
     finally:
-        if blocked := await uninterrupted(asyncio.to_thread(before.block_what_is_new)):
-            names = ", ".join(str(p).removeprefix(f"{plan.folder}/") for p in blocked[:NAMED])
-            plan.notes.append(
-                f"[Renamed to *{BLOCKED}, since it would later run outside the sandbox: {names}. "
-                "To make such a file, use write or host: true, which ask the owner]"
-            )
+        _users.subtract([kept] * is_ours)
+        if is_ours and not _users[kept]:
+            del _users[kept]
+            with contextlib.suppress(OSError):
+                kept.rmdir()
 
 
 class _Before:
@@ -52,7 +84,7 @@ class _Before:
         led_to = [target for path in found.run_later for target in _led_to(path)]
         guarded = {*found.run_later, *led_to, *plan.protected, *plan.hidden}
         self._states = {path: _state(path) for path in guarded}
-        self._absent = [p for p in guarded if not self._states[p] and mode_of(p, modes) == "write"]
+        self.absent = [p for p in guarded if not self._states[p] and mode_of(p, modes) == "write"]
         plan.protected += (p for p in {*found.run_later, *led_to} if not os.path.islink(p))  # noqa: PTH114
         plan.hidden += found.pipes  # a program of the host may be reading them
         for path in found.linked_from_outside():
@@ -65,7 +97,7 @@ class _Before:
 
     def block_what_is_new(self) -> list[Path]:
         blocked = []
-        for path in sorted({*self._survey().run_later, *self._absent}):
+        for path in sorted({*self._survey().run_later, *self.absent}):
             state = _state(path)
             if state and state != self._states.get(path):
                 with contextlib.suppress(FileNotFoundError, NotADirectoryError):
@@ -79,7 +111,7 @@ class _Before:
     def _block(self, path: Path) -> bool:
         """Unless it is only what git makes for a new repository."""
         name, harmless = path.name.lower(), None
-        if path not in self._absent and not path.is_symlink():
+        if path not in self.absent and not path.is_symlink():
             if name == "hooks" and path.is_dir() and _holds_only_samples(path):
                 return False
             if name in _CONFIGS and path.is_file():

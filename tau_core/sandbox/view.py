@@ -5,7 +5,6 @@ import os
 import sys
 from pathlib import Path
 
-import tau_core
 from tau_core.sandbox.plan import Mode, Plan, mode_of
 from tau_core.sandbox.toolchains import toolchain_paths
 from tau_core.skills.discovery import skill_folders
@@ -55,11 +54,9 @@ def plan_for(context: ToolContext) -> Plan:
     )
     secret = map(resolved, (*(Path.home() / name for name in CREDENTIALS), *SYSTEM_SETTINGS))
     plan.hidden += (path for path in secret if mode_of(path, seen) and is_open(path))
-    with contextlib.suppress(OSError):
-        (plan.folder / KEPT).mkdir(mode=0o700)
     if not is_trusted:
         plan.hidden.append(plan.folder / KEPT)
-    own = (sys.prefix, sys.base_prefix, Path(tau_core.__file__).parents[1])
+    own = (sys.prefix, sys.base_prefix, Path(__file__).parents[2])
     plan.protected += map(resolved, (*own, *search_path()))  # the host runs what is in these
     return plan
 

@@ -18,10 +18,8 @@ from tau_core.tools.files.reading import page_chars
 from tau_core.tools.files.settings import access_for
 from tau_core.tools.shell_backend import HostShell, RuledShell, ShellBackend
 from tau_core.tools.shell_process import Output, format_failure
-from tau_core.tools.shell_settings import ShellSettings, shell_settings
+from tau_core.tools.shell_settings import shell_settings
 from tau_core.tools.tool import Tier, ToolContext, ToolError
-
-__all__ = ["ShellSettings", "bash"]
 
 RULED = "[A standing rule ran this, in an empty folder instead of the workspace]"
 NO_SANDBOX = (
