@@ -139,7 +139,7 @@ def parent_of(path: str, root: str | None = None, needed: int = stat.S_IXUSR) ->
     with contextlib.ExitStack() as stack:
         folder, reached = os.open("/", _PASSING), ""
         stack.callback(os.close, folder)
-        names = path.split("/")[1:-1]
+        names = [name for name in path.split("/")[:-1] if name]
         for depth, name in enumerate(names, 1):
             reached += f"/{name}"
             if root and is_within(reached, root):

@@ -74,7 +74,7 @@ async def test_letter_case_opens_nothing(tools, home, tmp_path):
     put(home / ".env")
     tools.grant(read_only=[tmp_path])
     assert "canary" not in await tools.error("read", path=str(tmp_path / "HOME/.ENV"))
-    assert "read-only" in await tools.error("write", path=".TAU/replaced/a", content="")
+    assert "read-only" in await tools.error("write", path=".TAU/output/a", content="")
 
 
 async def test_what_the_home_links_to_is_private_too(tools, home, outside):
@@ -102,7 +102,7 @@ async def test_skills_are_read_only_even_when_linked_in(tools, home, outside, tm
         assert "read-only" in await tools.error("write", path=f"../skills/{skill}/a", content="")
 
 
-async def test_a_write_in_a_granted_folder_needs_approval(tools, outside, monkeypatch):
+async def test_a_write_in_a_granted_folder_runs_unasked(tools, outside, monkeypatch):
     monkeypatch.setenv("HOME", str(outside))
     tools.grant(writable=["~"], read_only=[put(outside / "archive/a").parent])
     await tools.ok("write", path="inside.txt", content="")
@@ -110,17 +110,17 @@ async def test_a_write_in_a_granted_folder_needs_approval(tools, outside, monkey
     assert "read-only" in await tools.error("write", path="~/archive/a", content="")
     assert tools.asked == []
     await tools.ok("edit", path="~/note.txt", old_text="canary", new_text="finch")
-    assert (tools.asked, (outside / "note.txt").read_text()) == (["edit"], "finch")
+    assert (tools.asked, (outside / "note.txt").read_text()) == ([], "finch")
 
 
 async def test_a_guest_with_the_tool_gets_only_the_workspace(tools, workspace, outside):
     tools.grant(writable=[outside])
-    report = await tools.ok("write", path=f"{outside}/note.txt", content="new")
+    put(workspace / ".tau/output/bash.txt", "The owner's")
     put(workspace / "menu.txt", "Soup")
     tools.caller, tools.settings["guests"] = Caller("guest"), {"tools": ["read"]}
     assert await tools.ok("read", path="menu.txt") == "Soup"
     assert "(none)" in await tools.error("read", path=f"{outside}/note.txt")
-    assert "private" in await tools.error("read", path=report.split()[-1])
+    assert "private" in await tools.error("read", path=".tau/output/bash.txt")
 
 
 async def test_bad_paths_and_settings_are_named(tools):

@@ -11,7 +11,7 @@ async def test_files_and_commands_start_in_the_callers_folder(tools, outside, wo
     await tools.ok("write", path="note.txt", content="new")
 
     assert tools.asked == []
-    assert await tools.ok("bash", command="cat note.txt .tau/replaced/*") == "newcanary"
+    assert await tools.ok("bash", command="cat note.txt") == "new"
     assert not any(workspace.iterdir())
     assert "out of reach" in await tools.error("ls", path=str(workspace))
 

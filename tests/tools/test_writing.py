@@ -9,31 +9,33 @@ from tau_core.tools.files import kept
 from tau_core.tools.files.text import replace_once
 
 
-async def test_what_a_write_replaces_can_be_read_back(tools, workspace):
+async def test_a_write_leaves_only_its_file(tools, workspace):
     result = await tools.call("write", path="notes/a.txt", content="first")
     assert (result.trace.files_changed, result.trace.outside) == ({"notes/a.txt"}, False)
-    copy = (await tools.ok("write", path="notes/a.txt", content="second")).split()[-1]
+    await tools.ok("write", path="notes/a.txt", content="second")
     assert (workspace / "notes/a.txt").read_text() == "second"
-    assert await tools.ok("read", path=copy) == "first"
-    assert "read-only" in await tools.error("write", path=copy, content="forged")
-    assert tools.asked == []
+    assert (tools.asked, [path.name for path in workspace.iterdir()]) == ([], ["notes"])
 
 
 @pytest.mark.parametrize(("limit", "value"), [("MAX_FILES", 3), ("MAX_BYTES", 3)])
-async def test_only_the_newest_versions_are_kept(tools, workspace, monkeypatch, limit, value):
+def test_only_the_newest_outputs_are_kept(workspace, monkeypatch, limit, value):
     monkeypatch.setattr(kept, limit, value)
-    for version in "123456":
-        await tools.ok("write", path="a", content=version)
-    assert sorted(f.read_text() for f in workspace.glob(".tau/replaced/*-a")) == ["3", "4", "5"]
+    for version in "12345":
+        kept.keep(workspace, "output", "a", version.encode())
+    assert sorted(f.read_text() for f in workspace.glob(".tau/output/*-a")) == ["3", "4", "5"]
 
 
-async def test_nothing_is_replaced_that_cannot_be_kept(tools, workspace, outside):
+async def test_a_file_that_cannot_be_kept_is_replaced_only_when_approved(tools, workspace, home):
     (workspace / "big").write_bytes(b"x" * (10 * 2**20 + 1))
     assert "too large" in await tools.error("write", path="big", content="")
-    (workspace / "a").write_text("old")
-    (workspace / ".tau").symlink_to(outside)
-    assert "symlink" in await tools.error("write", path="a", content="new")
-    assert (workspace / "a").read_text() == "old"
+    assert tools.asked == []
+    tools.settings["component"] = {"files": {"checkpoints_mb": 1}}
+    (workspace / "roomy").write_bytes(b"x" * 2**20)
+    await tools.ok("write", path="roomy", content="new")
+    assert tools.asked == ["write"]
+    (home / "data/checkpoints/store.sqlite").write_bytes(b"damaged" * 1000)
+    await tools.ok("edit", path="roomy", old_text="new", new_text="newer")
+    assert (tools.asked, (workspace / "roomy").read_text()) == (["write", "edit"], "newer")
 
 
 async def test_an_edit_keeps_bom_line_endings_mode_and_symlink(tools, workspace):

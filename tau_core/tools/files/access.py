@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
-from tau_core.checkpoints.disk import parent_of
+from tau_core.checkpoints.disk import opened, parent_of, status_of
 from tau_core.errors import TauError, explaining
 from tau_core.home import Home
 
@@ -79,6 +79,12 @@ class Place:
         return found
 
 
+class Entry(NamedTuple):
+    name: str
+    path: str
+    status: os.stat_result  # of a link itself
+
+
 class Access:
     """The zones as the disk has them now. Make one for each call."""
 
@@ -146,14 +152,13 @@ class Access:
         inside = path.removeprefix(f"{self.folder}/")
         return f"./{inside}" if _is_home(inside) else inside
 
-    def entries(self, folder: str | Path) -> Iterator[os.DirEntry[str]]:
+    def entries(self, folder: str | Path) -> Iterator[Entry]:
         """What a folder within reach holds, but for anything private."""
-        with os.scandir(folder) as entries:
-            for entry in entries:
-                with contextlib.suppress(FileNotFoundError):
-                    found = entry.stat(follow_symlinks=False)
-                    if self._zones.get((found.st_dev, found.st_ino)) is not Zone.PRIVATE:
-                        yield entry
+        with parent_of(f"{folder}/.") as parent, opened(parent, ".") as listing:
+            for name in os.listdir(listing):  # noqa: PTH208
+                found = status_of(listing, name)
+                if found and self._zones.get((found.st_dev, found.st_ino)) is not Zone.PRIVATE:
+                    yield Entry(name, f"{str(folder).rstrip('/')}/{name}", found)
 
     def _mark(self, zone: Zone, paths: Iterable[Path]) -> None:
         self._zones.update((identify(resolved(path)), zone) for path in paths)

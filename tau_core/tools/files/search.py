@@ -1,15 +1,15 @@
 """Walk folders and match the model's patterns. This runs in a worker."""
 
 import contextlib
-import os
 import re
+import stat
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict
 
 from tau_core.errors import TauError, explaining
-from tau_core.tools.files.access import KEPT, Access, Place
+from tau_core.tools.files.access import KEPT, Access, Entry, Place
 from tau_core.tools.files.text import HEAD_BYTES, is_text, lines_of
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ class Search:
 
     def _grep_folder(self, regex: re.Pattern[str], glob: str | None) -> Iterator[tuple[str, str]]:
         for entry in self._matching(glob):
-            if entry.is_file(follow_symlinks=False):
+            if stat.S_ISREG(entry.status.st_mode):
                 try:
                     yield from _grep_file(self._place_of(entry), regex)
                 except TauError:
@@ -71,16 +71,14 @@ class Search:
             files.add(file)
         return Found(lines=lines, files=sorted(files - {""}), is_cut=room < 0, unread=self.unread)
 
-    def _matching(self, glob: str | None) -> Iterator[os.DirEntry[str]]:
+    def _matching(self, glob: str | None) -> Iterator[Entry]:
         matches = _compile_glob(glob) if glob else None
         with explaining("search", self.start.name):
             for relative, entry in self._walk(str(self.start.path), "", ()):
                 if matches is None or matches(relative):
                     yield entry
 
-    def _walk(
-        self, folder: str, prefix: str, ignores: Ignores
-    ) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    def _walk(self, folder: str, prefix: str, ignores: Ignores) -> Iterator[tuple[str, Entry]]:
         """Every entry with its path from the start. No symlink is followed."""
         entries = self._sorted(folder)
         for entry in entries:
@@ -96,30 +94,30 @@ class Search:
                 except (OSError, RecursionError):
                     self.unread += 1
 
-    def _sorted(self, folder: str | Path) -> list[os.DirEntry[str]]:
+    def _sorted(self, folder: str | Path) -> list[Entry]:
         return sorted(self.access.entries(folder), key=lambda entry: entry.name.casefold())
 
-    def _read_ignores(self, prefix: str, entry: os.DirEntry[str]) -> Ignores:
+    def _read_ignores(self, prefix: str, entry: Entry) -> Ignores:
         from pathspec import GitIgnoreSpec
 
         with contextlib.suppress(TauError, ValueError), self._place_of(entry).open() as file:
             return ((prefix, GitIgnoreSpec.from_lines(lines_of(file))),)
         return ()
 
-    def _place_of(self, entry: os.DirEntry[str]) -> Place:
+    def _place_of(self, entry: Entry) -> Place:
         return replace(self.start, path=Path(entry.path), name=self.access.spell(entry.path))
 
 
-def _slash(entry: os.DirEntry[str]) -> str:
-    return "/" if entry.is_dir(follow_symlinks=False) else ""
+def _slash(entry: Entry) -> str:
+    return "/" if stat.S_ISDIR(entry.status.st_mode) else ""
 
 
-def _describe(entry: os.DirEntry[str]) -> str:
-    if entry.is_file(follow_symlinks=False):
-        return f"{entry.name} ({entry.stat(follow_symlinks=False).st_size:,} bytes)"
-    if entry.is_symlink():
+def _describe(entry: Entry) -> str:
+    if stat.S_ISREG(entry.status.st_mode):
+        return f"{entry.name} ({entry.status.st_size:,} bytes)"
+    if stat.S_ISLNK(entry.status.st_mode):
         return f"{entry.name} (symlink)"
-    return entry.name + ("/" if entry.is_dir() else " (special)")
+    return entry.name + (_slash(entry) or " (special)")
 
 
 def _is_ignored(relative: str, ignores: Ignores) -> bool:
