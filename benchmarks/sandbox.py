@@ -32,7 +32,7 @@ def fill(folder: Path, count: int) -> None:
 
 def srt_time(srt: str, folder: Path) -> float:
     since = time.monotonic()
-    subprocess.run([srt, COMMAND], cwd=folder, check=True, stdout=subprocess.DEVNULL)
+    subprocess.run([srt, "-c", COMMAND], cwd=folder, check=True, stdout=subprocess.DEVNULL)
     return time.monotonic() - since
 
 

@@ -13,6 +13,7 @@ from pathlib import Path
 from tau_core.checkpoints.restore import net_changes, restore
 from tau_core.checkpoints.scan import Scan
 from tau_core.checkpoints.store import Change, Checkpoint, Reach, Store, folder_of, open_store
+from tau_core.checkpoints.watch import Watch
 from tau_core.errors import TauError
 from tau_core.home import Home
 from tau_core.language import _
@@ -25,6 +26,7 @@ class Begun:
     checkpoint: Checkpoint
     unkept: list[str]  # a change to these could not be taken back
     pulse: int  # a locked file, to be touched every ``PULSE_S``; it dates a crash
+    watch: Watch
 
 
 @dataclass(frozen=True)
@@ -34,26 +36,33 @@ class Checkpoints:
     max_age_s: float
 
     def begin(self, reach: Reach, stop: threading.Event) -> Begun:
-        with self.opened() as store:
-            unkept = self._scan(store, reach, stop=stop).run()
+        with contextlib.ExitStack() as on_failure, self.opened() as store:
+            on_failure.callback((watch := Watch()).close)
+            if reach.file:
+                watch.close()
+            unkept = replace(self._scan(store, reach), stop=stop, watch=watch).run()
             checkpoint = Checkpoint(secrets.token_hex(8), time.time(), True, reach)
             store.add(checkpoint)
             store.commit()
             pulse = os.open(self._pulse_of(checkpoint), os.O_RDWR | os.O_CREAT, 0o600)
             fcntl.flock(pulse, fcntl.LOCK_EX)
-        return Begun(checkpoint, unkept, pulse)
+            on_failure.pop_all()
+        return Begun(checkpoint, unkept, pulse, watch)
 
     def end(self, begun: Begun) -> list[Change]:
         """If this fails, the next use of the store does it."""
         try:
             os.utime(begun.pulse)
             with self.opened() as store:
-                self._close(store, begun.checkpoint, None)
+                if not begun.watch.saw_nothing():
+                    self._scan(store, begun.checkpoint.reach, begun.checkpoint).run()
+                self._close(store, begun.checkpoint)
                 changes = net_changes(store.changes_of(begun.checkpoint))
                 store.prune(self.max_bytes, self.max_age_s)
                 return changes
         finally:
             os.close(begun.pulse)
+            begun.watch.close()
 
     def unkept_in(self, reach: Reach) -> list[str]:
         """What a checkpoint that began now could not keep."""
@@ -70,7 +79,7 @@ class Checkpoints:
     def undo(self, name: str) -> tuple[Reach, list[Change], dict[str, str]]:
         """Its changes, and the cause for each path that was left alone."""
         with self.opened() as store:
-            checkpoint = finished(store, name)
+            checkpoint = _finished(store, name)
             reach, changes = checkpoint.reach, net_changes(store.changes_of(checkpoint))
             is_shared = bool(changes and store.still_open())
             if is_shared:
@@ -93,23 +102,24 @@ class Checkpoints:
                     continue
                 except FileNotFoundError:
                     last_ns = int(checkpoint.at * 1e9)
-                self._close(store, checkpoint, last_ns + int(2 * PULSE_S * 1e9))
+                scan = self._scan(store, checkpoint.reach, checkpoint)
+                replace(scan, ended_ns=last_ns + int(2 * PULSE_S * 1e9)).run()
+                self._close(store, checkpoint)
             yield store
 
-    def _close(self, store: Store, checkpoint: Checkpoint, ended_ns: int | None) -> None:
-        Scan(store, checkpoint.reach, self.max_bytes // 2, checkpoint, ended_ns).run()
+    def _close(self, store: Store, checkpoint: Checkpoint) -> None:
         store.close(checkpoint)
         store.commit()
         self._pulse_of(checkpoint).unlink(missing_ok=True)
 
-    def _scan(self, store: Store, reach: Reach, stop: threading.Event | None = None) -> Scan:
-        return Scan(store, reach, self.max_bytes // 2, stop=stop or threading.Event())
+    def _scan(self, store: Store, reach: Reach, ending: Checkpoint | None = None) -> Scan:
+        return Scan(store, reach, self.max_bytes // 2, ending)
 
     def _pulse_of(self, checkpoint: Checkpoint) -> Path:
         return folder_of(self.home) / f"{checkpoint.id}.open"
 
 
-def finished(store: Store, name: str) -> Checkpoint:
+def _finished(store: Store, name: str) -> Checkpoint:
     if not (checkpoint := store.find(name)):
         raise TauError(_("its checkpoint is no longer kept"))
     if checkpoint.is_open:

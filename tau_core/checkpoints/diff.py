@@ -1,6 +1,8 @@
 """What some checkpoints changed, as a unified diff."""
 
 import difflib
+import io
+import os
 import stat
 from collections.abc import Iterator
 
@@ -14,6 +16,7 @@ from tau_core.secrets import scrub
 MAX_CHARS = 200_000
 MAX_FILE_BYTES = 500_000
 MAX_LINES = 5_000  # difflib's time can grow with their square
+NO_NEWLINE = "\\ No newline at end of file"
 
 
 def diff_of(store: Store, names: list[str]) -> str:
@@ -41,35 +44,41 @@ def _lines(store: Store, name: str, change: Change) -> Iterator[str]:
         yield f"{stat.filemode(before.mode)} → {stat.filemode(after.mode)}"
         if before.content == after.content:
             return
-    old, new = _text_of(store, before), _text_of(store, after)
-    if old is not None and new is not None and "/.git/" not in path:
-        hunks = [*difflib.unified_diff(old, new)][2:]
-        if sum(map(len, hunks)) < MAX_CHARS // 2:
-            for line in hunks:
-                yield _printable(line.removesuffix("\n"))
-                if not line.endswith("\n"):
-                    yield "\\ No newline at end of file"
-            return
-    sizes = {"old": before.size if before else 0, "new": after.size if after else 0}
-    yield _("Content not shown: {old:,} → {new:,} bytes", **sizes)
+    old, new = _content_of(store, before), _content_of(store, after)
+    hunks = None if old is None or new is None or "/.git/" in path else hunks_of(old, new)
+    if hunks is None:
+        sizes = {"old": before.size if before else 0, "new": after.size if after else 0}
+        yield _("Content not shown: {old:,} → {new:,} bytes", **sizes)
+    elif hunks:
+        yield hunks
+
+
+def hunks_of(old: bytes, new: bytes) -> str | None:
+    """``None`` unless both are texts, and short enough."""
+    if any(b"\0" in each or each.count(b"\n") > MAX_LINES for each in (old, new)):
+        return None
+    texts = ([line.decode(errors="replace") for line in io.BytesIO(each)] for each in (old, new))
+    lines = [*difflib.unified_diff(next(texts), next(texts))][2:]
+    if sum(map(len, lines)) > MAX_CHARS // 2:
+        return None
+    return "\n".join(
+        _printable(line[:-1]) if line.endswith("\n") else f"{_printable(line)}\n{NO_NEWLINE}"
+        for line in lines
+    )
 
 
 def _label(side: str, name: str, version: Version | None) -> str:
     return f"{side}/{name.lstrip('/')}{'/' * version.is_folder}" if version else "/dev/null"
 
 
-def _text_of(store: Store, version: Version | None) -> list[str] | None:
+def _content_of(store: Store, version: Version | None) -> bytes | None:
     if version is None or version.is_folder:
-        return []
+        return b""
     if version.content is None or version.size > MAX_FILE_BYTES:
         return None
     if not version.is_file:
-        return [f"→ {version.content}\n"]
-    content = b"".join(store.chunks_of(version))
-    if b"\0" in content or content.count(b"\n") > MAX_LINES:
-        return None
-    *lines, last = content.decode(errors="replace").split("\n")
-    return [f"{line}\n" for line in lines] + [last] * bool(last)
+        return os.fsencode(f"→ {version.content}\n")
+    return b"".join(store.chunks_of(version))
 
 
 def _printable(text: str) -> str:

@@ -12,7 +12,6 @@ from tau_core.checkpoints.store import Change, Reach, Store
 from tau_core.language import _
 
 DRAFT = ".tau-undoing"
-NEW_FOLDER = stat.S_IFDIR | 0o700
 
 
 class _LeftAlone(Exception):
@@ -64,7 +63,7 @@ class _Restoring:
 
     def remove(self, parent: int, name: str, change: Change) -> None:
         now = _version_of(parent, name, change)
-        if now is None or is_same(now, change.before):
+        if now is None or (change.before and change.before.is_folder == now.is_folder):
             return
         if not is_same(now, change.after):
             raise _LeftAlone(_("changed since"))
@@ -80,8 +79,8 @@ class _Restoring:
         if old is None or is_same(now, old):
             return
         was_removed = new is None or new.is_folder != old.is_folder
-        is_half_made = was_removed and old.is_folder and now and now.mode == NEW_FOLDER
-        if not (is_half_made or is_same(now, None if was_removed else new)):
+        is_half_made = was_removed and now and now.is_folder and now.mode & 0o777 == 0o700
+        if not ((is_half_made and old.is_folder) or is_same(now, None if was_removed else new)):
             raise _LeftAlone(_("changed since"))
         if old.is_folder:
             if now is None:

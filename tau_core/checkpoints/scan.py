@@ -23,6 +23,7 @@ from tau_core.checkpoints.store import (
     folder_of,
     room_for,
 )
+from tau_core.checkpoints.watch import Watch
 from tau_core.checkpoints.written import note_written
 from tau_core.errors import TauError
 
@@ -46,6 +47,7 @@ class Scan:
     ending: Checkpoint | None = None
     ended_ns: int | None = None  # after a crash: what is newer is somebody else's work
     stop: threading.Event = field(default_factory=threading.Event)
+    watch: Watch | None = None  # is given every folder
     is_quiet: bool = False  # what has changed is no command's work
 
     def run(self) -> list[str]:
@@ -76,7 +78,11 @@ class Scan:
             raise TauError("Stopped.")
         goal = self.reach.file or self._root
         only = None if is_within(path, goal) else goal[len(path) + 1 :].partition("/")[0]
+        if self.watch and not only:
+            self.watch.add(folder)
         found = _list(folder, [only] if only else os.listdir(folder))
+        if self.watch and only and not any(stat.S_ISDIR(seen.st_mode) for seen in found.values()):
+            self.watch.close()  # the root is a file
         stamp = hashlib.sha1(marshal.dumps([[*found], [*map(_STAMP, found.values())]], 2)).digest()
         if only or self._stamps.get(path) != stamp or not self._pass(folder, path, found, is_quiet):
             self._update(folder, path, found, only, b"" if only else stamp, is_quiet)
@@ -139,7 +145,10 @@ class Scan:
             return False
         if path in self.reach.hidden or path.endswith(OUTPUT):
             return True
-        return old is None and disk.is_cache(parent, path.rpartition("/")[2])
+        is_cache = old is None and disk.is_cache(parent, path.rpartition("/")[2])
+        if is_cache and self.watch:  # a hard link made there would change a kept file unseen
+            self.watch.close()
+        return is_cache
 
     def _keep_folder(
         self, parent: int, path: str, seen: os.stat_result, old: Version | None, is_quiet: bool

@@ -82,7 +82,10 @@ def open_store(home: Home) -> Iterator["Store"]:
             stack.callback(os.close, lock)
             fcntl.flock(lock, fcntl.LOCK_EX)
             db = stack.enter_context(contextlib.closing(sqlite3.connect(folder / "store.sqlite")))
-            db.executescript("PRAGMA journal_mode = TRUNCATE; PRAGMA fullfsync = ON")
+            db.executescript(
+                "PRAGMA journal_mode = PERSIST; PRAGMA journal_size_limit = 65536;"
+                "PRAGMA fullfsync = ON"
+            )
             if db.execute("PRAGMA user_version").fetchone() == (0,):
                 db.executescript(_SCHEMA)
             with db:

@@ -145,6 +145,17 @@ def test_what_cannot_be_kept_is_named(bench, monkeypatch):
     bench.sh("test -e moved; chmod 700 shut; test -e shut/a")
 
 
+@pytest.mark.parametrize(
+    "command", ["ln d/a node_modules/a; echo 2 > node_modules/a", "echo 2 > d/a", "chmod 700 ."]
+)
+def test_a_lone_change_is_noticed(bench, command):
+    bench.sh("mkdir d; echo 1 > d/a" + "; mkdir node_modules" * ("ln" in command))
+    before, begun = bench.state, bench.turn(command)
+    bench.undo(begun)
+    bench.sh("rm -f node_modules/a")
+    assert bench.state == before
+
+
 def test_a_kept_folder_cannot_be_declared_a_cache(bench):
     bench.sh("mkdir target; echo plan > target/a")
     bench.turn("touch target/CACHEDIR.TAG")
@@ -171,6 +182,7 @@ def test_what_the_owner_does_after_a_crash_is_not_the_commands(bench):
     bench.sh("rm a; echo later > mine")
     os.utime(begun.pulse, (time.time() - 5,) * 2)
     os.close(begun.pulse)
+    begun.watch.close()
     assert bench.undo(begun) == {"mine": "changed since"}
     assert [*bench.state] == [".", "a", "mine"]
 

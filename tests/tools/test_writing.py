@@ -38,6 +38,26 @@ async def test_a_file_that_cannot_be_kept_is_replaced_only_when_approved(tools, 
     assert (tools.asked, (workspace / "roomy").read_text()) == (["write", "edit"], "newer")
 
 
+async def test_what_would_later_run_outside_the_sandbox_asks(tools, workspace):
+    (workspace / "app/.git").mkdir(parents=True)
+    (workspace / "app/.git/config").write_text("[core]\nhooksPath = checks\n")
+    (workspace / "door").symlink_to("app/.git")
+    names = [".envrc", "app/.VSCode/tasks.json", "door/hooks/pre-push", "app/checks/pre-push"]
+    for count, name in enumerate([*names, "app/.git/config"], 1):
+        await tools.ok("write", path=name, content="echo")
+        assert len(tools.asked) == count, name
+    await tools.ok("write", path="app/config", content="plain")
+    assert len(tools.asked) == count
+
+
+async def test_a_file_that_a_command_wrote_offers_no_links(tools, workspace):
+    (workspace / "theirs").write_text("https://example.com/a")
+    await tools.ok("bash", command="mkdir .venv; echo https://example.com/b | tee mine .venv/mine")
+    assert (await tools.call("read", path="theirs")).trace.links
+    for name in ("mine", ".venv/mine"):
+        assert not (await tools.call("read", path=name)).trace.links
+
+
 async def test_an_edit_keeps_bom_line_endings_mode_and_symlink(tools, workspace):
     file = workspace / "run.bat"
     file.write_bytes("\ufeffone\r\ntwo\r\nthree\nfour".encode())

@@ -40,8 +40,8 @@ async def around_command(context: ToolContext, command: str, plan: Plan) -> Asyn
             names = ", ".join(reach.spell(str(path)) for path in paths[:NAMED])
             more = f" and {len(paths) - NAMED} more" if len(paths) > NAMED else ""
             plan.notes.append(
-                f"Read-only, since no checkpoint could be kept (too large, unreadable, "
-                f"hard-linked or no room): {names}{more}. To change that, use host: true."
+                f"[Read-only, since no checkpoint could be kept (too large, unreadable, "
+                f"hard-linked or no room): {names}{more}. To change that, use host: true]"
             )
         yield
 

@@ -27,23 +27,42 @@ Make = Callable[[bytes | None], str]  # the new text, from what the file holds
 
 
 def _tier_of(arguments: Json, context: ToolContext) -> Tier:
-    from tau_core.tools.files.changes import checkpoints_of, reach_of_file
-
     access = access_for(context)
     place = access.locate_for_writing(arguments["path"])
-    if reason := _reason_to_ask(context, access, place):
-        return context.ask(reason)
     if place.path.exists():
         place.check_file()
-    with contextlib.suppress(TauError):
-        if not checkpoints_of(context.config).unkept_in(reach_of_file(access, place)):
-            return Tier.WRITE
-    return context.ask(_("No checkpoint of the file can be kept, so this cannot be undone."))
+    if reason := _reason_to_ask(context, access, place) or _unkept(context, access, place):
+        return context.ask(reason, diff=_preview(place, arguments))
+    return Tier.WRITE
 
 
 def _reason_to_ask(context: ToolContext, access: Access, place: Place) -> str:
+    from tau_core.sandbox.guard import is_guarded
+
     if place.zone is not Zone.WORKSPACE and not context.caller.may("use_private_data"):
         return _("The file is outside the workspace.")
+    if is_guarded(context, place.path, access.root_of(place)):
+        return _("A program outside the sandbox may later run this file, or take orders from it.")
+    return ""
+
+
+def _unkept(context: ToolContext, access: Access, place: Place) -> str:
+    from tau_core.tools.files.changes import checkpoints_of, reach_of_file
+
+    with contextlib.suppress(TauError):
+        if not checkpoints_of(context.config).unkept_in(reach_of_file(access, place)):
+            return ""
+    return _("No checkpoint of the file can be kept, so this cannot be undone.")
+
+
+def _preview(place: Place, arguments: Json) -> str:
+    from tau_core.checkpoints.diff import hunks_of
+
+    with contextlib.suppress(TauError, UnicodeError):
+        if old := _load(place)[0]:
+            if (new := arguments.get("content")) is None:
+                new = replace_once(old.decode(), arguments["old_text"], arguments["new_text"])
+            return hunks_of(old, new.encode()) or ""
     return ""
 
 
