@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tau_core.checkpoints.checkpoints import PULSE_S, Begun, Checkpoints
 from tau_core.checkpoints.store import Reach
-from tau_core.concurrency import cancel_all, uninterrupted
+from tau_core.concurrency import call_foreign, cancel_all, uninterrupted
 from tau_core.config import Config
 from tau_core.effects import FILES, Effect
 from tau_core.errors import TauError
@@ -64,15 +64,16 @@ async def checkpoint(context: ToolContext, reach: Reach) -> AsyncIterator[list[s
     async def end(pulse: asyncio.Task[None]) -> None:
         await cancel_all([pulse])
         try:
-            changes = await asyncio.to_thread(checkpoints.end, begun[0])
+            changes = await call_foreign(checkpoints.end, begun[0])
             files = (path for path, old, new in changes if (v := new or old) and not v.is_folder)
             context.trace.files_changed.update(map(reach.spell, [*files][:TRACED]))
         except TauError as error:
             log.warning(f"A checkpoint is left open: {error}")
 
+    # In threads of their own: many may wait for the store, and must not fill the shared pool.
     pulse = asyncio.create_task(_keep_pulsing(begun))
     try:
-        await uninterrupted(asyncio.to_thread(begin))
+        await uninterrupted(call_foreign(begin))
         if begun:
             change = {"checkpoint": begun[0].checkpoint.id}
             await context.turn.record(context.key, Effect(FILES, "", "", change))
