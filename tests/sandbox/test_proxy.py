@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 import socket
+import sys
 from base64 import b64encode
 from dataclasses import replace
 from types import SimpleNamespace
@@ -65,9 +66,13 @@ async def command(home, allowed=(), **intercepts):
 
 
 async def curl(plan, *words):
+    return await run(plan, "curl", "-sS", *words)
+
+
+async def run(plan, *words):
     pipe = asyncio.subprocess.PIPE
     child = await asyncio.create_subprocess_exec(
-        "curl", "-sS", *words, env={"PATH": os.defpath} | plan.env, stdout=pipe, stderr=pipe
+        *words, env={"PATH": os.defpath} | plan.env, stdout=pipe, stderr=pipe
     )
     return b"".join(await child.communicate()).decode()
 
@@ -175,8 +180,22 @@ async def test_an_intercepted_host_is_read_and_changed_inside_tls(home, monkeypa
     async with Office(home) as office, command(home, **{HOST: sign}) as it:
         office.answer = lambda request: web.Response(text=f"it {request.headers['key']}")
         assert await curl(it.plan, office.url) == "IT OPENS"
+        fetch = f"import urllib.request as r; print(r.urlopen('{office.url}').read().decode())"
+        assert await run(it.plan, sys.executable, "-c", fetch) == "IT OPENS\n"
         assert "Not that one" in await curl(it.plan, f"{office.url}/closed")
         office.answer = lambda _: web.Response(text="x", headers={"Content-Encoding": "gzip"})
         assert "cannot be checked" in await curl(it.plan, office.url)
     assert not it.asked
     assert f"[{HOST}: Not that one.]" in it.plan.notes
+
+
+async def test_the_owners_proxy_is_given_the_address_that_was_checked(home, monkeypatch):
+    async def look_up(*_):
+        return ["192.0.2.7"]  # only ever named to the test's own proxy
+
+    monkeypatch.setattr("tau_core.tools.web.download.look_up", look_up)
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    async with Office(home) as office, command(home, ["host", "private_address"]) as it:
+        office.answer = lambda _: web.Response(text=f"{'1' * 40}\trefs/heads/main\n")
+        assert "refs/heads/main" in await run(it.plan, "git", "ls-remote", f"{office.url}/tiny.git")
+    assert set(office.tunnels) == {"192.0.2.7:443"}
