@@ -12,15 +12,12 @@ from sqlite3 import Connection
 
 from hub.channel import Reply
 from hub.journal import approvals, grants, inbox, outbox, state
-from hub.services.scheduler.entries import Entry
+from hub.services.scheduler.entries import ENTRY, decode_entry
 from hub.traits import channels_that
 from hub.wording.reports import quote
 from tau_core.agent.gate import Verdict
-from tau_core.codec import Codec
 from tau_core.errors import TauError
 from tau_core.language import _
-
-_ENTRY: Codec[Entry] = Codec(Entry)
 
 
 def settle(db: Connection) -> list[str]:
@@ -107,7 +104,7 @@ def _skip_what_is_overdue(db: Connection) -> Iterator[str]:
     now = time.time()
     for key, record in state.records(db, "scheduler").items():
         with suppress(TauError):  # the scheduler reports a damaged entry itself
-            entry = _ENTRY.decode(record, key)
+            entry = decode_entry(record, key)
             if entry.due is None or entry.due > now or entry.paused:
                 continue
             if due := entry.timing.next_after(now):
@@ -115,4 +112,4 @@ def _skip_what_is_overdue(db: Connection) -> Iterator[str]:
             else:
                 entry = replace(entry, paused=True)
                 yield f"Paused, as it is overdue: {entry.kind} {entry.id}, {quote(entry.text)}"
-            state.put(db, "scheduler", key, json.loads(_ENTRY.encode(entry)))
+            state.put(db, "scheduler", key, json.loads(ENTRY.encode(entry)))
