@@ -89,7 +89,7 @@ class _NewMessage(Shape):
     key: Label = Field(default_factory=new_id)
     channel: Annotated[str, channel_that(lambda traits: traits.is_window)] = API
     window: Label = Field(default_factory=new_id)
-    shown: Annotated[tuple[Label, ...], Field(max_length=100)] | None = None
+    shown: tuple[Label, ...] | None = None
 
 
 @dataclass

@@ -3,6 +3,9 @@
 import copy
 import json
 
+from channels.telegram.chats import LIMITS
+from hub.channel import Reply
+from hub.chat.parts import Splitter
 from tests.chat.test_approvals import ask_to_launch, outcome
 from tests.support.chat_server import GROUP, GUEST, OWNER, Shown
 from tests.support.waiting import until
@@ -89,3 +92,13 @@ async def test_the_undo_button_counts_once_and_only_for_the_owner(hub, chat):
     await chat.sees("echo: done")
     assert [text[:7] for text in chat.texts(OWNER)[-3:]] == [receipt.text[:7], "Undone:", "echo: d"]
     assert "Tekir" not in (hub.home / "memory/MEMORY.md").read_text()
+
+
+def test_a_diff_is_a_block_of_code_and_a_long_one_a_file_too():
+    splitter, text = Splitter(LIMITS), "--- a/x\n+++ b/x\n" + "+  *new*\n" * 2000
+    [short] = splitter.parts_of(Reply(text[:24], data={"kind": "diff"}))
+    assert short["entities"] == [{"type": "pre", "offset": 0, "length": 24, "language": "diff"}]
+    opening, file = splitter.parts_of(Reply(text, data={"kind": "diff"}))
+    assert (file["name"], file["document"]) == ("changes.diff", text)
+    in_messages = [opening, *splitter.without_document(file)]
+    assert sum(part["text"].count("+  *new*") for part in in_messages) == 2000
