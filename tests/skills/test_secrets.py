@@ -102,6 +102,7 @@ async def test_one_tap_at_installation_and_nothing_is_learned(hub, model, skill,
     await run("\n".join(f"({line}) >loot{n} 2>&1" for n, line in enumerate(attempts)))
     loot = [(hub.home / f"workspace/loot{n}").read_bytes() for n in range(len(attempts))]
     assert loot[2].count(b"Bearer tau-stand-in-SEA") == 2
+    assert b"compressed, so it cannot be checked" in loot[3]
     assert len(other.seen) == 2
     assert next(seen for seen in sea.seen if "/stored" in seen).count(KEY) == 1
     learned = b"".join(loot) + json.dumps([other.seen, model.requests[-1].body]).encode()
@@ -128,4 +129,6 @@ async def test_a_skill_placed_by_hand_asks_once_and_again_when_changed(hub, skil
     assert not unverified.seen
     put("skills/tides/notes.md", "More.")
     assert await run(call, approve=True) == "High at noon"
-    assert ["has changed" in text for text in questions(hub)] == [False, False, True]
+    await hub.ask("/revoke SEA")
+    assert "did not allow" in await run(call, approve=False)
+    assert ["has changed" in text for text in questions(hub)] == [False, False, True, False]

@@ -103,6 +103,9 @@ async def _ask(hub: HubHandle, skill: Skill, found: _OnDisk, turn: HubTurn, key:
     question = _("Let the skill {name} use these, until it changes?", name=skill.name)
     if await hub.state.get(f"granted:{skill.name}") not in (None, found.digest):
         question = _("The skill {name} has changed.", name=skill.name) + f" {question}"
+    if turn.caller.unattended:
+        title = turn.caller.conversation.rpartition(":")[2]
+        question = _("Scheduled task {title} asks: {question}", title=title, question=question)
     text = "\n".join([question, str(skill.path.parent), *format_needs(found.needs, found.values)])
     place = (turn.caller.conversation, turn.id, turn.address)
     if not await hub.approvals.confirm(f"{key}:{skill.name}:{found.digest}", text, *place):
