@@ -105,11 +105,6 @@ class Access:
         if subject not in self._answers and await self._context.holds(subject):
             return
         if subject not in self._answers:  # a parallel connection may have asked meanwhile
-            if self._plan.background:
-                raise Refused(
-                    f"Not connected to {subject.name}: a background job cannot ask the owner. "
-                    "Reach it in the foreground first, where they can allow it always."
-                )
             if len(self._answers) >= MAX_QUESTIONS:
                 raise Refused(
                     f"Not connected to {subject.name}: one command may ask for at most "

@@ -162,17 +162,6 @@ async def test_the_owner_may_take_their_time(hub, owner, site, home):
     assert "has not allowed it" in await owner.run(impatient, answer=None, wait=gave_up)
 
 
-async def test_a_job_uses_grants_and_never_asks(hub, owner, model, site, closed_port):
-    await hub.start()
-    await owner.run(f"curl -s {site.name}", answer="always")
-    await owner.run(
-        f"sleep 0.5; curl -s -d job {site.name} 127.0.0.1:{closed_port}", background=True
-    )
-    await until(lambda: model.requests[-1].mentions("a background job cannot ask the owner"))
-    assert model.requests[-1].mentions("Hello job")
-    assert not owner.questions
-
-
 @pytest.mark.skipif(not HAS_NAMESPACES, reason="only Linux gives a command its own loopback")
 async def test_a_command_reaches_its_own_server_unasked(hub, owner, closed_port):
     await hub.start()
