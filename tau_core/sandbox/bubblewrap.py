@@ -11,7 +11,7 @@ from collections.abc import AsyncIterator, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from tau_core.checkpoints.disk import parent_of
+from tau_core.checkpoints.disk import is_within, parent_of
 from tau_core.concurrency import uninterrupted, wait_for_event
 from tau_core.errors import TauError
 from tau_core.sandbox.plan import Mode, Plan, mode_of
@@ -148,21 +148,23 @@ def _mounts(plan: Plan, settings: ShellSettings, opened: list[int]) -> list[obje
             # By descriptor, since another command may be turning a folder on the way into a link.
             with (
                 contextlib.suppress(FileNotFoundError, NotADirectoryError),
-                parent_of(str(path)) as parent,
+                parent_of(path) as parent,
             ):
-                opened.append(os.open(path.name, os.O_PATH | os.O_NOFOLLOW, dir_fd=parent))
+                opened.append(
+                    os.open(path.rpartition("/")[2], os.O_PATH | os.O_NOFOLLOW, dir_fd=parent)
+                )
                 if stat.S_ISLNK(os.fstat(opened[-1]).st_mode):
                     raise TauError(f"{path} became a link while the sandbox was made. Try again.")
                 words += ["--bind-fd" if mode == "write" else "--ro-bind-fd", opened[-1], path]
-        elif path.is_dir():
+        elif Path(path).is_dir():
             words += ["--tmpfs", path]
             sealed.append(path)
-        elif path.exists():
+        elif Path(path).exists():
             words += ["--ro-bind", os.devnull, path]  # where devices cannot be opened
-    present: dict[Path, Mode] = dict.fromkeys(map(Path, (*SYSTEM, "/etc")), "read") | modes
+    present: dict[str, Mode] = dict.fromkeys((*SYSTEM, "/etc"), "read") | modes
     for link, target in sorted(plan.links.items()):
-        is_free = mode_of(link, present) in (None, "hide") and link not in present
-        if is_free and not any(place.is_relative_to(link) for place in present):
+        is_free = mode_of(link, present) in (None, "hide")
+        if is_free and not any(is_within(place, str(link)) for place in present):
             words += ["--symlink", target, link]
-            present[link] = "read"
+            present[str(link)] = "read"
     return [*words, *(word for path in sealed for word in ("--remount-ro", path))]

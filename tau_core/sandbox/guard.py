@@ -78,13 +78,19 @@ class _Before:
     def __init__(self, plan: Plan, data: Path) -> None:
         modes, data = plan.modes(), resolved(data)  # what is writable there never runs outside
         writable = dict.fromkeys((plan.folder, *plan.writable))
-        self._roots = [str(p) for p in writable if modes[p] == "write" and data not in p.parents]
-        self._skipped = {*self._roots, *(str(p) for p, mode in modes.items() if mode == "hide")}
+        self._roots = [
+            str(p) for p in writable if modes[str(p)] == "write" and data not in p.parents
+        ]
+        self._skipped = {*self._roots, *(p for p, mode in modes.items() if mode == "hide")}
         found = self._survey()
         led_to = [target for path in found.run_later for target in _led_to(path)]
-        guarded = {*found.run_later, *led_to, *plan.protected, *plan.hidden}
+        listed = (*led_to, *plan.protected, *plan.hidden)
+        guarded = {
+            *found.run_later,
+            *(p for p in listed if mode_of(str(p).rpartition("/")[0], modes) == "write"),
+        }
         self._states = {path: _state(path) for path in guarded}
-        self.absent = [p for p in guarded if not self._states[p] and mode_of(p, modes) == "write"]
+        self.absent = [path for path, state in self._states.items() if not state]
         plan.protected += (p for p in {*found.run_later, *led_to} if not os.path.islink(p))  # noqa: PTH114
         plan.hidden += found.pipes  # a program of the host may be reading them
         for path in found.linked_from_outside():

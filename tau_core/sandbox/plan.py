@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -65,19 +65,24 @@ class Plan:
         if real != path:
             self.links[path] = real
 
-    def modes(self) -> dict[Path, Mode]:
-        """Outer places first. Of two modes for one place, the stricter counts."""
-        modes: dict[Path, Mode] = dict.fromkeys((self.folder, *self.writable), "write")
-        modes |= dict.fromkeys(self.read_only, "read")
-        modes |= dict.fromkeys(self.hidden, "hide")
-        for path in self.protected:
+    def modes(self) -> dict[str, Mode]:
+        """By path, outer places first. Of two modes for one place, the stricter counts."""
+        modes: dict[str, Mode] = dict.fromkeys(map(str, (self.folder, *self.writable)), "write")
+        modes |= dict.fromkeys(map(str, self.read_only), "read")
+        modes |= dict.fromkeys(map(str, self.hidden), "hide")
+        for path in sorted(map(str, self.protected)):
             if mode_of(path, modes) == "write":
                 modes[path] = "read"
         # A place that is listed cannot be renamed, so nothing can be swapped in for these.
         for path in [path for path, mode in modes.items() if mode != "write"]:
-            modes |= {above: "write" for above in path.parents if mode_of(above, modes) == "write"}
+            while mode_of(path := path.rpartition("/")[0], modes) == "write":
+                modes[path] = "write"
         return dict(sorted(modes.items()))
 
 
-def mode_of(path: Path, modes: dict[Path, Mode]) -> Mode | None:
-    return next((modes[place] for place in (path, *path.parents) if place in modes), None)
+def mode_of(path: Path | str, modes: Mapping[str, Mode]) -> Mode | None:
+    """On strings, since each command asks it hundreds of times."""
+    place = str(path)
+    while place and place not in modes:
+        place = place.rpartition("/")[0]
+    return modes.get(place)

@@ -15,7 +15,7 @@ from tau_core.programs import find_program
 from tau_core.sandbox.bubblewrap import Bubblewrap
 from tau_core.sandbox.plan import Plan
 from tau_core.sandbox.seatbelt import Seatbelt
-from tau_core.sandbox.toolchains import toolchain_paths
+from tau_core.sandbox.toolchains import find_programs
 from tau_core.tools.files.access import resolved
 from tau_core.tools.shell_process import Output, run_program
 from tau_core.tools.shell_settings import ShellSettings
@@ -119,6 +119,6 @@ def _set_up(stack: contextlib.ExitStack) -> tuple[Plan, int]:
     server = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
     plan = Plan(folder, protected=[folder / "parent/protected"], hidden=[folder / "hidden"])
     plan.env["PATH"] = os.environ.get("PATH", os.defpath) + os.pathsep + os.defpath
-    for path in (Path(sys.base_prefix), resolved(sys.executable), *toolchain_paths()):
+    for path in (Path(sys.base_prefix), resolved(sys.executable), *find_programs().toolchains):
         plan.show(path)
     return plan, server.getsockname()[1]

@@ -1,8 +1,12 @@
 """The owner's own Python, Node, Rust and so on, without the credentials that lie beside them."""
 
+import functools
 import os
+import sys
+import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from tau_core.tools.files.access import resolved
 from tau_core.tools.shell_environment import search_path
@@ -23,13 +27,33 @@ MANAGERS = {
 BESIDE_BIN = ("lib", "lib64", "libexec", "include", "pyvenv.cfg", "Cellar", "opt", "Frameworks")
 BESIDE_GO = ("pkg", "src", "go.env", "VERSION")
 INTERPRETERS = ("python3", "node")  # often links into another installation
+FRESH_S = 30  # finding them takes longer than a small command does
 
 
-def toolchain_paths() -> Iterator[Path]:
-    """What exists of them, as the owner spells it."""
-    user = Path.home()
+class Programs(NamedTuple):
+    toolchains: dict[Path, Path]  # the real paths, by the owner's spelling
+    run_by_host: list[Path]  # tau itself and the folders on ``PATH``
+
+
+def find_programs() -> Programs:
+    return _find_programs(Path.home(), tuple(search_path()), int(time.monotonic() / FRESH_S))
+
+
+@functools.lru_cache(maxsize=1)
+def _find_programs(user: Path, path: tuple[str, ...], period: int) -> Programs:
+    own = (sys.prefix, sys.base_prefix, Path(__file__).parents[2])
+    found = _toolchain_paths(user, [*map(Path, path)])
+    toolchains = {each: resolved(each) for each in found if not is_system(each)}
+    return Programs(toolchains, [*map(resolved, (*own, *path))])
+
+
+def is_system(path: Path) -> bool:
+    """Whether every command sees it. Seatbelt shows less of ``/usr``."""
+    return sys.platform == "linux" and f"{path}/".startswith(("/usr/", "/bin/", "/sbin/", "/lib/"))
+
+
+def _toolchain_paths(user: Path, folders: list[Path]) -> Iterator[Path]:
     found = [user / top / name for top, names in MANAGERS.items() for name in names]
-    folders = [*map(Path, search_path())]
     programs = (folder / name for folder in folders for name in INTERPRETERS)
     linked = [resolved(program).parent for program in programs if os.path.islink(program)]  # noqa: PTH114
     for folder in dict.fromkeys((*folders, *linked)):

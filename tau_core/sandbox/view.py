@@ -2,22 +2,19 @@
 
 import contextlib
 import os
-import sys
 from pathlib import Path
 
 from tau_core.sandbox.plan import Mode, Plan, mode_of
-from tau_core.sandbox.toolchains import toolchain_paths
+from tau_core.sandbox.toolchains import find_programs, is_system
 from tau_core.skills.discovery import skill_folders
 from tau_core.tools.files.access import KEPT, private_places, resolved
 from tau_core.tools.files.settings import access_for, granted_folders
-from tau_core.tools.shell_environment import search_path
 from tau_core.tools.tool import ToolContext
 
 # In the user's home. They stay hidden wherever a link has put them.
 CREDENTIALS = (".ssh", ".gnupg", ".aws", ".kube", ".docker", ".netrc", ".git-credentials")
-SYSTEM_SETTINGS = ("/usr/local/etc", "/usr/local/var")
+SYSTEM_SETTINGS = (Path("/usr/local/etc"), Path("/usr/local/var"))
 _KERNEL = [*map(Path, ("/proc", "/sys", "/dev"))]
-_ALWAYS_SEEN = [*map(Path, ("/usr", "/bin", "/sbin", "/lib"))] if sys.platform == "linux" else []
 
 
 def plan_for(context: ToolContext) -> Plan:
@@ -26,38 +23,35 @@ def plan_for(context: ToolContext) -> Plan:
     if context.folder != plan.folder:
         plan.links[context.folder] = plan.folder
     private = [*map(resolved, private_places(home))]
+    reach: dict[str, Mode] = dict.fromkeys(map(str, private), "hide")
+    reach[str(plan.folder)] = "write"
 
-    def is_open(path: Path) -> bool:
-        real = resolved(path)
-        return real.is_relative_to(plan.folder) or not any(map(real.is_relative_to, private))
+    def is_open(real: Path) -> bool:
+        return mode_of(real, reach) != "hide"
 
     if is_trusted:
         for paths, is_writable in zip(granted_folders(context.config), (False, True), strict=True):
-            for path in filter(is_open, paths):
+            for path in (path for path in paths if is_open(resolved(path))):
                 for part in _without_kernel(path):
                     plan.show(part, is_writable)
         plan.show(home / "skills")
         skills = resolved(home / "skills")
         plan.read_only += (f for f in skill_folders(home) if not f.is_relative_to(skills))
     _hide_users_settings(plan)
-    granted = plan.modes()
-    for path in toolchain_paths():
-        real = resolved(path)
-        is_seen = mode_of(real, granted) in ("read", "write")
-        if is_open(path) and not is_seen and not any(map(path.is_relative_to, _ALWAYS_SEEN)):
-            plan.show(path)
-    seen: dict[Path, Mode] = dict.fromkeys(_ALWAYS_SEEN, "read") | plan.modes()
-    plan.hidden += (
-        path
-        for path in private
-        if path not in (*_KERNEL, plan.folder) and (mode_of(path, seen) or path == private[0])
-    )
-    secret = map(resolved, (*(Path.home() / name for name in CREDENTIALS), *SYSTEM_SETTINGS))
-    plan.hidden += (path for path in secret if mode_of(path, seen) and is_open(path))
+    granted, programs = plan.modes(), find_programs()
+    for path, real in programs.toolchains.items():
+        if is_open(real) and mode_of(real, granted) in (None, "hide"):
+            plan.read_only.append(real)
+            plan.links |= {path: real} if path != real else {}
+    seen, user = plan.modes(), Path.home()
+    keys = (resolved(key) for name in CREDENTIALS if os.path.islink(key := user / name))  # noqa: PTH114
+    for path in (*private, *keys, *SYSTEM_SETTINGS):
+        is_seen = path == private[0] or mode_of(path, seen) or is_system(path)
+        if is_seen and path not in (*_KERNEL, plan.folder):
+            plan.hidden.append(path)
     if not is_trusted:
         plan.hidden.append(plan.folder / KEPT)
-    own = (sys.prefix, sys.base_prefix, Path(__file__).parents[2])
-    plan.protected += map(resolved, (*own, *search_path()))  # the host runs what is in these
+    plan.protected += programs.run_by_host
     return plan
 
 

@@ -2,7 +2,6 @@
 
 import os
 import re
-from pathlib import Path
 
 from tau_core.sandbox.plan import Plan, mode_of
 
@@ -38,10 +37,11 @@ READ_CHARS = 4000
 
 
 def explain_walls(output: str, plan: Plan) -> list[str]:
-    end, modes = output[-READ_CHARS:], plan.modes()
+    end = output[-READ_CHARS:]
     notes = [note for signs, note in _WALLS.items() if re.search(signs, end)]
     missing = (name for line in _MISSING.findall(end) for name in _PATH.findall(line))
-    paths = (Path(os.path.normpath(plan.folder / n)) for n in missing if not n.startswith(_OWN))
+    paths = [os.path.normpath(plan.folder / n) for n in missing if not n.startswith(_OWN)]
+    modes = plan.modes() if paths else {}
     if any(mode_of(path, modes) in (None, "hide") for path in paths):
         notes.append(_FOLDERS)
     return [f"[{note}]" for note in notes]
