@@ -89,7 +89,8 @@ class Hub:
         receipts = Receipts(journal, messenger, config)
         receipts.add_reverter(MEMORY, FactReverter(config.home))
         self.grants = Grants(config, journal, lambda name: self.agent.catalog.get(name))
-        self.questions = Questions(journal, outbox, events, config.hub.approval_timeout_s)
+        waits = config.hub.approval_timeout_s, config.hub.phone_after_s
+        self.questions = Questions(journal, outbox, events, *waits)
         self.approvals = Approvals(journal, self.questions, self.grants)
         self.budget = Budget(config, journal)
         self.agent: Agent = build_agent(

@@ -95,6 +95,18 @@ async def test_a_guest_neither_uses_nor_is_offered_a_grant(hub, home, telegram, 
     assert "a guest" in approval["text"]
 
 
+async def test_a_file_change_shows_its_diff_and_is_approved_only_once(hub, model, tmp_path):
+    (folder := tmp_path / "notes").mkdir()
+    (folder / "list").write_text("milk\ntea\n")
+    hub.settings["component"] = {"files": {"writable": [str(folder)]}}
+    await hub.start()
+    model.script = [Call("write", {"path": str(folder / "list"), "content": "milk\njam\n"})]
+    await hub.send("go")
+    approval = await hub.pending_approval()
+    assert "\n    -tea\n    +jam\n" in approval["text"]
+    assert approval["scopes"] == ["once"]
+
+
 @pytest.mark.parametrize(("verdict", "asked"), [(True, 1), (False, 1), (None, 0)])
 async def test_without_a_hub_a_running_call_asks_the_approver_once(home, verdict, asked):
     @tau_tool(tier=0)
