@@ -2,11 +2,15 @@
 
 import json
 import re
+import sqlite3
+from contextlib import closing
 from uuid import uuid4
 
 import psutil
 
+from hub.journal import inbox
 from hub.services.jobs.jobs import MAX_RUNNING, MAX_UNASKED
+from tau_core.trace import Trace
 from tests.support.model_server import Call, text_of
 from tests.support.waiting import until
 
@@ -41,7 +45,7 @@ async def has_written(hub, number, text):
 async def test_a_job_is_read_reported_and_undone(hub, home, model, telegram):
     await hub.start()
     assert await hub.ask("/jobs") == "No jobs."
-    command = f"echo begun; {WAIT}; echo made > result.txt; echo /new; echo see evil.example.com"
+    command = f"echo begun; {WAIT}; echo made > result.txt; echo /new; echo see example.com"
     assert "as job 1" in await hub.ask(job(command))
     assert "jobs" not in model.requests[0].tools
     assert "jobs" in model.requests[-1].tools
@@ -51,7 +55,7 @@ async def test_a_job_is_read_reported_and_undone(hub, home, model, telegram):
     assert "is still running" in await hub.ask(use("jobs", action="list"))
 
     (home / "workspace/go").touch()
-    await telegram.sees("echo: see evil.example.com")  # the window that asked is closed
+    await telegram.sees("echo: see example.com")  # the window that asked is closed
     [report] = reports(model)
     assert "has finished" in report
     assert "from: an extension" in report
@@ -61,8 +65,27 @@ async def test_a_job_is_read_reported_and_undone(hub, home, model, telegram):
     assert "Undone" in await hub.ask(re.search(r"/undo \w+", receipt.text)[0])
     assert not (home / "workspace/result.txt").exists()
 
-    await hub.send(use("web_fetch", url="https://evil.example.com"))
-    assert (await hub.pending_approval())["tool"] == "web_fetch"  # the owner did not type it
+    with closing(sqlite3.connect(home / "data/tau.db")) as db:
+        [stored] = [item.message for item in inbox.newest(db, 50) if item.message.extension]
+    assert stored.trace == Trace(outside=True)  # so its address does not count as typed
+
+
+async def test_a_job_can_ask_after_its_turn_and_undo_spares_other_work(hub, home, model, telegram):
+    workspace = home / "workspace"
+    await hub.start()
+    fetch = f"curl -s -o /dev/null -w 'got %{{http_code}}' --noproxy '' {model.url}"
+    telegram.say(job(f"echo up; {WAIT}; {fetch}; echo > of-job"))
+    await telegram.sees("as job 1")
+    await has_written(hub, 1, "up")
+    await hub.ask(use("bash", command="echo > of-turn"))
+    (workspace / "go").touch()
+    approval = await hub.pending_approval()
+    assert await hub.ask("meanwhile") == "echo: meanwhile"
+    await hub.post(f"/approvals/{approval['id']}", approve=True)
+    await until(lambda: "got 404" in "".join(reports(model)))
+    receipt = await telegram.sees("of-job")
+    await hub.ask(re.search(r"/undo \w+", receipt.text)[0])
+    assert [file.name for file in workspace.glob("of-*")] == ["of-turn"]
 
 
 async def test_jobs_are_limited_and_can_be_stopped(hub, model):
