@@ -43,14 +43,13 @@ def schedule_tool(hub: HubHandle, store: ScheduleStore) -> Tool:
         """Set a reminder or task, with one of in_seconds, at, cron. Tell the user the time set.
 
         Args:
-            text: The reminder, or a task's full instructions. For list, a filter. Else "".
+            text: The reminder, or a task's full instructions; "" keeps it. For list, a filter.
             at: Local time, like 2030-01-31T09:00.
             task: Carry out text, with tools, instead of sending it.
-            grants: All that a task needs beyond web_fetch, search and bash in its own folder:
-                "private_data" (the user's files, memory, skills), "host:NAME[:PORT]" (from bash),
-                "command:EXACT" (one program, on the host), "tool:NAME". Or "none".
+            grants: All that a task needs beyond web tools and sandboxed bash: private_data (files,
+                memory), host:NAME[:PORT] (for bash), command:EXACT (on the host), tool:NAME; or
+                none.
             timezone: IANA name; default is the user's.
-            action: edit changes only what you give.
         """
         call = _Call(store, context, text, in_seconds, at, cron, task, grants, timezone, action, id)
         return await call.run(fires=not hub.temporary)
