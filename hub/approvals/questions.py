@@ -70,7 +70,7 @@ class Questions:
         outbox: Outbox,
         events: EventBus,
         timeout_s: float,
-        phone_after_s: float = 0,
+        phone_after_s: float,
     ) -> None:
         self.pending: dict[str, Approval] = {}  # those that take yes or no
         self.with_choices: dict[str, Approval] = {}

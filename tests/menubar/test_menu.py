@@ -178,7 +178,7 @@ def test_qt_is_imported_only_when_the_command_runs():
 
 
 def test_an_extensions_question_is_answered_with_yes_or_no():
-    question = {"id": "q", "tool": "", "text": "lamp asks: Switch it on?"}
+    question = approval("q", "lamp asks: Switch it on?") | {"tool": ""}
     rows = menu(up(approvals=[question]))
     assert rows["mood"].text == "tau has a question"
     answers = {row.verb: row.text for row in rows["approval q"].children}
