@@ -42,13 +42,14 @@ class Approvals:
     async def approve(self, request: ApprovalRequest) -> Verdict:
         turn = request.context.turn.root
         assert isinstance(turn, AskingTurn)
-        assert turn.session.on_fault
         subject, on_fault = _subject_of(request), turn.session.on_fault
         waiting = [request.context.turn] if subject.turn else []
         self._asking += waiting
         try:
             decide = partial(self._decide, request, subject, turn)
-            return await retry_on_storage_error(decide, on_fault)
+            if subject.turn and on_fault:  # which a turn takes with it when it ends
+                return await retry_on_storage_error(decide, on_fault)
+            return await retry_on_storage_error(decide)
         except asyncio.CancelledError:
             if request.midway:  # no restart comes back to it
                 with contextlib.suppress(StorageError):
@@ -113,7 +114,7 @@ class Approvals:
 
     async def _recover_grant(self, request: ApprovalRequest) -> None:
         """A call that asked midway is not resumed after a crash, so only its answer may be left."""
-        if request.midway:
+        if request.midway and not request.context.is_job:
             turn, ending = request.context.turn.root.id, f"{MIDWAY}{request.midway.subject}"
             if await self._journal.read(grants_table.was_given_for_request, turn, ending):
                 await request.accept(for_request=True)

@@ -95,12 +95,11 @@ async def test_a_guest_neither_uses_nor_is_offered_a_grant(hub, home, telegram, 
     assert "a guest" in approval["text"]
 
 
-async def test_a_file_change_shows_its_diff_and_is_approved_only_once(hub, model, tmp_path):
-    (folder := tmp_path / "notes").mkdir()
-    (folder / "list").write_text("milk\ntea\n")
-    hub.settings["component"] = {"files": {"writable": [str(folder)]}}
+async def test_a_file_change_shows_its_diff_and_is_approved_only_once(hub, model, home):
+    (folder := home / "workspace/.git").mkdir(parents=True)
+    (folder / "config").write_text("milk\ntea\n")
     await hub.start()
-    model.script = [Call("write", {"path": str(folder / "list"), "content": "milk\njam\n"})]
+    model.script = [Call("write", {"path": str(folder / "config"), "content": "milk\njam\n"})]
     await hub.send("go")
     approval = await hub.pending_approval()
     assert "\n    -tea\n    +jam\n" in approval["text"]
