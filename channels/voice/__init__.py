@@ -2,10 +2,12 @@
 
 from importlib.util import find_spec
 
+from hub.traits import Traits
 from tau_core.errors import TauError, needs_extra
 from tau_core.language import _
 
 NAME = "voice"
+TRAITS = Traits()
 
 
 class BadAudio(TauError):
