@@ -6,7 +6,6 @@ from ipaddress import ip_address
 
 from yarl import URL
 
-from tau_core import request
 from tau_core.concurrency import cancel_all
 from tau_core.effects import Effect
 from tau_core.errors import TauError
@@ -14,6 +13,7 @@ from tau_core.grants import Subject
 from tau_core.hosts import as_address, is_private
 from tau_core.language import _
 from tau_core.presence import running_hub
+from tau_core.request import log, logged
 from tau_core.sandbox.plan import Plan
 from tau_core.tools.tool import ToolContext
 from tau_core.tools.web.addresses import host_of
@@ -89,7 +89,8 @@ class Access:
             if not await answer:
                 self.note(_format_denial(subject))
         for subject in self._unused:
-            await request.log(self._context.turn, _KEPT, f"{subject} {self._context.key}")
+            if not self._context.is_job:  # whose request may be over
+                await log(self._context.turn, _KEPT, f"{subject} {self._context.key}")
             self.note(f"The owner allowed {subject.name} after the client gave up. Run it again.")
 
     async def close(self) -> None:
@@ -119,7 +120,7 @@ class Access:
 
     async def _ask(self, subject: Subject) -> bool:
         """One question at a time, and none after a no."""
-        if await self._spend_kept(subject):
+        if not self._context.is_job and await self._spend_kept(subject):
             return True
         async with self._asking:
             if not all(task.result() for task in self._answers.values() if task.done()):
@@ -132,9 +133,9 @@ class Access:
 
     async def _spend_kept(self, subject: Subject) -> bool:
         turn = self._context.turn
-        for kept in set(request.logged(turn, _KEPT)) - set(request.logged(turn, _SPENT)):
+        for kept in set(logged(turn, _KEPT)) - set(logged(turn, _SPENT)):
             if kept.startswith(f"{subject} "):
-                await request.log(turn, _SPENT, kept)
+                await log(turn, _SPENT, kept)
                 return True
         return False
 

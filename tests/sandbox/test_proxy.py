@@ -57,6 +57,7 @@ async def command(home, allowed=(), **intercepts):
         config=Config.load(Home(home)),
         turn=turn,
         key="",
+        is_job=False,
         trace=Trace(),
         permit=permit,
         holds=nothing,
