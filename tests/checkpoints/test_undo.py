@@ -8,7 +8,7 @@ from tests.support.model_server import Call
 from tests.support.waiting import until
 
 FILL = """
-mkdir -p .tau notes/empty project; echo one > notes/a.txt; chmod 640 notes/a.txt; ln -s notes link
+mkdir -p notes/empty project; echo one > notes/a.txt; chmod 640 notes/a.txt; ln -s notes link
 head -c 1500000 /dev/urandom > photo; printf '#!/bin/sh' > run; chmod 755 run
 cd project; git init -q; echo code > main.py; git add .
 git -c user.name=a -c user.email=a@example.com commit -qm first

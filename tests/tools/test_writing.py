@@ -36,6 +36,9 @@ async def test_a_file_that_cannot_be_kept_is_replaced_only_when_approved(tools, 
     (home / "data/checkpoints/store.sqlite").write_bytes(b"damaged" * 1000)
     await tools.ok("edit", path="roomy", old_text="new", new_text="newer")
     assert (tools.asked, (workspace / "roomy").read_text()) == (["write", "edit"], "newer")
+    assert await tools.ok("read", path="roomy") == "newer"
+    assert "Read-only" in (await tools.call("bash", command="rm roomy")).text
+    assert (workspace / "roomy").exists()
 
 
 async def test_what_would_later_run_outside_the_sandbox_asks(tools, workspace):

@@ -1,10 +1,12 @@
 """Which files the model has written. An address in one is the model's own, and no link."""
 
+import contextlib
 import hashlib
 import os
 import unicodedata
 from pathlib import Path
 
+from tau_core.errors import TauError
 from tau_core.home import Home
 from tau_core.tools.files.access import KEPT, Place
 
@@ -29,11 +31,12 @@ def may_be_written(home: Home, place: Place) -> bool:
     if not names.isdisjoint({*CACHES, *MARKED_CACHES}):  # nothing notes what changes in these
         return True
     # A running command's changes are noted only at its end.
-    with open_store(home) as store:
+    with contextlib.suppress(TauError), open_store(home) as store:
         running, changed_at = store.still_open(), place.check_file().st_ctime
         if any(c.reach.root_of(str(place.path)) and changed_at > c.at - 2 for c in running):
             return True
         return was_written(home, str(place.path))
+    return True  # in doubt
 
 
 def _mark_of(home: Home, place: Place) -> Path:
