@@ -46,7 +46,8 @@ class _Restoring:
         self.left: dict[str, str] = {}
         self._store = store
         self._reach = reach
-        self._unkept = {old.identity for __, old, __ in changes if old and old.content is None}
+        olds = (change.before for change in changes)
+        self._unkept = {old.identity for old in olds if old and old.content is None}
 
     def attempt(self, step: Callable[[int, str, Change], None], change: Change) -> None:
         path = change.path

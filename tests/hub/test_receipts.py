@@ -185,7 +185,9 @@ async def test_a_task_tells_of_its_changes_but_not_of_its_searches(
             return (await entries(hub))[text]["state"] == "over"
 
         model.script = list(steps)
-        await hub.post("/schedule", text=text, when="in 1 second", task=True)
+        await hub.post(
+            "/schedule", text=text, when="in 1 second", task=True, grants=["private_data"]
+        )
         await until(is_over)
 
     await hub.start()
