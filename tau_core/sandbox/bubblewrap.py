@@ -161,7 +161,8 @@ def _mounts(plan: Plan, settings: ShellSettings, opened: list[int]) -> list[obje
             sealed.append(path)
         elif Path(path).exists():
             words += ["--ro-bind", os.devnull, path]  # where devices cannot be opened
-    present: dict[str, Mode] = dict.fromkeys((*SYSTEM, "/etc"), "read") | modes
+    present: dict[str, Mode] = dict.fromkeys((*SYSTEM, "/etc"), "read")
+    present |= modes
     for link, target in sorted(plan.links.items()):
         is_free = mode_of(link, present) in (None, "hide")
         if is_free and not any(is_within(place, str(link)) for place in present):

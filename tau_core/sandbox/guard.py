@@ -14,6 +14,7 @@ from pathlib import Path
 
 from tau_core.checkpoints.disk import opened, parent_of, write_file
 from tau_core.concurrency import uninterrupted
+from tau_core.logs import get_logger
 from tau_core.sandbox.plan import Plan, mode_of
 from tau_core.sandbox.run_later import harmless_part, paths_named_in, runs_later
 from tau_core.sandbox.survey import PACKAGES, Survey, survey
@@ -27,6 +28,8 @@ NAMED = 10
 
 _CONFIGS = ("config", "config.worktree")
 _users: Counter[Path] = Counter()  # running commands, by the ``.tau`` that was made for them
+
+log = get_logger(__name__)
 
 
 @contextlib.asynccontextmanager
@@ -106,9 +109,11 @@ class _Before:
         for path in sorted({*self._survey().run_later, *self.absent}):
             state = _state(path)
             if state and state != self._states.get(path):
-                with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+                try:
                     if self._block(path):
                         blocked.append(path)
+                except OSError as error:  # the others must still be seen to
+                    log.warning(f"Cannot block {path}: {error.strerror}")
         return blocked
 
     def _survey(self) -> Survey:

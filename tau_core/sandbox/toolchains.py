@@ -41,7 +41,7 @@ def find_programs() -> Programs:
 
 @functools.lru_cache(maxsize=1)
 def _find_programs(user: Path, path: tuple[str, ...], period: int) -> Programs:
-    own = (sys.prefix, sys.base_prefix, Path(__file__).parents[2])
+    own = (sys.prefix, sys.base_prefix, str(Path(__file__).parents[2]))
     found = _toolchain_paths(user, [*map(Path, path)])
     toolchains = {each: resolved(each) for each in found if not is_system(each)}
     return Programs(toolchains, [*map(resolved, (*own, *path))])

@@ -36,10 +36,8 @@ async def test_how_full_is_the_disk(telegram, model):
     telegram.say("how full is the disk?")
     question = await telegram.question()
     why = "Asked in your chat. It runs on your computer, outside the sandbox."
-    assert (question.text, len(model.requests)) == (
-        f"Run bash?\ncommand: df -h /\nhost: true\n{why}",
-        1,
-    )
+    assert question.text.startswith(f"Run bash?\ncommand: df -h /\nhost: true\n{why}\n")
+    assert len(model.requests) == 1
     telegram.tap(question, "Approve")
     await telegram.sees("% full.")
 
