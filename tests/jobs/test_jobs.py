@@ -83,7 +83,8 @@ async def test_a_job_can_ask_after_its_turn_and_undo_spares_other_work(hub, home
     assert await hub.ask("meanwhile") == "echo: meanwhile"
     await hub.post(f"/approvals/{approval['id']}", approve=True)
     await until(lambda: "got 404" in "".join(reports(model)))
-    receipt = await telegram.sees("of-job")
+    receipt = await telegram.sees("/undo")
+    assert "of-job" in receipt.text
     await hub.ask(re.search(r"/undo \w+", receipt.text)[0])
     assert [file.name for file in workspace.glob("of-*")] == ["of-turn"]
 
