@@ -38,7 +38,7 @@ async def runner(bench, home):
         questions=SimpleNamespace(withdraw=nothing),
         quarantine=Quarantine(bench.journal),
         hooks=[],
-        grants={},
+        program_access={},
     )
     bench.commands = CommandTable(agent.config, bench.events)
     runner = Runner(bench.parts, bench.commands)
