@@ -191,10 +191,12 @@ async def test_a_guest_has_three_links_and_then_the_owner_is_asked(hub, model, w
 async def test_a_task_says_that_it_asks_and_why(hub, model, web, shop):
     task = {"text": "Watch shop.test", "in_seconds": 0.1, "task": True}
     steps = [shop, *items(40, 41, 42), Call("web_search", {"query": IBAN.replace(" ", "")})]
-    model.script = [Call("schedule", task)]
+    model.script = [Call("schedule", task | {"grants": ["private_data"]})]
     model.respond = lambda request: steps.pop(0) if request.mentions("The task:") else "Set."
     await hub.start()
-    await hub.send("watch shop.test")
+    message = await hub.send("watch shop.test")
+    await answer(hub, True)
+    await hub.finished(message)
     heading, _query, why = (await hub.pending_approval())["text"].splitlines()
     assert heading.startswith("Scheduled task ")
     assert heading.endswith(" (Watch shop test) asks: Run web_search?")
@@ -204,7 +206,7 @@ async def test_a_task_says_that_it_asks_and_why(hub, model, web, shop):
 
 async def test_a_recurring_task_has_its_free_links_once(hub, model, web, shop, schedule):
     await schedule.start()
-    name = await schedule.add("every hour watch shop.test", task=True)
+    name = await schedule.add("every hour watch shop.test", task=True, grants=["private_data"])
     model.script = [shop, items(40, 41, 42), "A note", shop, *items(43)]
     await schedule.run_at("2026-10-21 13:00", name)
     schedule.set_clock("2026-10-21 14:00")
