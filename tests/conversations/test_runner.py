@@ -39,6 +39,7 @@ async def runner(bench, home):
         quarantine=Quarantine(bench.journal),
         hooks=[],
         program_access={},
+        grants=None,
     )
     bench.commands = CommandTable(agent.config, bench.events)
     runner = Runner(bench.parts, bench.commands)
