@@ -47,7 +47,7 @@ async def bash(
     command: str,
     host: bool | None = None,
     background: bool | None = None,
-    timeout_s: Annotated[int, Field(ge=1, le=86_400)] | None = None,
+    timeout_s: Annotated[int, Field(ge=1, le=86_400)] = TIMEOUT_S,
 ) -> str:
     """Run a command in a sandbox that sees your folder, granted ones and programs. No stdin.
     A new web host asks the owner. python has pandas, matplotlib, openpyxl; pip install lasts.
@@ -58,7 +58,8 @@ async def bash(
     """
     if "\0" in command:
         raise ToolError("A command cannot hold a NUL.")
-    seconds = timeout_s or (JOB_TIMEOUT_S if background else TIMEOUT_S)
+    is_default = context.call is not None and "timeout_s" not in context.call.arguments
+    seconds = JOB_TIMEOUT_S if background and is_default else timeout_s
     output, notes = Output(), list[str]()
     shell = _shell_for(context, bool(background), notes)
     is_fallback = isinstance(shell, HostShell) and not host and _wants_sandbox(context)
