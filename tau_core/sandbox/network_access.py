@@ -1,6 +1,9 @@
 """Which hosts one command may reach, and when the owner is asked."""
 
 import asyncio
+import functools
+import importlib.metadata
+import runpy
 from collections.abc import Callable
 from ipaddress import ip_address
 
@@ -23,9 +26,6 @@ from tau_core.tools.web.settings import web_settings
 MAX_QUESTIONS = 5
 MAX_NOTES = 10
 
-# Hosts that only hand out the files of a package index, and are allowed along with it.
-INDEX_OF = {"files.pythonhosted.org": "pypi.org", "static.crates.io": "index.crates.io"}
-
 _KEPT = "request.network.kept"  # a yes that came after the client had given up
 _SPENT = "request.network.spent"
 
@@ -37,6 +37,20 @@ class Refused(TauError):
 def name_of(url: URL) -> str:
     """A host as grants spell it."""
     return (url.with_port(None) if url.port in (80, 443) else url).host_port_subcomponent or ""
+
+
+@functools.cache
+def index_of() -> dict[str, str]:
+    """The host that hands out the files of pip's usual index, which is allowed along with it.
+
+    pip knows both, in a file that imports nothing of pip's. Without it, each host asks.
+    """
+    try:
+        file = importlib.metadata.distribution("pip").locate_file("pip/_internal/models/index.py")
+        index = runpy.run_path(str(file))["PyPI"]
+        return {index.file_storage_domain: index.netloc}
+    except (ImportError, OSError, KeyError, AttributeError):
+        return {}
 
 
 def is_this_machine(host: str) -> bool:
@@ -62,8 +76,9 @@ class Access:
         config, host, name = self._context.config, host_of(url), name_of(url)
         await self._refuse_control_port(url, [host])
         subject = Subject("private_address" if is_private(host) else "host", name)
-        if name in INDEX_OF and not await self._context.holds(subject):
-            subject = Subject("host", INDEX_OF[name])
+        index = (await asyncio.to_thread(index_of)).get(name)
+        if index and not await self._context.holds(subject):
+            subject = Subject("host", index)
         if {name, subject.name}.isdisjoint([*self._plan.hosts, *self._plan.intercepts]):
             await self._require(subject, has_left)
         async with self._looking_up:
@@ -151,7 +166,7 @@ def _why(subject: Subject) -> str:
             "network.",
             host=subject.name,
         )
-    hosts = [subject.name, *(host for host, index in INDEX_OF.items() if index == subject.name)]
+    hosts = [subject.name, *(host for host, index in index_of().items() if index == subject.name)]
     return _(
         "The command wants to connect to {host}, and could send there what it can read.",
         host=", ".join(hosts),

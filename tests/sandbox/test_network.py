@@ -13,12 +13,12 @@ import pytest
 from aiohttp import web
 
 from tau_core.sandbox.network import HAS_NAMESPACES
-from tau_core.sandbox.network_access import INDEX_OF, MAX_QUESTIONS
+from tau_core.sandbox.network_access import MAX_QUESTIONS, index_of
 from tests.support import network
 from tests.support.model_server import Call, text_of
 from tests.support.waiting import until
 
-FILES, INDEX = next(iter(INDEX_OF.items()))
+FILES, INDEX = next(iter(index_of().items()))
 WHEEL = "tiny-1.0-py3-none-any.whl"
 
 
