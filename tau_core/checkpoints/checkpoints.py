@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from tau_core.checkpoints.disk import parent_of
 from tau_core.checkpoints.restore import net_changes, restore
 from tau_core.checkpoints.scan import Scan
 from tau_core.checkpoints.store import Change, Checkpoint, Reach, Store, folder_of, open_store
@@ -105,6 +106,10 @@ class Checkpoints:
                 scan = self._scan(store, checkpoint.reach, checkpoint)
                 replace(scan, ended_ns=last_ns + int(2 * PULSE_S * 1e9)).run()
                 self._close(store, checkpoint)
+                if not store.still_open():  # the sandbox reserves this name while a command runs
+                    kept = f"{checkpoint.reach.folder}/.tau"
+                    with contextlib.suppress(OSError), parent_of(kept) as folder:
+                        os.rmdir(".tau", dir_fd=folder)
             yield store
 
     def _close(self, store: Store, checkpoint: Checkpoint) -> None:
