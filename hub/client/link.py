@@ -217,7 +217,7 @@ class Link:
         origin = {"conversation": self.conversation, "channel": self.channel, "window": self.window}
         manner = {"note": message.is_note, "spoken": message.is_spoken}
         # A window reads answers at its own prompt, so a yes that it sends is a message.
-        body = self._content_of(message) | manner | origin | {"shown": []}
+        body: Json = self._content_of(message) | manner | origin | {"shown": []}
         return str(self._client.post("/messages", body)["id"])
 
     def _content_of(self, message: Message) -> Json:

@@ -34,17 +34,16 @@ log = get_logger(__name__)
 
 @contextlib.asynccontextmanager
 async def guard(context: ToolContext, command: str, plan: Plan) -> AsyncIterator[None]:
-    with _reserving(plan.folder / KEPT):
-        before = await asyncio.to_thread(_Before, plan, context.config.home.data)
-        try:
-            yield
-        finally:
-            if blocked := await uninterrupted(asyncio.to_thread(before.block_what_is_new)):
-                names = ", ".join(str(p).removeprefix(f"{plan.folder}/") for p in blocked[:NAMED])
-                plan.notes.append(
-                    f"[Renamed to *{BLOCKED}, as it would later run outside the sandbox: {names}. "
-                    "To make such a file, use write or host: true, which ask the owner]"
-                )
+    before = await asyncio.to_thread(_Before, plan, context.config.home.data)
+    try:
+        yield
+    finally:
+        if blocked := await uninterrupted(asyncio.to_thread(before.block_what_is_new)):
+            names = ", ".join(str(p).removeprefix(f"{plan.folder}/") for p in blocked[:NAMED])
+            plan.notes.append(
+                f"[Renamed to *{BLOCKED}, as it would later run outside the sandbox: {names}. "
+                "To make such a file, use write or host: true, which ask the owner]"
+            )
 
 
 def is_guarded(context: ToolContext, path: Path, root: Path) -> bool:
@@ -56,9 +55,13 @@ def is_guarded(context: ToolContext, path: Path, root: Path) -> bool:
     return any(map(path.is_relative_to, absent)) or mode_of(path, plan.modes()) != "write"
 
 
-@contextlib.contextmanager
-def _reserving(kept: Path) -> Iterator[None]:
-    """The hub may save output there meanwhile, so it exists, and is read-only, from the start."""
+@contextlib.asynccontextmanager
+async def reserve_kept(context: ToolContext, command: str, plan: Plan) -> AsyncIterator[None]:
+    """The hub may save output in ``.tau`` meanwhile, so it exists, read-only, from the start.
+
+    This comes before the checkpoint, which would take the new folder for a change.
+    """
+    kept = plan.folder / KEPT
     if not _users[kept]:
         with contextlib.suppress(OSError):
             kept.mkdir(mode=0o700)

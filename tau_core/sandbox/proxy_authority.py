@@ -20,7 +20,9 @@ _VALID = timedelta(days=800)  # macOS refuses more than 825
 
 @cache
 def authority_pem() -> bytes:
-    only_signs_certificates = x509.KeyUsage(*[False] * 5, True, True, False, False)
+    only_signs_certificates = x509.KeyUsage(
+        False, False, False, False, False, True, True, False, False
+    )
     builder = (
         _builder(_ISSUER, _KEY)
         .add_extension(x509.BasicConstraints(ca=True, path_length=0), critical=True)

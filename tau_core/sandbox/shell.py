@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from tau_core.sandbox.guard import guard
+from tau_core.sandbox.guard import guard, reserve_kept
 from tau_core.sandbox.limits import Limits
 from tau_core.sandbox.network import gateway
 from tau_core.sandbox.plan import Plan
@@ -24,7 +24,14 @@ from tau_core.tools.tool import ToolContext
 
 Part = Callable[[ToolContext, str, Plan], contextlib.AbstractAsyncContextManager[object]]
 
-PARTS: tuple[Part, ...] = (ready_python, skill_secrets, gateway, around_command, guard)
+PARTS: tuple[Part, ...] = (
+    ready_python,
+    skill_secrets,
+    gateway,
+    reserve_kept,
+    around_command,
+    guard,
+)
 
 
 @dataclass(frozen=True)
