@@ -55,6 +55,7 @@ from tau_core.language import use_language
 from tau_core.logs import get_logger
 from tau_core.memory.facts import MEMORY, FactReverter
 from tau_core.messages import Json
+from tau_core.sandbox.unfinished import records_of
 
 RECOVER_AGAIN_S = 1
 
@@ -232,6 +233,10 @@ class Hub:
             self.last_crash = await state.get("last_crash")
         except DamagedRecordError as error:
             log.error(str(error))
+        if await asyncio.to_thread(records_of, self.config.home):
+            from tau_core.sandbox.guard import block_after_crash
+
+            await asyncio.to_thread(block_after_crash, self.config.home)
         await self.faults.watch(self.agent.store)
         await self._unsaved.forget_all()
         await self.budget.recover()

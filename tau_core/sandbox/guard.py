@@ -1,23 +1,28 @@
 """Keeps a command from leaving anything behind that would later run outside the sandbox.
 
 What exists is read-only. No mount can forbid a name that does not exist yet, in folders that do not
-either, so what the command has made is renamed as soon as it ends.
+either, so what the command has made is renamed when it ends, or else when the hub starts again.
 """
 
 import asyncio
 import contextlib
+import json
+import math
 import os
 import stat
 from collections import Counter
 from collections.abc import AsyncIterator, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from tau_core.checkpoints.disk import opened, parent_of, write_file
 from tau_core.concurrency import uninterrupted
+from tau_core.home import Home
 from tau_core.logs import get_logger
 from tau_core.sandbox.plan import Plan, mode_of
 from tau_core.sandbox.run_later import harmless_part, paths_named_in, runs_later
 from tau_core.sandbox.survey import PACKAGES, Survey, survey
+from tau_core.sandbox.unfinished import noting, records_of
 from tau_core.sandbox.view import plan_for
 from tau_core.tools.files.access import KEPT, resolved
 from tau_core.tools.tool import ToolContext
@@ -25,6 +30,7 @@ from tau_core.tools.tool import ToolContext
 BLOCKED = ".blocked"
 MAX_CONFIG_BYTES = 2**20
 NAMED = 10
+OUTLIVES_S = 60  # the most by which a command may outlast the hub's last sign of life
 
 _CONFIGS = ("config", "config.worktree")
 _users: Counter[Path] = Counter()  # running commands, by the ``.tau`` that was made for them
@@ -34,6 +40,7 @@ log = get_logger(__name__)
 
 @contextlib.asynccontextmanager
 async def guard(context: ToolContext, command: str, plan: Plan) -> AsyncIterator[None]:
+<<<<<<< HEAD
     before = await asyncio.to_thread(_Before, plan, context.config.home.data)
     try:
         yield
@@ -44,6 +51,38 @@ async def guard(context: ToolContext, command: str, plan: Plan) -> AsyncIterator
                 f"[Renamed to *{BLOCKED}, as it would later run outside the sandbox: {names}. "
                 "To make such a file, use write or host: true, which ask the owner]"
             )
+=======
+    with _reserving(plan.folder / KEPT):
+        before = await asyncio.to_thread(_guard, plan, context.config.home.data)
+        async with noting(context.config.home, json.dumps(vars(before))):
+            try:
+                yield
+            finally:
+                if blocked := await uninterrupted(asyncio.to_thread(before.block_what_is_new)):
+                    plan.notes.append(_format_blocked(blocked, plan.folder))
+
+
+def block_after_crash(home: Home) -> None:
+    """For the commands that the last hub did not see end. What is much newer is the owner's."""
+    for record in records_of(home):
+        try:
+            before = _Before(**json.loads(record.read_bytes()))
+            for path in before.block_what_is_new(record.stat().st_mtime + OUTLIVES_S):
+                log.warning(f"Blocked {path}, which an interrupted command left to run later.")
+            record.unlink()
+        except (ValueError, TypeError):  # cut short, so its command never started
+            record.unlink()
+        except OSError as error:
+            log.warning(f"Cannot finish {record}: {error.strerror}")
+
+
+def _format_blocked(blocked: list[Path], folder: Path) -> str:
+    names = ", ".join(str(path).removeprefix(f"{folder}/") for path in blocked[:NAMED])
+    return (
+        f"[Renamed to *{BLOCKED}, as it would later run outside the sandbox: {names}. "
+        "To make such a file, use write or host: true, which ask the owner]"
+    )
+>>>>>>> 94f9ec0 (Close three gaps in the guard, and let a command commit)
 
 
 def is_guarded(context: ToolContext, path: Path, root: Path) -> bool:
@@ -51,7 +90,7 @@ def is_guarded(context: ToolContext, path: Path, root: Path) -> bool:
     if runs_later(path, root):
         return True
     plan = plan_for(context)
-    absent = _Before(plan, context.config.home.data).absent
+    absent = _guard(plan, context.config.home.data).absent
     return any(map(path.is_relative_to, absent)) or mode_of(path, plan.modes()) != "write"
 
 
@@ -78,49 +117,72 @@ async def reserve_kept(context: ToolContext, command: str, plan: Plan) -> AsyncI
                 kept.rmdir()
 
 
+def _guard(plan: Plan, data: Path) -> "_Before":
+    """Add to the plan what must be read-only or hidden."""
+    modes, data = plan.modes(), resolved(data)  # what is writable there never runs outside
+    writable = dict.fromkeys((plan.folder, *plan.writable))
+    roots = [str(p) for p in writable if modes[str(p)] == "write" and data not in p.parents]
+    before = _Before(str(data), roots, [*roots, *(p for p in modes if modes[p] == "hide")])
+    found = before.survey(may_unlock=False)
+    led_to = [target for path in found.run_later for target in _led_to(path)]
+    listed = (*led_to, *plan.protected, *plan.hidden)
+    guarded = {
+        *found.run_later,
+        *(p for p in listed if mode_of(str(p).rpartition("/")[0], modes) == "write"),
+    }
+    before.states = {str(path): _state(path) for path in guarded}
+    before.skipped += found.locked
+    plan.protected += (p for p in {*found.run_later, *led_to} if not os.path.islink(p))  # noqa: PTH114
+    plan.hidden += found.pipes  # a program of the host may be reading them
+    plan.hidden += map(Path, found.locked)
+    for path in found.linked_from_outside():
+        # Package managers and git link to their stores; anything else may be a secret.
+        if packages := [folder for folder in path.parents if folder.name in PACKAGES]:
+            plan.protected.append(packages[-1])
+        else:
+            is_object = path.parent.parent.name == "objects"
+            (plan.protected if is_object else plan.hidden).append(path)
+    return before
+
+
+@dataclass
 class _Before:
-    """Making one adds to the plan what must be read-only or hidden."""
+    """The writable folders as a command found them. It is saved as JSON."""
 
-    def __init__(self, plan: Plan, data: Path) -> None:
-        modes, data = plan.modes(), resolved(data)  # what is writable there never runs outside
-        writable = dict.fromkeys((plan.folder, *plan.writable))
-        self._roots = [
-            str(p) for p in writable if modes[str(p)] == "write" and data not in p.parents
-        ]
-        self._skipped = {*self._roots, *(p for p, mode in modes.items() if mode == "hide")}
-        found = self._survey()
-        led_to = [target for path in found.run_later for target in _led_to(path)]
-        listed = (*led_to, *plan.protected, *plan.hidden)
-        guarded = {
-            *found.run_later,
-            *(p for p in listed if mode_of(str(p).rpartition("/")[0], modes) == "write"),
-        }
-        self._states = {path: _state(path) for path in guarded}
-        self.absent = [path for path, state in self._states.items() if not state]
-        plan.protected += (p for p in {*found.run_later, *led_to} if not os.path.islink(p))  # noqa: PTH114
-        plan.hidden += found.pipes  # a program of the host may be reading them
-        for path in found.linked_from_outside():
-            # Package managers and git link to their stores; anything else may be a secret.
-            if packages := [folder for folder in path.parents if folder.name in PACKAGES]:
-                plan.protected.append(packages[-1])
-            else:
-                is_object = path.parent.parent.name == "objects"
-                (plan.protected if is_object else plan.hidden).append(path)
+    data: str
+    roots: list[str]
+    skipped: list[str]
+    states: dict[str, str] = field(default_factory=dict)
 
-    def block_what_is_new(self) -> list[Path]:
+    @property
+    def absent(self) -> list[Path]:
+        return [Path(path) for path, state in self.states.items() if not state]
+
+    def block_what_is_new(self, until: float = math.inf) -> list[Path]:
         blocked = []
-        for path in sorted({*self._survey().run_later, *self.absent}):
+        for path in sorted({*self.survey(may_unlock=True).run_later, *self.absent}):
             state = _state(path)
-            if state and state != self._states.get(path):
+            if state and state != self.states.get(str(path)):
                 try:
-                    if self._block(path):
+                    if path.lstat().st_ctime < until and self._block(path):
                         blocked.append(path)
                 except OSError as error:  # the others must still be seen to
                     log.warning(f"Cannot block {path}: {error.strerror}")
         return blocked
 
-    def _survey(self) -> Survey:
-        return survey(self._roots, self._skipped)
+    def survey(self, may_unlock: bool) -> Survey:
+        found = survey(self.roots, {*self.skipped}, may_unlock)
+        found.run_later += map(Path, filter(self._leads_past_the_survey, found.links))
+        return found
+
+    def _leads_past_the_survey(self, link: str) -> bool:
+        """Such a link would pass off a folder among packages as a project."""
+        if not os.path.isdir(link):  # noqa: PTH112
+            return False
+        target = resolved(link)
+        is_package = not PACKAGES.isdisjoint(target.parts)
+        is_inside = any(map(target.is_relative_to, self.roots))
+        return is_package if is_inside else target.is_relative_to(self.data)
 
     def _block(self, path: Path) -> bool:
         """Unless it is only what git makes for a new repository."""
@@ -134,7 +196,7 @@ class _Before:
                     return False
             if name in (".git", "commondir") and self._points_inside(path):
                 return False
-        root = next(root for root in self._roots if path.is_relative_to(root))
+        root = next(root for root in self.roots if path.is_relative_to(root))
         with parent_of(str(path), root, stat.S_IRWXU) as parent:
             is_taken = os.path.lexists(f"{path}{BLOCKED}")
             aside = f"{path.name}{f'-{os.urandom(4).hex()}' * is_taken}{BLOCKED}"
@@ -145,18 +207,19 @@ class _Before:
 
     def _points_inside(self, path: Path) -> bool:
         """As in a new submodule or work tree, whose settings the survey finds."""
-        if not path.is_file() or self._states.get(path) or path.parent.name.lower() == ".git":
+        if not path.is_file() or self.states.get(str(path)) or path.parent.name.lower() == ".git":
             return False
         target = resolved(path.parent / _read(path).removeprefix("gitdir: ").rstrip("\n"))
-        return any(map(target.is_relative_to, self._roots))
+        return any(map(target.is_relative_to, self.roots))
 
 
-def _state(path: Path) -> tuple[int, Path | None] | None:
+def _state(path: Path) -> str:
+    """Its inode, and where it leads; empty if it is absent."""
     try:
         found = path.lstat()
     except OSError:
-        return None
-    return found.st_ino, resolved(path) if stat.S_ISLNK(found.st_mode) else None
+        return ""
+    return f"{found.st_ino} {resolved(path) if stat.S_ISLNK(found.st_mode) else ''}"
 
 
 def _led_to(path: Path) -> Iterator[Path]:

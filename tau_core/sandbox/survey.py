@@ -24,6 +24,7 @@ class _Listing(NamedTuple):
     run_later: list[str]
     pipes: list[str]
     hard_links: list[str]
+    links: list[str]
 
 
 _listings: dict[str, dict[str, _Listing]] = {}  # by root, then by folder
@@ -34,6 +35,8 @@ class Survey:
     run_later: list[Path] = field(default_factory=list)
     pipes: list[Path] = field(default_factory=list)
     hard_links: list[str] = field(default_factory=list)
+    links: list[str] = field(default_factory=list)  # symbolic ones, outside of packages
+    locked: list[str] = field(default_factory=list)  # folders that were not looked into
 
     def linked_from_outside(self) -> list[Path]:
         """Files that have more names than were found."""
@@ -47,16 +50,22 @@ class Survey:
         ]
 
 
-def survey(roots: list[str], skipped: set[str]) -> Survey:
+def survey(roots: list[str], skipped: set[str], may_unlock: bool) -> Survey:
+    """A command may lock a folder to hide what it has made. One that the owner locked stays so."""
     found = Survey()
     for root in roots:
         known, listings, pending = _listings.pop(root, {}), {}, [root]
         while pending:
             folder = pending.pop()
             try:
-                listing = listings[folder] = _list(folder, known.get(folder))
+                listing = _list(folder, known.get(folder), may_unlock or folder == root)
             except OSError:  # it is gone, or somebody else's
                 continue
+            if not listing:
+                found.locked.append(folder)
+                continue
+            listings[folder] = listing
+            found.links += listing.links
             pending += (path for path in listing.folders if path not in skipped)
             found.run_later += map(Path, listing.run_later)
             found.pipes += map(Path, listing.pipes)
@@ -67,7 +76,7 @@ def survey(roots: list[str], skipped: set[str]) -> Survey:
     return found
 
 
-def _list(folder: str, known: _Listing | None) -> _Listing:
+def _list(folder: str, known: _Listing | None, may_unlock: bool) -> _Listing | None:
     seen = os.lstat(folder)
     stamp = seen.st_ino, seen.st_ctime_ns
     if known and known.stamp == stamp:
@@ -75,15 +84,18 @@ def _list(folder: str, known: _Listing | None) -> _Listing:
     if not stat.S_ISDIR(seen.st_mode):
         raise NotADirectoryError(folder)
     parts = folder.split("/")
-    if seen.st_mode & 0o500 != 0o500 and seen.st_uid == os.geteuid():  # that would hide things
+    if seen.st_mode & 0o500 != 0o500 and seen.st_uid == os.geteuid():
+        if not may_unlock:
+            return None
         with parent_of(folder) as parent:
             set_mode(parent, parts[-1], seen.st_mode | 0o500)
     settled = SETTLED_FINE_NS if seen.st_ctime_ns % 10**9 else SETTLED_NS
     is_settled = time.time_ns() - seen.st_ctime_ns > settled
-    listing = _Listing(stamp if is_settled else None, [], [], [], [])
+    listing = _Listing(stamp if is_settled else None, [], [], [], [], [])
     with os.scandir(folder) as scan:
         entries = [(entry.name.lower(), entry) for entry in scan]
-    guarded = NAMES if PACKAGES.isdisjoint(parts) else frozenset()
+    is_package = not PACKAGES.isdisjoint(parts)
+    guarded = frozenset() if is_package else NAMES
     if is_git_folder(parts[-1], {name for name, __ in entries}):
         guarded |= IN_GIT
     for name, entry in entries:
@@ -97,6 +109,8 @@ def _list(folder: str, known: _Listing | None) -> _Listing:
             status = entry.stat(follow_symlinks=False)
             if stat.S_ISFIFO(status.st_mode):
                 listing.pipes.append(entry.path)
+            elif stat.S_ISLNK(status.st_mode) and not is_package and name not in PACKAGES:
+                listing.links.append(entry.path)
             elif status.st_nlink > 1 and stat.S_ISREG(status.st_mode):
                 listing.hard_links.append(entry.path)
     return listing
