@@ -31,7 +31,7 @@ def plan_for(context: ToolContext) -> Plan:
 
     if is_trusted:
         for paths, is_writable in zip(granted_folders(context.config), (False, True), strict=True):
-            for path in (path for path in paths if is_open(resolved(path))):
+            for path in (path for path in paths if _is_in_reach(path) and is_open(resolved(path))):
                 for part in _without_kernel(path):
                     plan.show(part, is_writable)
         plan.show(home / "skills")
@@ -53,6 +53,15 @@ def plan_for(context: ToolContext) -> Plan:
         plan.hidden.append(plan.folder / KEPT)
     plan.protected += programs.run_by_host
     return plan
+
+
+def _is_in_reach(path: Path) -> bool:
+    """Not behind a locked folder or on a broken drive. One that is yet to be made counts."""
+    try:
+        path.stat()
+    except OSError as error:
+        return isinstance(error, FileNotFoundError)
+    return True
 
 
 def _without_kernel(path: Path) -> list[Path]:

@@ -88,3 +88,15 @@ async def test_a_commit_is_the_owners_and_their_other_settings_stay_outside(
     assert git(workspace / "new", *author, "trunk") == 'The "Öwner" #1 owner@example.com'
     assert git(workspace / "work", *author) == 'The "Öwner" #1 work@example.com'
     assert not model.requests[-1].mentions("canary")
+
+
+async def test_a_granted_folder_that_is_out_of_reach_stops_no_command(
+    hub, model, workspace, tmp_path
+):
+    granted = {name: [str(tmp_path / "shut" / name)] for name in ("read_only", "writable")}
+    hub.settings["component"] = {"files": granted}
+    (tmp_path / "shut").mkdir(mode=0)  # no obstacle to root
+    await hub.start()
+    await run(hub, model, "touch made")
+    (tmp_path / "shut").chmod(0o700)
+    assert (workspace / "made").exists()
