@@ -40,26 +40,13 @@ log = get_logger(__name__)
 
 @contextlib.asynccontextmanager
 async def guard(context: ToolContext, command: str, plan: Plan) -> AsyncIterator[None]:
-<<<<<<< HEAD
-    before = await asyncio.to_thread(_Before, plan, context.config.home.data)
-    try:
-        yield
-    finally:
-        if blocked := await uninterrupted(asyncio.to_thread(before.block_what_is_new)):
-            names = ", ".join(str(p).removeprefix(f"{plan.folder}/") for p in blocked[:NAMED])
-            plan.notes.append(
-                f"[Renamed to *{BLOCKED}, as it would later run outside the sandbox: {names}. "
-                "To make such a file, use write or host: true, which ask the owner]"
-            )
-=======
-    with _reserving(plan.folder / KEPT):
-        before = await asyncio.to_thread(_guard, plan, context.config.home.data)
-        async with noting(context.config.home, json.dumps(vars(before))):
-            try:
-                yield
-            finally:
-                if blocked := await uninterrupted(asyncio.to_thread(before.block_what_is_new)):
-                    plan.notes.append(_format_blocked(blocked, plan.folder))
+    before = await asyncio.to_thread(_guard, plan, context.config.home.data)
+    async with noting(context.config.home, json.dumps(vars(before))):
+        try:
+            yield
+        finally:
+            if blocked := await uninterrupted(asyncio.to_thread(before.block_what_is_new)):
+                plan.notes.append(_format_blocked(blocked, plan.folder))
 
 
 def block_after_crash(home: Home) -> None:
@@ -82,7 +69,6 @@ def _format_blocked(blocked: list[Path], folder: Path) -> str:
         f"[Renamed to *{BLOCKED}, as it would later run outside the sandbox: {names}. "
         "To make such a file, use write or host: true, which ask the owner]"
     )
->>>>>>> 94f9ec0 (Close three gaps in the guard, and let a command commit)
 
 
 def is_guarded(context: ToolContext, path: Path, root: Path) -> bool:

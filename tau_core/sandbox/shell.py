@@ -7,12 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-<<<<<<< HEAD
-from tau_core.sandbox.guard import guard, reserve_kept
-=======
 from tau_core.sandbox.git_identity import git_identity
-from tau_core.sandbox.guard import guard
->>>>>>> 94f9ec0 (Close three gaps in the guard, and let a command commit)
+from tau_core.sandbox.guard import guard, reserve_kept
 from tau_core.sandbox.limits import Limits
 from tau_core.sandbox.network import gateway
 from tau_core.sandbox.plan import Plan
@@ -31,15 +27,10 @@ Part = Callable[[ToolContext, str, Plan], contextlib.AbstractAsyncContextManager
 
 PARTS: tuple[Part, ...] = (
     ready_python,
-<<<<<<< HEAD
-    skill_secrets,
-    gateway,
-    reserve_kept,
-=======
     git_identity,
     skill_secrets,
     gateway,
->>>>>>> 94f9ec0 (Close three gaps in the guard, and let a command commit)
+    reserve_kept,
     around_command,
     guard,
 )
