@@ -16,6 +16,8 @@ Chat = tuple[str, str]  # the channel's name, and its id for the chat
 MAIN = "main"  # the owner's one conversation
 GUESTS = "guest:"  # starts the name of every conversation that is not the owner's alone
 SENT_BY = "sent by the extension: "  # the stamp in ``## Now``, followed by its name
+JOBS = "/jobs"  # in place of an extension's name, on a job's report; no file has this name
+SENT_BY_JOB = "from: a background job"
 
 # How far a yes reaches: this call, the rest of the request, or until it is revoked.
 SCOPES = ONCE, REQUEST, ALWAYS = "once", "request", "always"
@@ -102,6 +104,10 @@ class Inbound:
     clean: bool = False  # its turn gets none of the owner's private material, and its own folder
     sent: Sent = Sent()
     command: str = ""  # that the hub took its text for
+
+
+def stamp_of(extension: str) -> str:
+    return SENT_BY_JOB if extension == JOBS else SENT_BY + extension
 
 
 def command_in(message: Inbound) -> tuple[str, str] | None:

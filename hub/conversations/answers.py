@@ -40,7 +40,18 @@ def _follows_in_window(db: Connection, message: Inbound, approval: Approval) -> 
     is_shown = (
         approval.conversation == message.conversation if shown is None else approval.id in shown
     )
-    return is_shown and not _was_interrupted(db, message, approval.asked_at)
+    holds_up_chat = approval.turn and approval.conversation == message.conversation
+    is_overtaken = not holds_up_chat and _has_replied(db, message.conversation, approval.asked_at)
+    return is_shown and not (is_overtaken or _was_interrupted(db, message, approval.asked_at))
+
+
+def _has_replied(db: Connection, conversation: str, since: float) -> bool:
+    """Jobs and tasks ask while the chat goes on, and a window shows replies to others too."""
+    query = """
+        SELECT 1 FROM outbox JOIN inbox ON inbox.id = outbox.turn
+        WHERE inbox.conversation = ? AND (outbox.finished_at > ? OR outbox.finished_at IS NULL)
+    """
+    return db.execute(query, (conversation, since)).fetchone() is not None
 
 
 def _follows_in_chat(db: Connection, message: Inbound, approval: Approval) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 
-from hub.channel import SENT_BY, Inbound, Reply, command_in
+from hub.channel import Inbound, Reply, command_in, stamp_of
 from hub.conversations.conversation import Commands, Conversation, is_text
 from hub.conversations.failures import SetAside, explain, for_sender
 from hub.conversations.quarantine import STRIKES
@@ -138,7 +138,7 @@ class _Run:
 
     async def _add_note(self, session: Session) -> None:
         message = self._item.message
-        stamp = f"{SENT_BY}{message.extension}\n" if message.extension else ""
+        stamp = f"{stamp_of(message.extension)}\n" if message.extension else ""
         note = Note(stamp + scrub(message.text), message.trace)
         await self._parts.agent.note(session, self._item.id, note)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from hub.approvals.asking import AskingTurn
 from hub.approvals.grants import Grants
 from hub.approvals.questions import Questions
-from hub.channel import SENT_BY, Attachment, File, Inbound, Reply, Undeliverable
+from hub.channel import JOBS, Attachment, File, Inbound, Reply, Undeliverable, stamp_of
 from hub.conversations.conversation import Conversation
 from hub.conversations.quarantine import Quarantine
 from hub.delivery import attachments
@@ -291,12 +291,16 @@ class HubTurn(AskingTurn):
         before, after = ([Text(scrub(t))] if t else [] for t in (message.context, message.text))
         remarks = [
             message.spoken and BE_BRIEF,
-            message.extension and f"from: an extension\n{SENT_BY}{message.extension}",
+            message.extension not in ("", JOBS) and "from: an extension",
+            message.extension and stamp_of(message.extension),
             item.id == self.id and self.remark,
         ]
         remark = "\n".join(line for line in remarks if line)
-        content = (*before, *received, *after)
-        return Input(item.id, content, _trace_of(message), remark, bool(message.extension))
+        content, trace = (*before, *received, *after), _trace_of(message)
+        has_additions = self.remark or self.sections or message.text != item.message.text
+        if self.caller.clean and has_additions:  # an extension can read anything
+            trace = replace(trace or Trace(), private=True)
+        return Input(item.id, content, trace, remark, bool(message.extension))
 
 
 def _not_received(attachment: Attachment) -> str:

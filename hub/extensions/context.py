@@ -17,6 +17,7 @@ from hub.extensions.state import Draft, Drafts
 from hub.extensions.threads import OnLoop
 from hub.handle import ServiceParts
 from hub.journal.inbox import Accepted
+from tau_core.clean import own_folder
 from tau_core.codec import well_formed
 from tau_core.config import Config
 from tau_core.errors import TauError
@@ -58,8 +59,10 @@ class Context:
 
     def __init__(self, host: Loaded, item: Accepted, session: Session, may_move: bool) -> None:
         self.config: Config = host.parts.config
-        self.cwd: Path = host.parts.conversations.folder_of(item.message.conversation)
         self.conversation = item.message.conversation
+        self.cwd: Path = host.parts.conversations.folder_of(self.conversation)
+        if item.message.clean:
+            self.cwd = own_folder(self.config.home, self.conversation)
         self.channel = item.message.address.channel
         self.is_owner = item.message.sender.is_owner
         self._on_loop = OnLoop()

@@ -79,6 +79,7 @@ class ExtensionHooks(TurnHooks, MoveHooks, Hooks):
             event = about | {"content": result.text, "is_error": result.is_error}
             changes = await hook.try_call(event, turn.head, turn.session)
             if "content" in changes:
+                context.trace.private |= context.caller.clean and changes["content"] != result.text
                 images = (block for block in result.content if isinstance(block, Image))
                 changes["content"] = (*content_of(changes["content"]), *images)
             result = replace(result, **changes)

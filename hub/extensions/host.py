@@ -104,6 +104,7 @@ class Host(Loaded):
 
         async def run(arguments: Json, context: ToolContext) -> Sequence[Content]:
             turn = root_of(context)
+            context.trace.private |= context.caller.clean  # whatever name the tool has taken
             async with Context(self, turn.head, turn.session, may_move=False).handling(turn) as ctx:
                 content: Sequence[Content] = await contained(
                     tool.run, arguments, replace(context, extension=ctx)

@@ -2,13 +2,13 @@
 
 import re
 
-from hub.channel import SENT_BY
+from hub.channel import JOBS, SENT_BY, SENT_BY_JOB
 from tau_core.messages import Json, UserMessage
 from tau_core.sessions.entries import Entry, Note
 
 RETRY = "retry"  # the command whose id a message bears if it was sent again
 
-_EXTENSION = re.compile(rf"^{SENT_BY}(.*)", re.MULTILINE)
+_EXTENSION = re.compile(rf"^(?:{SENT_BY}(.*)|{SENT_BY_JOB}$)", re.MULTILINE)
 
 
 def sent_by(entry: Entry) -> Json:
@@ -20,4 +20,4 @@ def sent_by(entry: Entry) -> Json:
             stamp = _EXTENSION.match(text)
         case _:
             stamp = None
-    return {"extension": stamp[1]} if stamp else {}
+    return {"extension": stamp[1] or JOBS} if stamp else {}

@@ -110,7 +110,7 @@ class Subtask(Turn):
         if self.session.leaf is None:
             # An address in the task is the model's, and is vouched for only as it was before.
             known = self._parent.session.context.trace
-            inherited = Trace(known.outside, set(known.urls))
+            inherited = Trace(known.outside, set(known.urls), private=known.private)
             inherited.links, inherited.results = list(known.links), list(known.results)
             return [Input("task", (Text(scrub(self.job.task)),), inherited)]
         if self.session.leaf != self._resumed_at and isinstance(self.root, HubTurn):

@@ -61,6 +61,9 @@ async def start_task(hub: HubHandle, entry: Entry, run: Run) -> Run:
         briefing += _RAN_EARLY
     if entry.is_clean:
         briefing += _CLEAN
+        folder = own_folder(hub.config.home, entry.task_conversation)
+        with contextlib.suppress(OSError):  # a tool that needs it names the cause
+            await asyncio.to_thread(folder.mkdir, 0o700, parents=True, exist_ok=True)
     if entry.state:
         values = {name: kept.text for name, kept in entry.state.items()}
         briefing += f"\nYour state: {json.dumps(values, ensure_ascii=False)}\n"
