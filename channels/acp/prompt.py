@@ -12,11 +12,9 @@ from channels.acp import updates
 from channels.acp.link import EditorLink
 from channels.acp.turn_updates import TurnUpdates, joined
 from hub import events
-from hub.channel import ALWAYS, ONCE
 from hub.client.link import Message
 from hub.events import ApprovalAsked, ApprovalEnded, Done, Event
 from hub.wording.reports import format_answers
-from hub.wording.scopes import yes_labels
 from tau_core.concurrency import cancel_all, uninterrupted
 from tau_core.errors import TauError
 from tau_core.home import Home
@@ -110,17 +108,10 @@ class Prompt:
 
     async def _ask(self, call: str, approval: ApprovalAsked) -> None:
         yes, no = format_answers(approval.tool)
-        options = [
-            schema.PermissionOption(
-                option_id=APPROVE if scope == ONCE else scope,
-                name=label,
-                # An editor may remember an ``allow_always``, which would outlast a request.
-                kind="allow_always" if scope == ALWAYS else "allow_once",
-            )
-            for scope, label in yes_labels(approval.scopes, yes).items()
+        options = [  # an editor is a program, which holds no grants
+            schema.PermissionOption(option_id=APPROVE, name=yes, kind="allow_once"),
+            schema.PermissionOption(option_id=DENY, name=no, kind="reject_once"),
         ]
-        scopes = {APPROVE if scope == ONCE else scope: scope for scope in approval.scopes}
-        options.append(schema.PermissionOption(option_id=DENY, name=no, kind="reject_once"))
         try:
             answer = await self._editor.request_permission(
                 session_id=self._session,
@@ -128,8 +119,8 @@ class Prompt:
                 options=options,
             )
             choice = answer.outcome
-            scope = isinstance(choice, schema.AllowedOutcome) and scopes.get(choice.option_id)
-            await asyncio.to_thread(self._link.answer, approval.id, bool(scope), scope or ONCE)
+            approve = isinstance(choice, schema.AllowedOutcome) and choice.option_id == APPROVE
+            await asyncio.to_thread(self._link.answer, approval.id, approve)
         except (RequestError, ValidationError):
             await self._show(_unanswered(call))
         except TauError as error:  # the link gives the approval again
