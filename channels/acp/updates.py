@@ -102,7 +102,7 @@ def _literally(text: str) -> schema.ContentToolCallContent:
 
 
 def _title(tool: str, arguments: object) -> str:
-    tool = tool or _("An extension has a question")
+    tool = tool or _("tau has a question")
     values = arguments if isinstance(arguments, dict) else {}
     gist = next((values[k] for k in ("command", "pattern", "path", "url") if k in values), "")
     title = " ".join(plain(f"{tool} {str(gist)[:TITLE_CHARS]}").split())

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 
-from hub.channel import Json
+from hub.channel import JOBS, Json
 from hub.client.link import Link
 from tau_core.language import _
 
@@ -67,7 +67,9 @@ def _read_tree(link: Link, wanted: str, before: int | None) -> Page:
 
 def _place(row: Json) -> Option:
     speaker = {"user": _("You"), "assistant": "tau"}.get(row["kind"])
-    if row.get("extension"):
+    if row.get("extension") == JOBS:
+        speaker = _("background job")
+    elif row.get("extension"):
         speaker = _("extension {name}", name=row["extension"])
     text = f"{speaker}: {row['text']}" if speaker else f"({row['text']})"
     if row["elided"]:

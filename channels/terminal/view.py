@@ -5,7 +5,7 @@ import json
 from channels.terminal import DELEGATE, NAME
 from channels.terminal.typeset import Block
 from hub import events
-from hub.channel import Address, Json
+from hub.channel import JOBS, Address, Json
 from hub.events.progress import Progress
 from tau_core.events import ToolEnd, ToolStart
 from tau_core.language import _
@@ -136,7 +136,10 @@ def _origin(address: Address | None) -> str:
 
 
 def _relayed(text: str, extension: str) -> Block:
-    return Block("relayed", abridged(text), _("from the extension {name}", name=extension))
+    origin = _("from the extension {name}", name=extension)
+    if extension == JOBS:
+        origin = _("from a background job")
+    return Block("relayed", abridged(text), origin)
 
 
 def abridged(text: str, chars: int = RECALLED_CHARS) -> str:

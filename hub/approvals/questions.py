@@ -89,6 +89,9 @@ class Questions:
             self._open_like(found)[found.id] = found
         for found in list(self.with_choices.values()):  # their requests ended with the last hub
             await self.settle(found, Verdict.WITHDRAWN, restarted())
+        for found in self.open_in(""):
+            if found.tool:  # a job's, and no job outlasts its hub
+                await self.retract("", found.call)
         for found in self.open_in(""):  # no turn ends these, and their askers may not be back
             wait = partial(self.wait, found, self.asker_in(found.conversation))
             self._expiry_tasks.append(asyncio.create_task(retry_on_storage_error(wait)))

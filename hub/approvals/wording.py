@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from hub.approvals.asking import AskingTurn
 from hub.approvals.grants import lasting_scope
-from hub.channel import ALWAYS
+from hub.channel import ALWAYS, JOBS
 from tau_core.agent.gate import ApprovalRequest
 from tau_core.language import _
 from tau_core.secrets import scrub
@@ -34,6 +34,8 @@ def format_request(request: ApprovalRequest, root: AskingTurn, scopes: Sequence[
     if turn.caller.unattended:
         title = f"{turn.caller.conversation.rpartition(':')[2]} ({gist(message.text)})"
         question = _("Scheduled task {title} asks: {question}", title=title, question=question)
+    elif message.extension == JOBS:
+        question = _("After a background job: {question}", question=question)
     elif name := message.extension:
         question = _("Extension {name} asks: {question}", name=name, question=question)
     elif turn.caller.is_owner:

@@ -83,7 +83,7 @@ async def test_an_extensions_question_is_answered_with_yes_or_no(hub, editor):
         editor.choices.put_nowait(choice)
         await editor.ask('use read {"path": "x"}')
         question = editor.questions[-1]
-        assert (question.title, editor.options) == ("An extension has a question", ["Yes", "No"])
+        assert (question.title, editor.options) == ("tau has a question", ["Yes", "No"])
         assert "Go on?" in question.content[0].content.text
         assert outcome in editor.said
         statuses = {news.tool_call_id: news.status for news in editor.of("tool_call_update")}

@@ -58,7 +58,7 @@ async def test_a_job_is_read_reported_and_undone(hub, home, model, telegram):
     await telegram.sees("echo: see example.com")  # the window that asked is closed
     [report] = reports(model)
     assert "has finished" in report
-    assert "from: an extension" in report
+    assert ("from: a background job" in report, "extension" in report) == (True, False)
     assert not [event for event in hub.events if event["type"] == "approval"]
 
     receipt = await telegram.sees("result.txt")
@@ -173,3 +173,29 @@ async def test_a_long_command_makes_way_when_the_owner_writes(hub, home, model, 
 async def test_a_temporary_hub_says_that_the_job_ends_with_it(hub):
     hub.configure()
     assert "stops if they close this chat" in (await hub.tau("chat", "-p", job("sleep 60"))).out
+
+
+async def test_a_jobs_question_takes_no_yes_that_was_for_the_model(hub, home, model, telegram):
+    await hub.start()
+    fetch = f"curl -s --noproxy '' {model.url}"
+    model.script = [
+        Call("bash", {"command": fetch, "background": True}),
+        Call("bash", {"command": WAIT}),
+        "Shall I go on?",
+    ]
+    telegram.say("go")
+    await hub.pending_approval()
+    (home / "workspace/go").touch()
+    await telegram.sees("Shall I go on?")  # which every open window shows too
+    assert await hub.ask("yes") == "echo: yes"
+
+
+async def test_a_jobs_question_ends_with_its_hub(hub, model):
+    await hub.start()
+    await hub.ask(job(f"curl -s --noproxy '' {model.url}"))
+    approval = await hub.pending_approval()
+    model.script = [Call("bash", {"command": "true", "host": True})]
+    await hub.restart_after_kill()
+    await until(lambda: reports(model))
+    assert approval not in await hub.get("/approvals")
+    assert (await hub.pending_approval())["text"].startswith("After a background job: Run bash?")

@@ -130,7 +130,7 @@ async def test_an_extension_asks_and_speaks_in_its_own_name(page, hub, home):
     write(home / "extensions/meddler.py", MEDDLER)
     await log_in(page, hub)
     await say(page, "/ask")
-    question = page.get_by_role("group", name="An extension has a question")
+    question = page.get_by_role("group", name="tau has a question")
     await expect(question).to_contain_text("meddler")
     await button(question, "Yes").click()
     await expect(page.locator(".notice")).to_have_text("the answer is True")

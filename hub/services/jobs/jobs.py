@@ -6,7 +6,7 @@ import time
 from dataclasses import asdict, dataclass
 from functools import partial
 
-from hub.conversations.turn import HubTurn, TurnHooks
+from hub.conversations.turn import HubTurn
 from hub.handle import HubHandle
 from hub.journal import retry_on_storage_error
 from hub.services.jobs.job import Job
@@ -17,7 +17,6 @@ from tau_core.jobs import NO_JOBS, Command
 from tau_core.language import _
 from tau_core.logs import get_logger
 from tau_core.secrets import scrub
-from tau_core.sessions.store import is_unsaved
 from tau_core.turn import Turn
 
 MAX_RUNNING = 4
@@ -40,7 +39,7 @@ class _Running:
     task: asyncio.Task[str]
 
 
-class Jobs(TurnHooks):
+class Jobs:
     def __init__(self, hub: HubHandle) -> None:
         self.all: dict[int, Job] = {}
         self._hub = hub
@@ -75,14 +74,10 @@ class Jobs(TurnHooks):
             with contextlib.suppress(StorageError):
                 await self._save(self.all[number])
 
-    async def before_turn(self, turn: HubTurn) -> None:
-        caller = turn.caller
-        if caller.may("approve") and not is_unsaved(caller.conversation):
-            turn.start_job = self._run
-        if not turn.head.message.extension:
-            for key in self._unasked_in(caller.conversation):
-                await self._hub.state.delete(key)
-                self._unasked.discard(key)
+    async def reset_unasked(self, conversation: str) -> None:
+        for key in self._unasked_in(conversation):
+            await self._hub.state.delete(key)
+            self._unasked.discard(key)
 
     def named(self, name: str) -> Job:
         if job := next((job for job in self.all.values() if str(job.id) == name), None):
@@ -101,7 +96,7 @@ class Jobs(TurnHooks):
                 running.task.cancel()
             await asyncio.wait([running.task])
 
-    async def _run(self, turn: Turn, command: Command) -> str:
+    async def run(self, turn: Turn, command: Command) -> str:
         root = turn.root
         assert isinstance(root, HubTurn)
         if root.caller.unattended:  # it holds up no chat, and its session ends with its turn

@@ -1,22 +1,27 @@
 """Jobs as a hub service: the model's tool, the owner's command, and the routes."""
 
-from typing import Literal, get_args
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Literal, get_args
 
 from aiohttp import web
 
 from hub.control_api.routes import Route
 from hub.control_api.schemas import COUNT, NUMBER, TEXT, list_of, one_of, or_null, record
 from hub.control_api.service import CONTROL_API
+from hub.conversations.turn import HubTurn, TurnHooks
 from hub.handle import HubHandle
-from hub.services.jobs.job import NAME, State
-from hub.services.jobs.jobs import Jobs
+from hub.services.jobs import NAME, State
 from hub.slash import Invocation, SlashCommand
 from tau_core.config import Config
 from tau_core.errors import TauError
 from tau_core.language import _
+from tau_core.sessions.store import is_unsaved
 from tau_core.tools.decorator import tau_tool
 from tau_core.tools.tool import Tool
 from tau_core.turn import Caller
+
+if TYPE_CHECKING:
+    from hub.services.jobs.jobs import Jobs
 
 _LISTED = {
     "id": COUNT,
@@ -29,7 +34,7 @@ _LISTED = {
 _JOB = record(**_LISTED, output=TEXT)
 
 
-class JobsService:
+class JobsService(TurnHooks):
     name = NAME
     in_temporary_hub = True
 
@@ -37,25 +42,41 @@ class JobsService:
         self._jobs: Jobs | None = None
 
     async def start(self, hub: HubHandle) -> None:
-        jobs = self._jobs = Jobs(hub)
-        hub.require_service(CONTROL_API).add_routes(_Routes(jobs))
-        await jobs.recover()
-        hub.add_turn_hooks(jobs)
-        hub.add_tool(_tool(jobs))
-        hub.add_command(_command(jobs))
+        self._hub, self._jobs = hub, None
+        hub.require_service(CONTROL_API).add_routes(_Routes(self._load))
+        if await hub.state.keys():
+            await self._load().recover()
+        hub.add_turn_hooks(self)
+        hub.add_tool(_tool(self._load, self._is_of_use))
+        hub.add_command(_command(self._load))
 
     async def stop(self) -> None:
         if self._jobs:
             await self._jobs.close()
 
+    async def before_turn(self, turn: HubTurn) -> None:
+        caller = turn.caller
+        if caller.may("approve") and not is_unsaved(caller.conversation):
+            turn.start_job = lambda asker, command: self._load().run(asker, command)
+        if self._jobs and not turn.head.message.extension:
+            await self._jobs.reset_unasked(caller.conversation)
 
-def _tool(known: Jobs) -> Tool:
-    def is_of_use(caller: Caller) -> bool:
-        return bool(known.all) and caller.may("approve") and not caller.unattended
+    def _load(self) -> "Jobs":
+        from hub.services.jobs.jobs import Jobs
 
+        self._jobs = self._jobs or Jobs(self._hub)
+        return self._jobs
+
+    def _is_of_use(self, caller: Caller) -> bool:
+        has_jobs = bool(self._jobs and self._jobs.all)
+        return has_jobs and caller.may("approve") and not caller.unattended
+
+
+def _tool(load: Callable[[], "Jobs"], is_of_use: Callable[[Caller], bool]) -> Tool:
     @tau_tool(tier=0, offered_to=is_of_use)
     async def jobs(action: Literal["list", "read", "stop"], id: int | None = None) -> str:
         """List background jobs, or read the output of one, or stop it."""
+        known = load()
         if action == "list":
             return "\n".join(job.describe() for job in known.all.values())
         if id is None:
@@ -68,8 +89,9 @@ def _tool(known: Jobs) -> Tool:
     return jobs
 
 
-def _command(jobs: Jobs) -> SlashCommand:
+def _command(load: Callable[[], "Jobs"]) -> SlashCommand:
     async def run(call: Invocation) -> str:
+        jobs = load()
         match call.argument.lower().split():
             case []:
                 return "\n".join(job.format() for job in jobs.all.values()) or _("No jobs.")
@@ -85,19 +107,19 @@ def _command(jobs: Jobs) -> SlashCommand:
 
 
 class _Routes:
-    def __init__(self, jobs: Jobs) -> None:
-        self._jobs = jobs
+    def __init__(self, load: Callable[[], "Jobs"]) -> None:
+        self._load = load
 
     @Route("GET", "/jobs", "The background jobs", record(jobs=list_of(record(**_LISTED))))
     async def index(self, request: web.Request) -> web.Response:
-        return web.json_response({"jobs": [job.to_json() for job in self._jobs.all.values()]})
+        return web.json_response({"jobs": [job.to_json() for job in self._load().all.values()]})
 
     @Route("GET", "/jobs/{id}", "A job, with its output so far", _JOB)
     async def show(self, request: web.Request) -> web.Response:
-        job = self._jobs.named(request.match_info["id"])
-        return web.json_response(job.to_json() | {"output": await self._jobs.output_of(job)})
+        job = self._load().named(request.match_info["id"])
+        return web.json_response(job.to_json() | {"output": await self._load().output_of(job)})
 
     @Route("POST", "/jobs/{id}/stop", "Stop a job", _JOB)
     async def stop(self, request: web.Request) -> web.Response:
-        await self._jobs.stop(self._jobs.named(request.match_info["id"]))
+        await self._load().stop(self._load().named(request.match_info["id"]))
         return await self.show(request)

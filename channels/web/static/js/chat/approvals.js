@@ -8,9 +8,9 @@ import { _, moment } from "../texts.js";
 
 const ARMED_AFTER_MS = 400; // a click that was meant for something else approves nothing
 
-/** One that names no tool is an extension's question. */
+/** One that names no tool is a question, about a skill or from an extension. */
 export const headingOf = ({ tool }) =>
-  tool ? _("tau needs your approval") : _("An extension has a question");
+  tool ? _("tau needs your approval") : _("tau has a question");
 
 export class Approvals {
   element = el("div.approvals");

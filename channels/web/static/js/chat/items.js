@@ -7,6 +7,7 @@ import { _, channelName, stateName } from "../texts.js";
 import { showTrail } from "../trail.js";
 import { copyButton, iconButton, time } from "../widgets.js";
 import { storedFile } from "./files.js";
+import { originOf } from "./origin.js";
 
 const FOLDED_CHARS = 4000;
 const GIST_CHARS = 200;
@@ -69,7 +70,7 @@ function message({ id, at, text, context, channel, sender, state, attachments = 
 }
 
 function relayed({ extension: name, text, at }) {
-  const origin = el("b", {}, _("From the extension {name}", { name }));
+  const origin = el("b", {}, originOf(name));
   return el("article.relayed", {}, el("header", {}, icon("plug"), origin, time(at)), plain(text));
 }
 

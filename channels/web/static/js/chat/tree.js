@@ -5,6 +5,7 @@ import { el } from "../dom.js";
 import { icon } from "../icons.js";
 import { _ } from "../texts.js";
 import { time } from "../widgets.js";
+import { originOf } from "./origin.js";
 import { Picker } from "./picker.js";
 
 const DEEPEST_INDENT = 6;
@@ -80,7 +81,7 @@ function place(row) {
     extension
       ? el(
           "span.origin",
-          { title: _("From the extension {name}", { name: extension }) },
+          { title: originOf(extension) },
           icon("plug"),
           extension,
         )
