@@ -16,4 +16,6 @@ def describe_change(home: Home, key: str, value: str) -> str:
         raise ToolError("It has that value already.")
     diff = difflib.unified_diff(before.splitlines(), after.splitlines(), n=1, lineterm="")
     lines = (line for line in list(diff)[2:] if not line.startswith("@@"))
-    return scrub("\n".join([_("This changes tau.toml, and tau then starts anew:"), *lines]))
+    return scrub(
+        "\n".join([_("This changes tau.toml. tau then restarts, which ends any jobs:"), *lines])
+    )
