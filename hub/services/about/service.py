@@ -6,7 +6,7 @@ from typing import Literal
 
 from hub.events import Done, Event
 from hub.handle import HubHandle
-from hub.traits import declared
+from hub.traits import API, channels_that, declared
 from tau_core.config import Config
 from tau_core.messages import Json
 from tau_core.tools.decorator import tau_tool
@@ -40,12 +40,13 @@ class AboutService:
             return {}
         read_only, writable = granted_folders(self._config)
         running = {service.name for service in self._hub.running_services()}
+        windows = {*channels_that(lambda traits: traits.is_window), *(running & declared().keys())}
         facts = {
             "System": f"{platform.system().replace('Darwin', 'macOS')} on {platform.machine()}",
             "Your folder": str(caller.folder or self._config.home.workspace),
             "You may also read": ", ".join(map(str, read_only)),
             "You may also write": ", ".join(map(str, writable)),
-            "Windows": ", ".join(["terminal", *sorted(running & declared().keys())]),
+            "Windows": ", ".join(sorted(windows - {API})),
         }
         lines = (f"{label}: {value}" for label, value in facts.items() if value)
         return {self.name: "\n".join(["## Where you run", *lines])}
