@@ -1,4 +1,4 @@
-"""Commit the workspace after each turn. After /undo, /rewind puts the files back too."""
+"""Commit the workspace after each turn. After a move with /tree, /rewind brings the files along."""
 
 import os
 import subprocess

@@ -77,11 +77,12 @@ async def test_checkpoint(hub, start_with, home):
     await start_with("checkpoint")
     await hub.ask(use("write", path="a", content="first"))
     await hub.ask(use("write", path="a", content="second"))
-    await hub.ask("/undo")
+    first, second = re.findall(r"\b([0-9a-f]{6}) +you\b", await hub.ask("/tree"))
+    await hub.ask(f"/tree {second}")
     assert (home / "workspace/a").read_text() == "second"
     assert (await hub.ask("/rewind")).startswith("The workspace is back.")
     assert (home / "workspace/a").read_text() == "first"
-    await hub.ask("/undo")
+    await hub.ask(f"/tree {first}")
     await hub.ask("/rewind")
     assert not (home / "workspace/a").exists()
 
