@@ -162,7 +162,7 @@ async def test_the_spending_cap_holds_for_subtasks(hub, model):
     hub.settings["models"]["prices"] = {"test-model": {"input": 1.0, "output": 1.0}}
     hub.settings["budget"] = {"daily_usd": 0.01}
     model.chunk_chars = 10_000
-    delegate(model, "x" * 45_000)
+    delegate(model, "x" * 20_000)  # the cap pays for writing this, but not for reading it too
     await hub.start()
     story = await hub.finished(await hub.send("go"))
     assert any("subtask 1: failed" in line["text"] for line in story["trail"])
