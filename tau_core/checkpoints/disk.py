@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 CHUNK_BYTES = 2**20
 DIGEST_CHARS = 32
+SETTLED_NS = 2 * 10**9
+SETTLED_FINE_NS = 50 * 10**6  # where times have fractions of a second
 CACHES = frozenset(
     {"node_modules", "__pycache__", ".venv", ".tox", ".mypy_cache", ".pytest_cache", ".ruff_cache"}
 )
@@ -64,6 +66,11 @@ def is_same(one: Version | None, other: Version | None) -> bool:
     if one.content is None or other.content is None:
         return one.identity == other.identity
     return one.content == other.content
+
+
+def is_settled(seen: os.stat_result, now_ns: int) -> bool:
+    """A disk's clock ticks slowly: two changes within a tick leave the same times."""
+    return now_ns - seen.st_ctime_ns > (SETTLED_FINE_NS if seen.st_ctime_ns % 10**9 else SETTLED_NS)
 
 
 def is_within(path: str, folder: str) -> bool:

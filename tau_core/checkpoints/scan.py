@@ -192,13 +192,10 @@ class Scan:
                 content = disk.read_content(parent, name, seen, self.store.add_chunk)
                 self._room -= size
                 self._disk_room -= size
-        # A disk's clock ticks slowly: two changes within a tick leave the same times.
-        tick_ns = 20_000_000 if seen.st_ctime_ns % 10**9 else 2 * 10**9
-        is_recent = seen.st_ctime_ns > self._now_ns - tick_ns
         new = Version.of(seen, content)
         if self.ended_ns and seen.st_ctime_ns > self.ended_ns:
             self._later.add(path)
-        return new._replace(ctime_ns=0) if is_recent else new
+        return new if disk.is_settled(seen, self._now_ns) else new._replace(ctime_ns=0)
 
     def _drop(self, folder: str, is_quiet: bool) -> None:
         """All that ``folder`` held is gone."""

@@ -9,12 +9,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from tau_core.checkpoints.disk import parent_of, set_mode
+from tau_core.checkpoints.disk import is_settled, parent_of, set_mode
 from tau_core.sandbox.run_later import IN_GIT, NAMES, is_git_folder
 
 PACKAGES = frozenset({"node_modules", "site-packages"})  # nobody opens an editor or a shell there
-SETTLED_NS = 2 * 10**9  # a newer folder may change again without its time changing
-SETTLED_FINE_NS = 50 * 10**6  # the same, where times have fractions of a second
 REMEMBERED_ROOTS = 16
 
 
@@ -89,9 +87,7 @@ def _list(folder: str, known: _Listing | None, may_unlock: bool) -> _Listing | N
             return None
         with parent_of(folder) as parent:
             set_mode(parent, parts[-1], seen.st_mode | 0o500)
-    settled = SETTLED_FINE_NS if seen.st_ctime_ns % 10**9 else SETTLED_NS
-    is_settled = time.time_ns() - seen.st_ctime_ns > settled
-    listing = _Listing(stamp if is_settled else None, [], [], [], [], [])
+    listing = _Listing(stamp if is_settled(seen, time.time_ns()) else None, [], [], [], [], [])
     with os.scandir(folder) as scan:
         entries = [(entry.name.lower(), entry) for entry in scan]
     is_package = not PACKAGES.isdisjoint(parts)
